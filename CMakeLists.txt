@@ -1,0 +1,70 @@
+cmake_minimum_required(VERSION 3.22)
+project(pausestack VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Find out why a process is hung or slow, by pausing it at random")
+
+option(PAUSESTACK_TESTS "Build the tests" ON)
+option(PAUSESTACK_STATIC "Link one static binary" OFF)
+option(PAUSESTACK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PAUSESTACK_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(PAUSESTACK_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(ZLIB REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(compression REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma)
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+
+# The settings of the project's own C++ code. The programs that the tests sample choose their own.
+add_library(pausestack_settings INTERFACE)
+target_include_directories(pausestack_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(pausestack_settings INTERFACE Threads::Threads)
+target_compile_options(pausestack_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  # gcc 12 reports these two inside std::string and std::optional.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
+  $<$<BOOL:${PAUSESTACK_WERROR}>:-Werror>)
+if(PAUSESTACK_SANITIZE)
+  target_compile_options(pausestack_settings INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_definitions(pausestack_settings INTERFACE _GLIBCXX_ASSERTIONS)
+  target_link_options(pausestack_settings INTERFACE -fsanitize=address,undefined)
+endif()
+
+# A library of every source file in the current folder and below it, but for cli/.
+function(pausestack_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  list(FILTER sources EXCLUDE REGEX "^cli/")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC pausestack_settings)
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <filesystem> <functional> <map> <optional> <span> <unordered_map> <vector> <fmt/format.h>)
+endfunction()
+
+add_subdirectory(unwind)
+add_subdirectory(report)
+add_subdirectory(sampler)
+
+add_executable(word_count docs/example/word_count.cpp)
+target_compile_options(word_count PRIVATE -O2 -g)
+
+if(PAUSESTACK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "unwind/file_descriptor.h"
+
+namespace pausestack::unwind {
+
+struct Download {
+  FileDescriptor file;
+  std::string problem;  ///< Empty if the servers merely lack the file.
+};
+
+/// Asks the servers in DEBUGINFOD_URLS. After one timeout no further request is made.
+Download download_debug_file(const std::string& build_id, std::chrono::milliseconds timeout);
+
+}  // namespace pausestack::unwind

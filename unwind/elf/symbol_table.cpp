@@ -1,0 +1,125 @@
+#include "unwind/elf/symbol_table.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+namespace pausestack::unwind {
+namespace {
+
+struct SymbolSource {
+  Bytes entries, names;
+};
+
+template <typename Entry>
+void read_symbols(const SymbolSource& source, std::vector<Symbol>& out) {
+  for (size_t offset = 0; const auto entry = load<Entry>(source.entries, offset); offset += sizeof(Entry)) {
+    const unsigned type = ELF64_ST_TYPE(entry->st_info);
+    if (entry->st_shndx == SHN_UNDEF || entry->st_size == 0 || type == STT_TLS) continue;
+    const std::string_view name = string_at(source.names, entry->st_name);
+    if (name.empty()) continue;
+    out.push_back(
+        {entry->st_value, entry->st_size, name, type != STT_OBJECT, ELF64_ST_BIND(entry->st_info) != STB_LOCAL});
+  }
+}
+
+// Without section headers only a hash table tells how many dynamic symbols there are.
+uint64_t count_dynamic_symbols(const ElfFile& file) {
+  if (const auto hash = file.dynamic_address(DT_HASH)) return load<uint32_t>(file.bytes_at(*hash), 4).value_or(0);
+  const auto address = file.dynamic_address(DT_GNU_HASH);
+  const Bytes table = address ? file.bytes_at(*address) : Bytes();
+  const auto header = load<std::array<uint32_t, 4>>(table);
+  if (!header) return 0;
+  const auto [bucket_count, first_hashed, bloom_words, shift] = *header;
+  const Bytes buckets = slice(table, sizeof *header + uint64_t{bloom_words} * file.architecture().word_size);
+  uint64_t last = first_hashed;
+  for (uint64_t i = 0; i < bucket_count && i < buckets.size() / 4; ++i) {
+    last = std::max<uint64_t>(last, load<uint32_t>(buckets, i * 4).value_or(0));
+  }
+  const Bytes chains = slice(buckets, uint64_t{bucket_count} * 4);
+  while ((load<uint32_t>(chains, (last - first_hashed) * 4).value_or(1) & 1U) == 0) ++last;
+  return last + 1;
+}
+
+SymbolSource dynamic_symbols(const ElfFile& file) {
+  const auto entries = file.dynamic_address(DT_SYMTAB);
+  const auto names = file.dynamic_address(DT_STRTAB);
+  if (!entries || !names) return {};
+  return {file.bytes_at(*entries), file.bytes_at(*names)};
+}
+
+std::vector<SymbolSource> symbol_sources(const ElfFile& file) {
+  std::vector<SymbolSource> sources;
+  const std::vector<Section>& sections = file.sections();
+  for (const Section& section : sections) {
+    const bool wanted = section.type == SHT_SYMTAB || section.type == SHT_DYNSYM;
+    if (wanted && section.link < sections.size() && sources.size() < 2) {
+      sources.push_back({section.bytes, sections[section.link].bytes});
+    }
+  }
+  if (sections.size() <= 1) {
+    const SymbolSource dynamic = dynamic_symbols(file);
+    const size_t entry_size = file.architecture().is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    sources.push_back({slice(dynamic.entries, 0, count_dynamic_symbols(file) * entry_size), dynamic.names});
+  }
+  return sources;
+}
+
+// "read" before "__read" before "__GI___libc_read".
+auto obscurity(const Symbol& symbol) {
+  return std::tuple(symbol.name.find_first_not_of('_'), !symbol.is_global, symbol.name.size(), symbol.name);
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
+  for (const ElfFile* file : files) {
+    for (const SymbolSource& source : symbol_sources(*file)) {
+      (file->architecture().is_64_bit() ? read_symbols<Elf64_Sym> : read_symbols<Elf32_Sym>)(source, symbols_);
+    }
+  }
+  if (files.front()->architecture().is_64_bit()) add_stubs(*files.front());
+  std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) {
+    return a.address != b.address ? a.address < b.address : obscurity(a) < obscurity(b);
+  });
+  const auto aliases = std::ranges::unique(symbols_, {}, &Symbol::address);
+  symbols_.erase(aliases.begin(), aliases.end());
+}
+
+// A stub in the procedure linkage table jumps through a slot, and the slot's relocation names the function.
+void SymbolTable::add_stubs(const ElfFile& file) {
+  constexpr uint64_t kStubSize = 16;
+  const Section* relocations = file.section(".rela.plt");
+  const Section* stubs = file.section(file.section(".plt.sec") != nullptr ? ".plt.sec" : ".plt");
+  if (relocations == nullptr || stubs == nullptr) return;
+  const SymbolSource dynamic = dynamic_symbols(file);
+  std::unordered_map<uint64_t, std::string_view> slots;
+  for (size_t at = 0; const auto relocation = load<Elf64_Rela>(relocations->bytes, at); at += sizeof(Elf64_Rela)) {
+    const auto symbol = load<Elf64_Sym>(dynamic.entries, ELF64_R_SYM(relocation->r_info) * sizeof(Elf64_Sym));
+    if (symbol && symbol->st_name != 0) slots[relocation->r_offset] = string_at(dynamic.names, symbol->st_name);
+  }
+  for (uint64_t offset = 0; offset < stubs->bytes.size(); offset += kStubSize) {
+    const Bytes stub = slice(stubs->bytes, offset, kStubSize);
+    const size_t jump = as_text(stub).find("\xff\x25");
+    const auto distance = jump != std::string_view::npos ? load<int32_t>(stub, jump + 2) : std::nullopt;
+    if (!distance) continue;
+    const auto slot = slots.extract(stubs->address + offset + jump + 6 + static_cast<uint64_t>(*distance));
+    if (!slot) continue;
+    stub_names_.push_back(std::string(slot.mapped().substr(0, 4096)) + "@plt");
+    symbols_.push_back({stubs->address + offset, kStubSize, stub_names_.back(), true, false});
+  }
+}
+
+const Symbol* SymbolTable::find(uint64_t address) const {
+  auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
+  // An entry point inside a larger function comes later in the order than the function itself.
+  for (int tries = 0; tries < 4 && after != symbols_.begin(); ++tries) {
+    --after;
+    if (address - after->address < after->size) return &*after;
+  }
+  return nullptr;
+}
+
+}  // namespace pausestack::unwind

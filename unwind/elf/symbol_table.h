@@ -1,0 +1,35 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "unwind/elf/elf_file.h"
+
+namespace pausestack::unwind {
+
+struct Symbol {
+  uint64_t address, size;
+  std::string_view name;
+  bool is_code;
+  bool is_global;
+};
+
+/// The functions and variables of one module, by file address.
+class SymbolTable {
+ public:
+  /// `files` are the module's own file and then any that hold its symbols. They must outlive the table.
+  explicit SymbolTable(const std::vector<const ElfFile*>& files);
+
+  /// The symbol that covers `address`; never a neighbour. Of several names for one thing, the plainest.
+  [[nodiscard]] const Symbol* find(uint64_t address) const;
+
+ private:
+  void add_stubs(const ElfFile& file);
+
+  std::vector<Symbol> symbols_;
+  std::deque<std::string> stub_names_;
+};
+
+}  // namespace pausestack::unwind

@@ -1,0 +1,43 @@
+#include "unwind/module.h"
+
+#include "unwind/elf/decompress.h"
+#include "unwind/walk/cfi_table.h"
+
+namespace pausestack::unwind {
+
+Module::Module(std::unique_ptr<ElfFile> file, ModuleOrigin origin, DebugSearch search)
+    : file_(std::move(file)),
+      origin_(std::move(origin)),
+      search_(std::move(search)),
+      is_go_(file_->section(".go.buildinfo") != nullptr) {}
+
+Module::~Module() = default;
+
+const FoundDebugFile& Module::debug_file() {
+  if (!debug_file_) {
+    debug_file_ =
+        file_->section(".debug_info") != nullptr ? FoundDebugFile() : find_debug_file(*file_, origin_, search_);
+  }
+  return *debug_file_;
+}
+
+const ElfFile& Module::dwarf_source() { return debug_file().file ? *debug_file().file : *file_; }
+
+const SymbolTable& Module::symbols() {
+  if (symbols_) return *symbols_;
+  std::vector<const ElfFile*> files = {file_.get()};
+  if (debug_file().file) {
+    files.push_back(debug_file().file.get());
+  } else if (const Section* packed = file_->section(".gnu_debugdata")) {
+    mini_debug_file_ = ElfFile::from_memory(expand_xz(packed->bytes));
+    if (mini_debug_file_) files.push_back(mini_debug_file_.get());
+  }
+  return symbols_.emplace(files);
+}
+
+CfiTable& Module::cfi() {
+  if (!cfi_) cfi_ = std::make_unique<CfiTable>(*file_, [this]() -> const ElfFile& { return dwarf_source(); });
+  return *cfi_;
+}
+
+}  // namespace pausestack::unwind

@@ -1,0 +1,57 @@
+#pragma once
+
+// Private to unwind/symbols.
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "unwind/elf/dwarf_file.h"
+#include "unwind/module.h"
+#include "unwind/symbols/die.h"
+
+namespace pausestack::unwind {
+
+/// Finds the unit and the functions at an address.
+///
+/// libdw's own look-ups need .debug_aranges, which clang omits, miss most scopes under LTO and in Rust, and take
+/// milliseconds in C++. So units are indexed here, and each unit's functions when it is first asked for.
+class DwarfIndex {
+ public:
+  struct Scopes {
+    Dwarf_Die lines;                   ///< The unit that has the line table.
+    std::vector<Dwarf_Die> functions;  ///< The function, then each call inlined into it. May be empty.
+  };
+
+  DwarfIndex(Module& module, DwarfFile::Job job);
+
+  [[nodiscard]] bool empty() const { return unit_ranges_.empty(); }
+  /// What is missing or was refused, if anything.
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+  std::optional<Scopes> find(uint64_t address);
+
+ private:
+  template <typename Owner>
+  struct Range {
+    uint64_t start, end;
+    Owner owner;
+  };
+  struct Unit {
+    Dwarf_Die die;
+    bool indexed = false;
+    std::vector<Range<Dwarf_Die>> functions;
+  };
+
+  void attach_supplement(Module& module, DwarfFile::Job job);
+  void index_unit(Unit& unit);
+  static void index_functions(Dwarf_Die parent, int depth, Unit& unit);
+
+  std::unique_ptr<ElfFile> supplement_file_;
+  std::unique_ptr<DwarfFile> supplement_;
+  std::unique_ptr<DwarfFile> dwarf_;
+  std::vector<Unit> units_;
+  std::vector<Range<size_t>> unit_ranges_;
+  std::string problem_;
+};
+
+}  // namespace pausestack::unwind

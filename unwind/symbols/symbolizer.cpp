@@ -1,0 +1,130 @@
+#include "unwind/symbols/symbolizer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <future>
+#include <thread>
+
+#include "unwind/symbols/arguments.h"
+#include "unwind/symbols/demangle.h"
+#include "unwind/symbols/die_names.h"
+#include "unwind/symbols/dwarf_index.h"
+
+namespace pausestack::unwind {
+namespace {
+
+constexpr size_t kMaxPathSize = 4096;
+constexpr unsigned kMaxLoaders = 4;
+
+std::string source_path(Dwarf_Die unit, const char* name) {
+  if (name == nullptr) return {};
+  std::filesystem::path path = std::string_view(name).substr(0, kMaxPathSize);
+  // A relative build directory, as -ffile-prefix-map leaves, is already part of the name.
+  if (const std::string_view directory = text_of(unit, DW_AT_comp_dir); directory.starts_with('/')) {
+    path = directory.substr(0, kMaxPathSize) / path;
+  }
+  return path.lexically_normal();
+}
+
+void read_line(Dwarf_Die unit, uint64_t address, SourceFrame& frame) {
+  Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
+  int line = 0;
+  if (row == nullptr || dwarf_lineno(row, &line) != 0) return;
+  frame.file = source_path(unit, dwarf_linesrc(row, nullptr, nullptr));
+  frame.line = static_cast<uint32_t>(std::max(line, 0));
+}
+
+void read_call_site(Dwarf_Die unit, Dwarf_Die call, SourceFrame& frame) {
+  Dwarf_Files* files = nullptr;
+  const std::optional<uint64_t> index = number_of(call, DW_AT_call_file);
+  if (!index || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return;
+  frame.file = source_path(unit, dwarf_filesrc(files, *index, nullptr, nullptr));
+  frame.line = static_cast<uint32_t>(number_of(call, DW_AT_call_line).value_or(0));
+}
+
+}  // namespace
+
+struct Symbolizer::Debug {
+  Debug(Module& module, bool with_values)
+      : index(module, with_values ? DwarfFile::Job::kValues : DwarfFile::Job::kLines) {}
+
+  DwarfIndex index;
+  DieNames names;
+};
+
+Symbolizer::Symbolizer(bool with_values) : with_values_(with_values) {}
+Symbolizer::~Symbolizer() = default;
+
+Symbolizer::Debug& Symbolizer::debug(Module& module) {
+  std::unique_ptr<Debug>& known = modules_[&module];
+  if (!known) known = std::make_unique<Debug>(module, with_values_);
+  return *known;
+}
+
+// libdw has no locks, but each module has handles of its own.
+void Symbolizer::prepare(const std::vector<Module*>& modules) {
+  std::vector<std::pair<Module*, std::unique_ptr<Debug>*>> jobs;
+  for (Module* module : modules) {
+    if (const auto [slot, is_new] = modules_.try_emplace(module); is_new) jobs.emplace_back(module, &slot->second);
+  }
+  std::atomic<size_t> next = 0;
+  const auto work = [&] {
+    for (size_t job = next++; job < jobs.size(); job = next++) {
+      *jobs[job].second = std::make_unique<Debug>(*jobs[job].first, with_values_);
+      jobs[job].first->symbols();
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min<size_t>(jobs.size(), kMaxLoaders))
+    helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+std::vector<SourceFrame> Symbolizer::symbolize(Module& module, uint64_t address) {
+  Debug& info = debug(module);
+  const std::optional<DwarfIndex::Scopes> scopes = info.index.find(address);
+  std::vector<SourceFrame> frames(scopes ? std::max<size_t>(scopes->functions.size(), 1) : 1);
+  if (scopes) {
+    read_line(scopes->lines, address, frames.front());
+    for (size_t i = 0; i < scopes->functions.size(); ++i) {
+      const Dwarf_Die function = scopes->functions[scopes->functions.size() - 1 - i];
+      frames[i].function = info.names.function_name(function);
+      frames[i].function_line = first_line_of(function);
+      frames[i].inlined = i + 1 < frames.size();
+      if (frames[i].inlined) read_call_site(scopes->lines, function, frames[i + 1]);
+    }
+  }
+
+  // People know glibc's __GI___libc_read as read, which only the symbol table tells.
+  std::string& name = frames.back().function;
+  const bool is_internal = name.starts_with('_') && !has_mangled_name(scopes->functions.front());
+  if (const Symbol* symbol = name.empty() || is_internal ? module.symbols().find(address) : nullptr) {
+    if (symbol->is_code) name = demangle(symbol->name);
+  }
+  return frames;
+}
+
+std::vector<std::vector<Argument>> Symbolizer::arguments(const ArgumentContext& context) {
+  if (!with_values_ || !context.region.module) return {};
+  const auto scopes =
+      debug(*context.region.module).index.find(context.frame.point.lookup_address() - context.region.bias);
+  return scopes ? read_arguments(*scopes, context) : std::vector<std::vector<Argument>>();
+}
+
+bool Symbolizer::has_lines(Module& module) { return !debug(module).index.empty(); }
+
+std::string Symbolizer::problem(Module& module) { return debug(module).index.problem(); }
+
+std::string variable_name(const AddressSpace& space, uint64_t address) {
+  const CodeRegion* region = space.find_owner(address);
+  const Symbol* symbol = region != nullptr ? region->module->symbols().find(address - region->bias) : nullptr;
+  if (symbol == nullptr || symbol->is_code) return {};
+  const uint64_t offset = address - region->bias - symbol->address;
+  return offset == 0 ? demangle(symbol->name) : fmt::format("{}+{}", demangle(symbol->name), offset);
+}
+
+}  // namespace pausestack::unwind

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "unwind/address_space.h"
+#include "unwind/walk/raw_stack.h"
+
+namespace pausestack::unwind {
+
+/// One call as the source has it. Unknown names are empty and unknown lines 0.
+struct SourceFrame {
+  std::string function;
+  uint32_t function_line = 0;
+  std::string file;
+  uint32_t line = 0;
+  bool inlined = false;
+};
+
+struct Argument {
+  std::string name;
+  std::string value;
+  bool read_late = false;  ///< Part of it was read through a pointer after the thread had moved on.
+};
+
+/// What a frame's arguments are read from.
+struct ArgumentContext {
+  const RawFrame& frame;
+  const CodeRegion& region;
+  const Memory& stack;
+  const Memory& live;
+  Bytes vector_registers;  ///< xmm0 and up, 16 bytes each; empty if unknown.
+};
+
+/// Turns file addresses into functions, lines and inlined calls.
+class Symbolizer {
+ public:
+  /// Without `with_values` the sections that locate variables are not loaded, and no frame has arguments.
+  explicit Symbolizer(bool with_values);
+  ~Symbolizer();
+
+  /// Loads the debug information of several modules side by side. They must outlive the symbolizer.
+  void prepare(const std::vector<Module*>& modules);
+
+  /// The calls at `address`, innermost first; at least one.
+  std::vector<SourceFrame> symbolize(Module& module, uint64_t address);
+
+  /// The arguments of each call that `symbolize` gives for the frame's address.
+  std::vector<std::vector<Argument>> arguments(const ArgumentContext& context);
+
+  [[nodiscard]] bool has_lines(Module& module);
+  /// What is wrong with the module's debug information, beyond its absence.
+  [[nodiscard]] std::string problem(Module& module);
+
+ private:
+  struct Debug;
+  Debug& debug(Module& module);
+
+  bool with_values_;
+  std::unordered_map<const Module*, std::unique_ptr<Debug>> modules_;
+};
+
+/// The variable at a run-time address, as "name" or "name+offset". Empty if no symbol covers it.
+std::string variable_name(const AddressSpace& space, uint64_t address);
+
+}  // namespace pausestack::unwind

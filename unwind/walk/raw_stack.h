@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "unwind/walk/code_analysis.h"
+
+namespace pausestack::unwind {
+
+inline constexpr size_t kMaxFrames = 65'536;
+
+/// Why a walk ended.
+enum class WalkEnd {
+  kComplete,          ///< At the thread's root.
+  kTooDeep,           ///< At kMaxFrames.
+  kStackCut,          ///< The next frame lies beyond the copied bytes.
+  kNoUnwindInfo,      ///< No CFI, and neither the code nor the stack showed the caller.
+  kUnknownRegister,   ///< The CFI needs a register that the kernel does not show for a sleeping thread.
+  kBadReturnAddress,  ///< The stack or the CFI is damaged.
+  kStackSwitch,       ///< The caller is on another stack.
+};
+
+struct RawFrame {
+  CodePoint point;
+  bool guessed = false;  ///< Found by searching the stack, or by a frame pointer that the code may not keep.
+  bool is_signal_frame = false;
+  Registers registers;
+  std::optional<uint64_t> frame_address;
+};
+
+struct RawStack {
+  std::vector<RawFrame> frames;  ///< Innermost first.
+  WalkEnd end = WalkEnd::kComplete;
+};
+
+}  // namespace pausestack::unwind

@@ -1,0 +1,228 @@
+#include "unwind/walk/stack_walker.h"
+
+#include <variant>
+
+#include "unwind/walk/code_patterns.h"
+
+namespace pausestack::unwind {
+namespace {
+
+constexpr int64_t kSearchBudget = 4'000'000;  // Stack slots looked at in one walk; a trial frame costs kFrameCost.
+constexpr int64_t kFrameCost = 20;
+constexpr int kMaxNestedSearches = 24;
+constexpr uint64_t kMaxStubPushes = 2;
+
+// The caller, or why there is none.
+using Step = std::variant<RawFrame, WalkEnd>;
+
+class Walk {
+ public:
+  Walk(CodeIndex& code, const Memory& stack) : code_(code), stack_(stack), architecture_(code.space().architecture()) {}
+
+  RawStack run(const Registers& registers) {
+    const uint64_t pc = registers.get(architecture_.program_counter).value_or(0);
+    const WalkEnd end = follow({.point = {pc, true}, .registers = registers});
+    return {std::move(frames_), end};
+  }
+
+ private:
+  [[nodiscard]] uint64_t sp(const RawFrame& frame) const {
+    return frame.registers.get(architecture_.stack_pointer).value_or(0);
+  }
+
+  // Appends `frame` and its callers. Inside a search every link must be one that the code could have made.
+  WalkEnd follow(RawFrame frame) {
+    while (frames_.size() < kMaxFrames) {
+      const Step step = find_caller(frame);
+      frames_.push_back(frame);
+      if (const auto* end = std::get_if<WalkEnd>(&step)) {
+        const bool may_search = *end == WalkEnd::kNoUnwindInfo || *end == WalkEnd::kUnknownRegister;
+        return may_search ? search(frame).value_or(*end) : *end;
+      }
+      const auto& caller = std::get<RawFrame>(step);
+      if (searches_ > 0 && ((budget_ -= kFrameCost) < 0 || !can_have_called(caller, frame))) {
+        return WalkEnd::kBadReturnAddress;
+      }
+      frame = caller;
+    }
+    return WalkEnd::kTooDeep;
+  }
+
+  Step find_caller(RawFrame& frame) {
+    const Site& site = code_.site(frame.point);
+    frame.point.exact |= site.is_trampoline;
+    if (site.is_root) return WalkEnd::kComplete;
+    if (site.switches_stack) return cross_stacks(frame, site);
+    if (!site.rule) return find_caller_without_cfi(frame);
+    frame.is_signal_frame = site.rule->is_signal_frame;
+    Step step = apply_rule(*site.rule, frame);
+    return std::holds_alternative<WalkEnd>(step) && lacks_fp(frame, *site.rule) ? infer_fp(frame, *site.rule) : step;
+  }
+
+  [[nodiscard]] bool lacks_fp(const RawFrame& frame, const FrameRule& rule) const {
+    return rule.needs(architecture_.frame_pointer) && !frame.registers.get(architecture_.frame_pointer);
+  }
+
+  Step apply_rule(const FrameRule& rule, RawFrame& frame) {
+    frame.frame_address = frame_address(rule, architecture_, frame.registers, stack_);
+    if (!frame.frame_address) return WalkEnd::kUnknownRegister;
+    RawFrame caller{.registers = apply(rule, *frame.frame_address, architecture_, frame.registers, stack_)};
+    const std::optional<uint64_t> pc = caller.registers.get(architecture_.program_counter);
+    if (!pc || !caller.registers.get(architecture_.stack_pointer)) return WalkEnd::kStackCut;
+    caller.point = {*pc, rule.is_signal_frame};
+    if (rule.is_signal_frame) return caller;
+    // Only vfork and longjmp, caught in the act, have a caller that is not further up the stack.
+    const bool moves_up = sp(caller) > sp(frame) || frame.point.exact || code_.site(frame.point).switches_stack;
+    return moves_up && is_return_address(*pc) ? Step(caller) : WalkEnd::kBadReturnAddress;
+  }
+
+  // Language runtimes push return addresses that no call left.
+  bool is_return_address(uint64_t pc) {
+    const Site& site = code_.site({pc, false});
+    if (!site.in_module()) return site.region != nullptr;
+    return site.call || site.is_trampoline || site.region->module->is_go();
+  }
+
+  bool can_have_called(const RawFrame& caller, const RawFrame& callee) {
+    if (caller.point.exact || callee.is_signal_frame) return true;
+    const std::optional<Instruction> call = code_.site(caller.point).call;
+    return !call || code_.may_lead_to(*call, callee.point);
+  }
+
+  // The caller by a rule that no CFI vouches for, if it holds up.
+  std::optional<RawFrame> try_rule(const FrameRule& rule, RawFrame& frame) {
+    const Step step = apply_rule(rule, frame);
+    const auto* caller = std::get_if<RawFrame>(&step);
+    if (caller != nullptr && sp(*caller) > sp(frame) && can_have_called(*caller, frame)) return *caller;
+    frame.frame_address.reset();
+    return std::nullopt;
+  }
+
+  // In a frame of fixed size the prologue gives the distance from sp to fp.
+  Step infer_fp(RawFrame& frame, const FrameRule& rule) {
+    const FrameLayout& layout = code_.layout(frame.point);
+    if (layout.from_sp && layout.from_fp) {
+      RawFrame trial = frame;
+      const auto distance = static_cast<uint64_t>(layout.from_sp->offset - layout.from_fp->offset);
+      trial.registers.set(architecture_.frame_pointer, sp(frame) + distance);
+      if (const std::optional<RawFrame> caller = try_rule(rule, trial)) {
+        frame = trial;
+        return *caller;
+      }
+    }
+    return WalkEnd::kUnknownRegister;
+  }
+
+  Step cross_stacks(RawFrame& frame, const Site& site) {
+    const Step by_cfi = site.rule ? apply_rule(*site.rule, frame) : WalkEnd::kStackSwitch;
+    const auto* direct = std::get_if<RawFrame>(&by_cfi);
+    if (direct != nullptr && code_.site(direct->point).call && can_have_called(*direct, frame)) return by_cfi;
+    Step step = apply_rule(frame_pointer_rule(architecture_), frame);
+    auto* caller = std::get_if<RawFrame>(&step);
+    if (caller == nullptr) return WalkEnd::kStackSwitch;
+    caller->guessed = !can_have_called(*caller, frame);
+    return step;
+  }
+
+  Step find_caller_without_cfi(RawFrame& frame) {
+    const bool in_module = code_.site(frame.point).in_module();
+    const bool is_generated = code_.site(frame.point).in_generated_code();
+    const bool exact = frame.point.exact;
+    if (exact && in_module && frame.registers.get(0) == 0 && follows_clone(code_.code(), frame.point.pc)) {
+      return WalkEnd::kComplete;  // A thread's first instructions.
+    }
+    if (exact && (code_.space().find(frame.point.pc) == nullptr || code_.is_linker_stub(frame.point))) {
+      return leave_stub(frame);
+    }
+    const FrameLayout& layout = code_.layout(frame.point);
+    for (const std::optional<FrameRule>* rule : {&layout.from_fp, &layout.from_sp}) {
+      if (const auto caller = *rule ? try_rule(**rule, frame) : std::nullopt) return *caller;
+    }
+    if (const auto caller = exact || in_module ? run_to_return(frame) : std::nullopt) return *caller;
+    if (auto caller = try_rule(frame_pointer_rule(architecture_), frame)) {
+      caller->guessed = !is_generated && !(in_module && code_.site(frame.point).region->module->is_go());
+      return *caller;
+    }
+    return WalkEnd::kNoUnwindInfo;
+  }
+
+  // A stub, like a jump to nowhere, has changed nothing but to push a word or two for the lazy binder.
+  Step leave_stub(RawFrame& frame) {
+    for (uint64_t pushed = 0; pushed <= kMaxStubPushes; ++pushed) {
+      const FrameRule rule{
+          .base = architecture_.stack_pointer,
+          .offset = static_cast<int64_t>((pushed + 1) * architecture_.word_size),
+          .saved = {{.reg = architecture_.program_counter, .offset = -int64_t{architecture_.word_size}}}};
+      const Step step = apply_rule(rule, frame);
+      if (std::holds_alternative<RawFrame>(step)) return step;
+    }
+    return WalkEnd::kNoUnwindInfo;
+  }
+
+  // A path that runs on past a call that never returns leads into the next function and gives a false rule.
+  std::optional<RawFrame> run_to_return(RawFrame& frame) {
+    constexpr uint64_t kCallAlignment = 16;
+    std::optional<RawFrame> found;
+    for (const FrameRule& rule : code_.return_rules(frame.point)) {
+      RawFrame trial = frame;
+      const std::optional<RawFrame> caller = try_rule(rule, trial);
+      if (!caller || (!frame.point.exact && sp(*caller) % kCallAlignment != 0)) continue;
+      if (found && sp(*found) != sp(*caller)) return std::nullopt;
+      found = caller;
+    }
+    return found;
+  }
+
+  // Tries each slot above sp as the frame record, or as the return address. Most code addresses there are left over
+  // from earlier calls, so a candidate counts only if sound links lead from it to the thread's root.
+  std::optional<WalkEnd> search(const RawFrame& frame) {
+    const Site site = code_.site(frame.point);
+    const bool by_fp = site.rule || !site.in_module();
+    const FrameRule fp_rule = site.rule.value_or(frame_pointer_rule(architecture_));
+    if (searches_ == kMaxNestedSearches || (by_fp && !lacks_fp(frame, fp_rule))) return std::nullopt;
+    const uint64_t word = architecture_.word_size;
+    const size_t depth = frames_.size();
+    const uint64_t least = code_.layout(frame.point).least_size;
+    std::optional<WalkEnd> end;
+    ++searches_;
+    for (uint64_t offset = least > 2 * word ? least - 2 * word : 0; !end && --budget_ > 0; offset += word) {
+      const std::optional<uint64_t> value = stack_.read_integer(sp(frame) + offset, architecture_.word_size);
+      if (!value) break;
+      RawFrame trial = frame;
+      if (by_fp) trial.registers.set(architecture_.frame_pointer, sp(frame) + offset);
+      std::optional<RawFrame> caller = by_fp ? try_rule(fp_rule, trial) : try_slot(offset, *value, trial);
+      if (!caller) continue;
+      caller->guessed = true;
+      end = follow(*caller);
+      if (end == WalkEnd::kComplete || end == WalkEnd::kTooDeep) break;
+      end.reset();
+      frames_.resize(depth);
+    }
+    --searches_;
+    return end;
+  }
+
+  std::optional<RawFrame> try_slot(uint64_t offset, uint64_t value, RawFrame& frame) {
+    const Site& site = code_.site({value, false});
+    if (!site.call && !site.is_trampoline) return std::nullopt;
+    const FrameRule rule = stack_slot_rule(architecture_, offset);
+    const FrameLayout* layout = site.call ? code_.layout_after(*site.call, frame.point) : nullptr;
+    if (layout == nullptr || !layout->from_sp) return try_rule(rule, frame);
+    return layout->from_sp->offset == rule.offset ? try_rule(*layout->from_sp, frame) : std::nullopt;
+  }
+
+  CodeIndex& code_;
+  const Memory& stack_;
+  const Architecture& architecture_;
+  std::vector<RawFrame> frames_;
+  int64_t budget_ = kSearchBudget;
+  int searches_ = 0;
+};
+
+}  // namespace
+
+RawStack StackWalker::walk(const Registers& registers, const Memory& stack) {
+  return Walk(code_, stack).run(registers);
+}
+
+}  // namespace pausestack::unwind

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+
+#include "unwind/walk/code_index.h"
+#include "unwind/walk/raw_stack.h"
+
+namespace pausestack::unwind {
+
+/// Turns registers and a copied stack into frames. docs/stacks.md gives the order in which it looks for a caller.
+class StackWalker {
+ public:
+  StackWalker(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> live)
+      : code_(std::move(space), std::move(live)) {}
+
+  /// `registers` must hold sp and pc. Takes bounded time, whatever the stack and the binaries contain.
+  RawStack walk(const Registers& registers, const Memory& stack);
+
+ private:
+  CodeIndex code_;
+};
+
+}  // namespace pausestack::unwind
