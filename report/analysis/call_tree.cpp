@@ -1,0 +1,136 @@
+#include "report/analysis/call_tree.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace pausestack::report {
+namespace {
+
+// SplitMix64's finaliser: sums of these tell sets of stacks apart.
+uint64_t scramble(uint64_t x) {
+  x = (x + 1) * 0x9e3779b97f4a7c15;
+  x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9;
+  x = (x ^ (x >> 27U)) * 0x94d049bb133111eb;
+  return x ^ (x >> 31U);
+}
+
+class TreeBuilder {
+ public:
+  TreeBuilder(const Places& places, Grain grain, std::vector<CallTree::Node>& nodes)
+      : places_(places), grain_(grain), nodes_(nodes) {}
+
+  // Each stack is visited once, however many others are built on it.
+  Id node_of(Id stack, bool all_frames) {
+    std::unordered_map<Id, Id>& known = all_frames ? whole_ : folded_;
+    Id node = 0;
+    for (; stack != kNone; stack = places_.recording().stacks[stack].caller) {
+      if (const auto found = known.find(stack); found != known.end()) {
+        node = found->second;
+        break;
+      }
+      pending_.push_back(stack);
+    }
+    for (; !pending_.empty(); pending_.pop_back()) {
+      const Id frame = places_.recording().stacks[pending_.back()].frame;
+      if (all_frames || !places_.is_library(frame)) node = child(node, frame);
+      known.emplace(pending_.back(), node);
+    }
+    return node;
+  }
+
+ private:
+  Id child(Id parent, Id frame) {
+    const auto [entry, is_new] =
+        children_.try_emplace(uint64_t{parent} << 32U | places_.key(frame, grain_), static_cast<Id>(nodes_.size()));
+    if (is_new) {
+      nodes_.push_back({frame, parent, kNone, nodes_[parent].first_child, nodes_[parent].depth + 1});
+      nodes_[parent].first_child = entry->second;
+    }
+    return entry->second;
+  }
+
+  const Places& places_;
+  Grain grain_;
+  std::vector<CallTree::Node>& nodes_;
+  std::unordered_map<Id, Id> whole_, folded_;
+  std::unordered_map<uint64_t, Id> children_;
+  std::vector<Id> pending_;
+};
+
+}  // namespace
+
+CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain grain, bool all_frames) : nodes_(1) {
+  const Places& places = profile.places();
+  TreeBuilder builder(places, grain, nodes_);
+  // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
+  all_frames = all_frames || std::ranges::all_of(stays, [&](const Stay& stay) {
+                 const Id own = places.own_frame(profile.recording().samples[stay.sample].stack);
+                 return own == kNone || places.is_library(own);
+               });
+  for (const Stay& stay : stays) {
+    const Sample& sample = profile.recording().samples[stay.sample];
+    const double weight = profile.weight(stay);
+    const Id leaf = builder.node_of(sample.stack, all_frames);
+    nodes_[leaf].cost.add({weight, sample.state == State::kRunning ? weight : 0, scramble(sample.stack)});
+    nodes_[leaf].self += weight;
+  }
+  for (size_t node = nodes_.size() - 1; node > 0; --node) nodes_[nodes_[node].parent].cost.add(nodes_[node].cost);
+}
+
+std::vector<Id> CallTree::children(Id node) const {
+  std::vector<Id> result;
+  for (Id child = nodes_[node].first_child; child != kNone; child = nodes_[child].next_sibling) result.push_back(child);
+  std::ranges::stable_sort(result, std::greater(), [&](Id id) { return nodes_[id].cost.weight; });
+  return result;
+}
+
+std::vector<Row> tally(const CallTree& tree, const std::function<Id(const CallTree::Node&)>& key_of) {
+  struct Count {
+    Row row;
+    double heaviest = 0;
+    Id outermost = kNone;  // The node above the current one that has already been charged for its samples.
+  };
+  const std::vector<CallTree::Node>& nodes = tree.nodes();
+  std::unordered_map<Id, Count> counts;
+  std::vector<Count*> path;
+  for (Id id = nodes[0].first_child; id != kNone;) {
+    const CallTree::Node& node = nodes[id];
+    const Id key = key_of(node);
+    Count* count = key == kNone ? nullptr : &counts[key];
+    if (count != nullptr) {
+      count->row.self += node.self;
+      if (count->outermost == kNone) {
+        count->outermost = id;
+        count->row.cost.add(node.cost);
+        if (node.cost.weight > count->heaviest) {
+          count->heaviest = node.cost.weight;
+          count->row = {key, node.frame, node.depth, count->row.cost, count->row.self};
+        }
+      }
+    }
+    path.push_back(count);
+    Id next = node.first_child;
+    for (; next == kNone && id != 0; id = nodes[id].parent, path.pop_back()) {
+      if (path.back() != nullptr && path.back()->outermost == id) path.back()->outermost = kNone;
+      next = nodes[id].next_sibling;
+    }
+    id = next;
+  }
+
+  std::vector<Row> rows;
+  rows.reserve(counts.size());
+  for (const auto& [key, count] : counts) {
+    if (count.heaviest > 0) rows.push_back(count.row);
+  }
+  std::ranges::sort(rows, [](const Row& a, const Row& b) {
+    return std::tuple(b.cost.weight, a.depth, a.key) < std::tuple(a.cost.weight, b.depth, b.key);
+  });
+  return rows;
+}
+
+std::vector<Row> tally(const Profile& profile, const Group& group, Grain grain, bool all_frames) {
+  return tally(CallTree(profile, group.stays, grain, all_frames),
+               [&](const CallTree::Node& node) { return profile.places().key(node.frame, grain); });
+}
+
+}  // namespace pausestack::report

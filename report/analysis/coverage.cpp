@@ -1,0 +1,54 @@
+#include "report/analysis/coverage.h"
+
+#include <set>
+
+#include "report/analysis/call_tree.h"
+#include "report/analysis/timeline.h"
+
+namespace pausestack::report {
+
+double Coverage::incomplete_share() const {
+  double sum = 0;
+  for (const auto& [end, share] : incomplete) sum += share;
+  return sum;
+}
+
+Coverage measure_coverage(const Profile& profile) {
+  constexpr double kShareThatMatters = 0.05;
+  const Recording& recording = profile.recording();
+  const std::vector<Stay> stays = chosen_stays(profile, false);
+  const CallTree tree(profile, stays, Grain::kLine, false);
+  const double total = tree.nodes()[0].cost.weight;
+
+  std::vector<bool> has_guess(recording.stacks.size());
+  for (Id id = 0; id < has_guess.size(); ++id) {
+    const Stack& stack = recording.stacks[id];
+    has_guess[id] = recording.frames[stack.frame].guessed || (stack.caller != kNone && has_guess[stack.caller]);
+  }
+  Coverage coverage;
+  for (const Stay& stay : stays) {
+    const Sample& sample = recording.samples[stay.sample];
+    if (sample.end != End::kComplete) coverage.incomplete[sample.end] += profile.weight(stay) / total;
+    if (sample.stack != kNone && has_guess[sample.stack]) coverage.guessed += profile.weight(stay) / total;
+  }
+
+  std::set<Id> newer;
+  const std::vector<Row> modules = tally(tree, [&](const CallTree::Node& node) {
+    const Frame& frame = recording.frames[node.frame];
+    const auto source = recording.sources.find(frame.file);
+    if (source != recording.sources.end() && source->second.newer_than_binary) newer.insert(frame.file);
+    coverage.has_unnamed_generated_code |=
+        frame.module == kNone && frame.function == kNone && node.cost.weight > total / 100;
+    return frame.module;
+  });
+  for (const Row& row : modules) {
+    const Module& module = recording.modules[row.key];
+    if (row.cost.weight < kShareThatMatters * total) break;
+    if (!module.problem.empty()) coverage.with_problems.push_back(row.key);
+    if (!module.has_lines && module.path.starts_with('/')) coverage.without_lines.push_back(row.key);
+  }
+  coverage.newer_sources.assign(newer.begin(), newer.end());
+  return coverage;
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "report/analysis/profile.h"
+
+namespace pausestack::report {
+
+/// What the chosen samples leave unknown. Shares are of their total weight.
+struct Coverage {
+  std::map<End, double> incomplete;
+  double guessed = 0;             ///< Stacks with a guessed frame.
+  std::vector<Id> without_lines;  ///< Modules that matter and have none, the most important first.
+  std::vector<Id> with_problems;  ///< Modules whose debug information is partly missing or was refused.
+  std::vector<Id> newer_sources;  ///< Files of the user's.
+  bool has_unnamed_generated_code = false;
+
+  [[nodiscard]] double incomplete_share() const;
+};
+
+Coverage measure_coverage(const Profile& profile);
+
+}  // namespace pausestack::report

@@ -1,0 +1,146 @@
+#include "report/analysis/deadlocks.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace pausestack::report {
+namespace {
+
+// The graph has a node for each thread, and one for each process that is waited for as a whole.
+struct Node {
+  const Stay* stay = nullptr;
+  const Wait* wait = nullptr;
+  std::vector<Id> waits_for, waited_on_by;
+  bool stuck = false;
+  size_t escapes_needed = 0;  // How many of `waits_for` must be able to move for this one to.
+};
+
+bool is_firm(const Recording& recording, const Stay& stay, const Wait& wait) {
+  return stay.end - stay.first >= 2 && !wait.timed && !wait.owner_exited && !wait.owners.empty() &&
+         wait.kind != WaitKind::kPoll && recording.samples[stay.sample].state != State::kRunning;
+}
+
+class WaitGraph {
+ public:
+  WaitGraph(const Profile& profile, Id pause)
+      : profile_(profile), pause_(pause), nodes_(profile.recording().threads.size()) {
+    const Recording& recording = profile.recording();
+    for (Id thread = 0; thread < recording.threads.size(); ++thread) {
+      const Stay* stay = profile.stay_at(thread, pause);
+      const Wait* wait = stay != nullptr ? recording.wait_of(recording.samples[stay->sample]) : nullptr;
+      if (wait == nullptr || !is_firm(recording, *stay, *wait)) continue;
+      for (const Owner& owner : wait->owners) link(thread, node_of(owner, thread));
+      // A lock needs all its holders to move. A pipe or a wait for children needs any one.
+      nodes_[thread].escapes_needed = wait->is_for_holder() ? wait->owners.size() : 1;
+      nodes_[thread].stay = stay;
+      nodes_[thread].wait = wait;
+      nodes_[thread].stuck = true;
+    }
+    release_what_can_move();
+  }
+
+  std::vector<Deadlock> deadlocks() {
+    std::vector<Deadlock> found;
+    std::vector<Id> reached_from(nodes_.size(), kNone);
+    // Every stuck node waits for another, so following one such edge from each ends in a cycle. Starting at the
+    // waits that cannot be idleness finds the cycles that matter first.
+    for (const bool by_contention : {true, false}) {
+      for (Id start = 0; start < nodes_.size(); ++start) {
+        if (!nodes_[start].stuck || reached_from[start] != kNone || is_contention(start) != by_contention) continue;
+        Id id = start;
+        for (; reached_from[id] == kNone; id = next_of(id)) reached_from[id] = start;
+        if (reached_from[id] == start) add_cycle(id, found);
+      }
+    }
+    // From here on `stuck` marks the nodes that have not been listed.
+    for (const std::vector<Id>& cycle : cycles_) {
+      for (const Id id : cycle) nodes_[id].stuck = false;
+    }
+    for (size_t i = 0; i < found.size(); ++i) add_behind(cycles_[i], found[i]);
+    return found;
+  }
+
+ private:
+  void link(Id from, Id to) {
+    nodes_[from].waits_for.push_back(to);
+    nodes_[to].waited_on_by.push_back(from);
+  }
+
+  Id node_of(const Owner& owner, Id waiter) {
+    const auto [entry, is_new] = owners_.try_emplace({owner.pid, owner.tid}, static_cast<Id>(nodes_.size()));
+    if (!is_new) return entry->second;
+    nodes_.emplace_back().escapes_needed = 1;
+    for (const Id thread : profile_.threads_of(owner, waiter)) {
+      if (profile_.stay_at(thread, pause_) != nullptr) link(entry->second, thread);
+    }
+    nodes_.back().stuck = !nodes_.back().waits_for.empty();
+    return entry->second;
+  }
+
+  void release_what_can_move() {
+    std::vector<Id> free;
+    for (Id id = 0; id < nodes_.size(); ++id) {
+      if (!nodes_[id].stuck) free.push_back(id);
+    }
+    while (!free.empty()) {
+      const Id id = free.back();
+      free.pop_back();
+      for (const Id waiter : nodes_[id].waited_on_by) {
+        if (!nodes_[waiter].stuck || --nodes_[waiter].escapes_needed > 0) continue;
+        nodes_[waiter].stuck = false;
+        free.push_back(waiter);
+      }
+    }
+  }
+
+  // Processes that only wait for each other's input or exit are how an idle server looks.
+  [[nodiscard]] bool is_contention(Id id) const {
+    const Wait* wait = nodes_[id].wait;
+    return wait != nullptr && (wait->is_for_holder() || wait->writing);
+  }
+
+  [[nodiscard]] Id next_of(Id id) const {
+    Id next = kNone;
+    for (const Id candidate : nodes_[id].waits_for) {
+      const bool is_better =
+          next == kNone || (is_contention(candidate) && nodes_[candidate].wait->kind != WaitKind::kJoin);
+      if (nodes_[candidate].stuck && is_better) next = candidate;
+    }
+    return next;
+  }
+
+  void add_cycle(Id member, std::vector<Deadlock>& found) {
+    std::vector<Id> cycle = {member};
+    for (Id id = next_of(member); id != member; id = next_of(id)) cycle.push_back(id);
+    if (std::ranges::none_of(cycle, [this](Id id) { return is_contention(id); })) return;
+    std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+    Deadlock& deadlock = found.emplace_back();
+    for (const Id id : cycle) {
+      if (nodes_[id].stay != nullptr) deadlock.cycle.push_back(*nodes_[id].stay);
+    }
+    cycles_.push_back(std::move(cycle));
+  }
+
+  void add_behind(std::vector<Id> pending, Deadlock& deadlock) {
+    for (size_t i = 0; i < pending.size(); ++i) {
+      for (const Id waiter : nodes_[pending[i]].waited_on_by) {
+        if (!std::exchange(nodes_[waiter].stuck, false)) continue;
+        pending.push_back(waiter);
+        if (nodes_[waiter].stay != nullptr) deadlock.behind.push_back(*nodes_[waiter].stay);
+      }
+    }
+  }
+
+  const Profile& profile_;
+  Id pause_;
+  std::vector<Node> nodes_;
+  std::map<std::pair<int, int>, Id> owners_;
+  std::vector<std::vector<Id>> cycles_;
+};
+
+}  // namespace
+
+std::vector<Deadlock> find_deadlocks(const Profile& profile, Id pause) { return WaitGraph(profile, pause).deadlocks(); }
+
+}  // namespace pausestack::report

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "report/analysis/profile.h"
+
+namespace pausestack::report {
+
+struct Deadlock {
+  std::vector<Stay> cycle;   ///< Each waits for the next, and the last for the first.
+  std::vector<Stay> behind;  ///< Those that wait, directly or not, for the cycle.
+};
+
+/// The cycles in the wait-for graph at `pause`. A thread is in the graph only if a second look, the pause before or
+/// after, found that it had not run and was waiting for the same holder.
+std::vector<Deadlock> find_deadlocks(const Profile& profile, Id pause);
+
+}  // namespace pausestack::report

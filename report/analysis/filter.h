@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "report/analysis/profile.h"
+
+namespace pausestack::report {
+
+/// For each thread, whether --thread and --process take it in. Throws std::runtime_error for a value that names none.
+std::vector<bool> threads_in_scope(const Recording& recording, const Filter& filter,
+                                   const std::vector<std::string>& roles);
+
+/// For each sample, whether --state, --focus and --ignore choose it.
+std::vector<bool> chosen_samples(const Places& places, const Filter& filter);
+
+}  // namespace pausestack::report

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/analysis/call_tree.h"
+
+namespace pausestack::report {
+
+/// Lines that are on exactly the same samples, and so say one thing.
+struct Finding {
+  Row row;                  ///< The innermost of them.
+  std::vector<Id> callers;  ///< The frames of the others, innermost first.
+};
+
+struct Findings {
+  std::vector<Id> trunk;  ///< The frames on every sample, outermost first.
+  std::vector<Finding> rows;
+};
+
+/// A group's table as a reader wants it. With `all_frames` nothing is folded or merged.
+Findings find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames);
+
+/// Work inside libraries that several of the user's lines ask for, so that no one row shows its size.
+struct LibraryWork {
+  std::string name;
+  std::string pattern;  ///< For --focus.
+  double weight;
+  size_t call_sites;
+};
+
+std::vector<LibraryWork> find_library_work(const Profile& profile, const Group& group);
+
+/// Where the holders were while a line waited for a lock or a join.
+struct HolderPlace {
+  Id frame;         ///< kNone if the holder is unknown or was not sampled.
+  double fraction;  ///< Of the line's waiting for locks.
+};
+
+/// By the key of the waiting line or function; the likeliest place first.
+std::map<Id, std::vector<HolderPlace>> find_holders(const Profile& profile, const Group& group, Grain grain);
+
+}  // namespace pausestack::report

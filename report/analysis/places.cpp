@@ -1,0 +1,98 @@
+#include "report/analysis/places.h"
+
+#include <algorithm>
+
+#include "report/analysis/names.h"
+
+namespace pausestack::report {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+bool starts_with_any(std::string_view text, Names prefixes) {
+  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+bool is_system_path(std::string_view path) {
+  return starts_with_any(path, {"/usr/lib", "/lib", "/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/"});
+}
+
+bool is_runtime_module(std::string_view path) {
+  return starts_with_any(base_name(path), {"libc.so", "libc-", "libm.so", "libm-", "ld-", "libpthread", "libdl",
+                                           "librt", "libstdc++", "libgcc_s", "libc++", "libgomp", "libasan", "libtsan",
+                                           "libstd-", "libjemalloc", "libtcmalloc", "[vdso]", "[vsyscall]"});
+}
+
+bool is_system_source(std::string_view path) {
+  const Names parts = {"/include/c++/",    "/.cargo/registry/", "/rustlib/src/",
+                       "/go/src/runtime/", "/go/pkg/mod/",      "sysdeps/"};
+  return starts_with_any(path,
+                         {"/usr/include/", "/usr/lib/", "/usr/local/go/", "/usr/share/go", "/rustc/", "/rust/deps/"}) ||
+         std::ranges::any_of(parts,
+                             [path](std::string_view part) { return path.find(part) != std::string_view::npos; });
+}
+
+// For code that is linked into the program without its lines.
+bool is_runtime_function(std::string_view name) {
+  return name == "_start" || name == "start_thread" || name == "clone" || name == "clone3" || name == "start" ||
+         name == "execute_native_thread_routine" || name == "[signal]" || name.ends_with("@plt") ||
+         starts_with_any(name,
+                         {"std::", "__", "core::", "alloc::", "runtime.", "_start_c", "libc_start", "_IO_", "_int_"});
+}
+
+}  // namespace
+
+bool Places::judge_library(const Frame& frame) const {
+  if (frame.module != kNone && !is_program_[frame.module]) {
+    // For a program that is itself part of the system, its libraries are as much the user's as it is.
+    const std::string& path = recording_->modules[frame.module].path;
+    if (is_runtime_module(path) || (has_own_program_ && is_system_path(path))) return true;
+  }
+  if (frame.file != kNone) return is_system_source(recording_->files[frame.file]);
+  return is_runtime_function(recording_->function_name(frame));
+}
+
+void Places::update() {
+  const Recording& recording = *recording_;
+  is_program_.resize(recording.modules.size());
+  for (const Process& process : recording.processes) {
+    if (process.program == kNone) continue;
+    is_program_[process.program] = true;
+    has_own_program_ |= !is_system_path(recording.modules[process.program].path);
+  }
+  for (auto id = static_cast<Id>(short_names_.size()); id < recording.functions.size(); ++id) {
+    short_names_.push_back(short_name(recording.functions[id].name));
+    name_of_function_.push_back(names_.intern(recording.functions[id].name));
+  }
+  for (auto id = static_cast<Id>(frames_.size()); id < recording.frames.size(); ++id) {
+    const Frame& frame = recording.frames[id];
+    // Builds of one program, in merged recordings, differ in module and agree in its path.
+    const Id module = frame.module == kNone ? kNone : names_.intern(recording.modules[frame.module].path);
+    const Id function = frame.function != kNone
+                            ? keys_.intern({0, name_of_function_[frame.function],
+                                            frame.inlined || frame.file != kNone ? kNone : module, 0})
+                            : keys_.intern({1, module, kNone, frame.offset.value_or(frame.address.value_or(0))});
+    const Id line =
+        frame.file != kNone && frame.line != 0 ? keys_.intern({2, frame.file, kNone, frame.line}) : function;
+    frames_.push_back({line, function, judge_library(frame)});
+  }
+  for (auto id = static_cast<Id>(own_frames_.size()); id < recording.stacks.size(); ++id) {
+    const Stack& stack = recording.stacks[id];
+    own_frames_.push_back(!is_library(stack.frame) ? stack.frame
+                          : stack.caller == kNone  ? kNone
+                                                   : own_frames_[stack.caller]);
+  }
+}
+
+Id Places::own_frame(Id stack) const {
+  if (stack == kNone) return kNone;
+  return own_frames_[stack] != kNone ? own_frames_[stack] : recording_->stacks[stack].frame;
+}
+
+const std::string& Places::function_name(Id frame) const {
+  static const std::string kUnknown;
+  const Id function = recording_->frames[frame].function;
+  return function == kNone ? kUnknown : short_names_[function];
+}
+
+}  // namespace pausestack::report

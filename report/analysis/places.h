@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "report/recording/recording.h"
+
+namespace pausestack::report {
+
+enum class Grain { kLine, kFunction };
+
+/// Says of each frame which line and which function it is in, and whose code that is.
+///
+/// A frame without a line stands for its function, and one without a function for its address.
+class Places {
+ public:
+  explicit Places(const Recording& recording) : recording_(&recording) { update(); }
+
+  /// Takes in the frames that the recording has gained.
+  void update();
+
+  [[nodiscard]] const Recording& recording() const { return *recording_; }
+  /// Equal for frames in the same place.
+  [[nodiscard]] Id key(Id frame, Grain grain) const {
+    return grain == Grain::kLine ? frames_[frame].line : frames_[frame].function;
+  }
+  /// Whether it is in the language's runtime, a system library or a system header.
+  [[nodiscard]] bool is_library(Id frame) const { return frames_[frame].is_library; }
+  /// The innermost frame of the user's own; failing that, the innermost. kNone for an empty stack.
+  [[nodiscard]] Id own_frame(Id stack) const;
+  /// Without template arguments. Empty if unknown.
+  [[nodiscard]] const std::string& function_name(Id frame) const;
+
+ private:
+  struct Facts {
+    Id line, function;
+    bool is_library;
+  };
+  [[nodiscard]] bool judge_library(const Frame& frame) const;
+
+  const Recording* recording_;
+  InternTable<std::tuple<int, Id, Id, uint64_t>> keys_;
+  InternTable<std::string> names_;
+  std::vector<Id> name_of_function_;
+  std::vector<std::string> short_names_;
+  std::vector<Facts> frames_;
+  std::vector<Id> own_frames_;
+  std::vector<bool> is_program_;
+  bool has_own_program_ = false;
+};
+
+}  // namespace pausestack::report

@@ -1,0 +1,152 @@
+#include "report/analysis/profile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "report/analysis/filter.h"
+#include "report/analysis/roles.h"
+
+namespace pausestack::report {
+namespace {
+
+bool has_run(const Recording& recording, const std::vector<Stay>& history) {
+  return std::ranges::any_of(
+      history, [&](const Stay& stay) { return stay.ran || recording.samples[stay.sample].state == State::kRunning; });
+}
+
+// Time spent running or queueing for a lock is what a reader came for; idle time only breaks ties.
+double interest(const Profile& profile, const Group& group) {
+  double sum = 0;
+  for (const Stay& stay : group.stays) {
+    const Sample& sample = profile.recording().samples[stay.sample];
+    const Wait* wait = profile.recording().wait_of(sample);
+    const bool is_busy = sample.state == State::kRunning || sample.state == State::kUninterruptible ||
+                         (wait != nullptr && wait->is_for_lock());
+    sum += profile.weight(stay) * (is_busy ? 1 : 1e-3);
+  }
+  return sum;
+}
+
+}  // namespace
+
+Profile::Profile(const Recording& recording, Filter filter)
+    : places_(recording),
+      filter_(std::move(filter)),
+      histories_(recording.threads.size()),
+      roles_(thread_roles(places_)) {
+  weights_.reserve(recording.pauses().size() + 1);
+  weights_.push_back(0);
+  for (const Pause& pause : recording.pauses()) weights_.push_back(weights_.back() + pause.weight);
+  for (Id id = 0; id < recording.threads.size(); ++id) {
+    const Process& process = recording.process_of(id);
+    by_run_pid_tid_.emplace(std::tuple(process.run, process.pid, recording.threads[id].tid), id);
+  }
+  clip_to_time();
+  form_groups(threads_in_scope(recording, filter_, roles_));
+
+  const std::vector<bool> is_chosen = chosen_samples(places_, filter_);
+  std::multimap<double, Group, std::greater<>> ranked;
+  bool found = false;
+  for (Group& group : groups_) {
+    fill_group(group, is_chosen);
+    found |= !group.stays.empty() || !group.parked_stays.empty();
+    const double rank = interest(*this, group);
+    ranked.emplace(rank, std::move(group));
+  }
+  groups_.clear();
+  for (auto& [rank, group] : ranked) groups_.push_back(std::move(group));
+
+  const std::string scope = filter_.describe_scope();
+  const std::string flags =
+      scope + (scope.empty() || !filter_.chooses_samples() ? "" : " ") + filter_.describe_choice();
+  if (!found && !flags.empty()) {
+    throw std::runtime_error(fmt::format(
+        "{} matches no sample. Widen the filter; `pausestack report --all-frames` lists what was seen", flags));
+  }
+}
+
+void Profile::clip_to_time() {
+  const std::vector<Pause>& all = recording().pauses();
+  std::vector<std::pair<Id, Id>> windows;
+  for (const Run& run : recording().runs) {
+    const std::span<const Pause> pauses = std::span(all).first(run.end_pause).subspan(run.first_pause);
+    const Duration from = filter_.from.value_or(Duration::zero());
+    const Duration to = filter_.to.value_or(Duration::max());
+    const auto first =
+        static_cast<Id>(run.first_pause + (std::ranges::lower_bound(pauses, from, {}, &Pause::time) - pauses.begin()));
+    const auto end =
+        static_cast<Id>(run.first_pause + (std::ranges::upper_bound(pauses, to, {}, &Pause::time) - pauses.begin()));
+    windows.emplace_back(first, end);
+    for (Id pause = first; pause < end; ++pause) pauses_.push_back(pause);
+    duration_ += std::clamp(std::min(to, run.duration) - from, Duration::zero(), Duration::max() - duration_);
+  }
+  for (Stay stay : recording().stays()) {
+    const auto [first, end] = windows[recording().process_of(stay.thread).run];
+    stay.ran = stay.ran && stay.first >= first;
+    stay.first = std::max(stay.first, first);
+    stay.end = std::min(stay.end, end);
+    if (stay.first < stay.end) histories_[stay.thread].push_back(stay);
+  }
+}
+
+void Profile::form_groups(const std::vector<bool>& in_scope) {
+  std::map<std::pair<std::string, std::string>, Group> by_role;
+  for (Id thread = 0; thread < histories_.size(); ++thread) {
+    if (!in_scope[thread] || histories_[thread].empty()) continue;
+    const bool ran = has_run(recording(), histories_[thread]);
+    anything_ran_ |= ran;
+    Group& group = by_role[{recording().process_of(thread).name, roles_[thread]}];
+    (ran ? group.threads : group.parked).push_back(thread);
+  }
+  has_several_programs_ = !by_role.empty() && by_role.begin()->first.first != by_role.rbegin()->first.first;
+  for (auto& [key, group] : by_role) {
+    group.program = key.first;
+    group.name = has_several_programs_ ? fmt::format("{}/{}", key.first, key.second) : key.second;
+    if (!anything_ran_) std::swap(group.threads, group.parked);
+    groups_.push_back(std::move(group));
+  }
+}
+
+void Profile::fill_group(Group& group, const std::vector<bool>& is_chosen) const {
+  std::vector<std::pair<Id, Id>> spans;
+  for (const Id thread : group.threads) {
+    for (const Stay& stay : histories_[thread]) {
+      if (spans.empty() || spans.back().second != stay.first) spans.emplace_back(stay.first, stay.end);
+      spans.back().second = stay.end;
+      group.total += weight(stay);
+      if (!is_chosen[stay.sample]) continue;
+      group.chosen += weight(stay);
+      group.stays.push_back(stay);
+    }
+  }
+  for (const Id thread : group.parked) {
+    std::ranges::copy_if(histories_[thread], std::back_inserter(group.parked_stays),
+                         [&](const Stay& stay) { return is_chosen[stay.sample]; });
+  }
+  std::ranges::sort(spans);
+  Id counted = 0;
+  for (const auto& [first, end] : spans) {
+    if (end <= counted) continue;
+    group.pauses += end - std::max(first, counted);
+    group.pause_weight += weight(std::max(first, counted), end);
+    counted = end;
+  }
+}
+
+const Stay* Profile::stay_at(Id thread, Id pause) const {
+  const auto found = std::ranges::upper_bound(histories_[thread], pause, {}, &Stay::end);
+  return found != histories_[thread].end() && found->first <= pause ? &*found : nullptr;
+}
+
+std::vector<Id> Profile::threads_of(const Owner& owner, Id waiter) const {
+  const Id run = recording().process_of(waiter).run;
+  std::vector<Id> threads;
+  const auto end = by_run_pid_tid_.upper_bound({run, owner.pid, owner.tid != 0 ? owner.tid : INT32_MAX});
+  for (auto it = by_run_pid_tid_.lower_bound({run, owner.pid, owner.tid}); it != end; ++it)
+    threads.push_back(it->second);
+  return threads;
+}
+
+}  // namespace pausestack::report

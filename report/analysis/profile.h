@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/analysis/places.h"
+#include "report/analysis/statistics.h"
+
+namespace pausestack::report {
+
+/// Which samples to look at.
+struct Filter {
+  // These narrow the time that shares are shares of.
+  std::vector<std::string> threads, processes;
+  std::optional<Duration> from, to;
+  // These choose samples within that time.
+  std::optional<bool> running;
+  std::vector<std::string> focus, ignore;
+
+  [[nodiscard]] bool chooses_samples() const { return running || !focus.empty() || !ignore.empty(); }
+  /// As flags; empty if there are none.
+  [[nodiscard]] std::string describe_scope() const;
+  [[nodiscard]] std::string describe_choice() const;
+};
+
+/// The threads of one program that share a role.
+struct Group {
+  std::string name;
+  std::string program;
+  std::vector<Id> threads;
+  std::vector<Id> parked;          ///< Never ran, so left out of the shares.
+  std::vector<Stay> stays;         ///< The chosen ones of `threads`.
+  std::vector<Stay> parked_stays;  ///< The chosen ones of `parked`.
+  double total = 0;                ///< The weight of all stays of `threads`, chosen or not.
+  double chosen = 0;
+  size_t pauses = 0;  ///< Those that found any of `threads`.
+  double pause_weight = 0;
+
+  [[nodiscard]] Share share(double weight) const { return estimate_share(total > 0 ? weight / total : 0, pauses); }
+  [[nodiscard]] double mean_threads(double weight) const { return pause_weight > 0 ? weight / pause_weight : 0; }
+};
+
+/// A recording's samples, chosen and grouped. Every view starts from one, so that all show the same numbers.
+class Profile {
+ public:
+  /// Throws std::runtime_error if the filter matches nothing, and std::invalid_argument for a bad pattern.
+  explicit Profile(const Recording& recording, Filter filter = {});
+
+  [[nodiscard]] const Recording& recording() const { return places_.recording(); }
+  [[nodiscard]] const Places& places() const { return places_; }
+  [[nodiscard]] const Filter& filter() const { return filter_; }
+  /// The busiest first.
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
+  /// The pauses between --from and --to.
+  [[nodiscard]] const std::vector<Id>& pauses() const { return pauses_; }
+  [[nodiscard]] Duration duration() const { return duration_; }
+  [[nodiscard]] bool anything_ran() const { return anything_ran_; }
+  [[nodiscard]] bool has_several_programs() const { return has_several_programs_; }
+
+  [[nodiscard]] double weight(Id first_pause, Id end_pause) const {
+    return weights_[end_pause] - weights_[first_pause];
+  }
+  [[nodiscard]] double weight(const Stay& stay) const { return weight(stay.first, stay.end); }
+  /// A thread's stays between --from and --to, in order, whatever the other filters say.
+  [[nodiscard]] const std::vector<Stay>& history(Id thread) const { return histories_[thread]; }
+  [[nodiscard]] const Stay* stay_at(Id thread, Id pause) const;
+  /// The threads that `owner` names, as seen from a thread of the same run.
+  [[nodiscard]] std::vector<Id> threads_of(const Owner& owner, Id waiter) const;
+
+ private:
+  void clip_to_time();
+  void form_groups(const std::vector<bool>& in_scope);
+  void fill_group(Group& group, const std::vector<bool>& is_chosen) const;
+
+  Places places_;
+  Filter filter_;
+  std::vector<Id> pauses_;
+  std::vector<double> weights_;  // Of all pauses before each.
+  std::vector<std::vector<Stay>> histories_;
+  std::multimap<std::tuple<Id, int, int>, Id> by_run_pid_tid_;
+  std::vector<std::string> roles_;
+  std::vector<Group> groups_;
+  Duration duration_{};
+  bool anything_ran_ = false;
+  bool has_several_programs_ = false;
+};
+
+}  // namespace pausestack::report

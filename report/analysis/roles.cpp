@@ -1,0 +1,118 @@
+#include "report/analysis/roles.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/analysis/names.h"
+
+namespace pausestack::report {
+namespace {
+
+// The outermost two frames that say something about a thread's job.
+struct Start {
+  Id first = kNone, second = kNone;
+  Id library_start = kNone;  // For a thread that a library started for itself.
+};
+
+bool is_trampoline(const Places& places, Id frame) {
+  const std::string& name = places.function_name(frame);
+  return name.empty() || name.starts_with("std::") || name.starts_with("core::") || name.starts_with('<') ||
+         name.starts_with("__") || name.starts_with("clone") || name.starts_with("start") ||
+         name == "execute_native_thread_routine" || name == "runtime.goexit";
+}
+
+std::vector<Start> find_starts(const Places& places) {
+  const Recording& recording = places.recording();
+  std::vector<Start> starts(recording.stacks.size());
+  for (Id id = 0; id < starts.size(); ++id) {
+    const Stack& stack = recording.stacks[id];
+    Start start = stack.caller == kNone ? Start() : starts[stack.caller];
+    if (start.second == kNone) {
+      if (!places.is_library(stack.frame)) (start.first == kNone ? start.first : start.second) = stack.frame;
+      if (start.library_start == kNone && !is_trampoline(places, stack.frame)) start.library_start = stack.frame;
+    }
+    starts[id] = start;
+  }
+  return starts;
+}
+
+bool is_lambda(const std::string& name) { return name.ends_with('}'); }
+
+std::string role_name(const Places& places, Id frame_id) {
+  const Recording& recording = places.recording();
+  const Frame& frame = recording.frames[frame_id];
+  const std::string& name = places.function_name(frame_id);
+  if (name.empty()) {
+    // Without symbols a start function is known only by its call sites, which differ from sample to sample.
+    return frame.module == kNone ? "other threads"
+                                 : fmt::format("threads of {}", base_name(recording.modules[frame.module].path));
+  }
+  const uint32_t line = recording.functions[frame.function].line;
+  return is_lambda(name) && line != 0 && name.find('#') == std::string::npos ? fmt::format("{} at line {}", name, line)
+                                                                             : name;
+}
+
+struct Evidence {
+  Start start;
+  bool always_same_callee = true;
+
+  void add(const Places& places, const Start& seen) {
+    if (start.first == kNone) {
+      if (seen.first != kNone || start.library_start == kNone) start = seen;
+    } else if (seen.first != kNone) {
+      always_same_callee &= seen.second != kNone && start.second != kNone &&
+                            places.key(seen.second, Grain::kFunction) == places.key(start.second, Grain::kFunction);
+    }
+  }
+
+  // A lambda that only calls one function is a trampoline too.
+  [[nodiscard]] Id frame(const Places& places) const {
+    if (start.first == kNone) return start.library_start;
+    const bool wraps = always_same_callee && start.second != kNone && is_lambda(places.function_name(start.first));
+    return wraps ? start.second : start.first;
+  }
+};
+
+}  // namespace
+
+std::vector<std::string> thread_roles(const Places& places) {
+  const Recording& recording = places.recording();
+  const std::vector<Start> starts = find_starts(places);
+  std::vector<Evidence> evidence(recording.threads.size());
+  for (const Stay& stay : recording.stays()) {
+    const Sample& sample = recording.samples[stay.sample];
+    if (sample.end == End::kComplete && sample.stack != kNone) evidence[stay.thread].add(places, starts[sample.stack]);
+  }
+  // Threads started in one lambda share a role, even if they were seen in different calls of it.
+  std::map<Id, Evidence> by_start;
+  for (const Evidence& own : evidence) {
+    if (own.start.first == kNone) continue;
+    Evidence& shared = by_start[places.key(own.start.first, Grain::kLine)];
+    shared.add(places, own.start);
+    shared.always_same_callee &= own.always_same_callee;
+  }
+  std::vector<std::string> roles;
+  for (Id thread = 0; thread < recording.threads.size(); ++thread) {
+    const Evidence& own = evidence[thread];
+    const Id frame =
+        (own.start.first == kNone ? own : by_start[places.key(own.start.first, Grain::kLine)]).frame(places);
+    const Process& process = recording.process_of(thread);
+    // Go's threads take turns at its goroutines, so they have no roles.
+    const bool is_go = std::ranges::any_of(std::array{own.start.library_start, own.start.first}, [&](Id id) {
+      return id != kNone &&
+             (places.function_name(id).starts_with("runtime.") ||
+              (recording.frames[id].file != kNone && recording.files[recording.frames[id].file].ends_with(".go")));
+    });
+    if (is_go) {
+      roles.emplace_back("Go threads");
+    } else if (recording.threads[thread].tid == process.pid) {
+      roles.emplace_back("main");
+    } else {
+      roles.push_back(frame == kNone ? "other threads" : role_name(places, frame));
+    }
+  }
+  return roles;
+}
+
+}  // namespace pausestack::report

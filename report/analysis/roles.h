@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/analysis/places.h"
+
+namespace pausestack::report {
+
+/// For each thread, "main" or the function that it was started in, looking through std::thread and the like.
+std::vector<std::string> thread_roles(const Places& places);
+
+}  // namespace pausestack::report

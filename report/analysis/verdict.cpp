@@ -1,0 +1,116 @@
+#include "report/analysis/verdict.h"
+
+#include <algorithm>
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kLeastLooksForSpin = 8;
+constexpr size_t kMostSpinPlaces = 10;
+constexpr double kLeastSpinRunning = 0.97;
+
+// At the last pause of each run or, as that one may have caught the target dying, the one before.
+std::vector<Deadlock> final_deadlocks(const Profile& profile) {
+  std::vector<Deadlock> all;
+  const std::vector<Id>& pauses = profile.pauses();
+  for (const Run& run : profile.recording().runs) {
+    auto after = std::ranges::lower_bound(pauses, run.end_pause);
+    std::vector<Deadlock> found;
+    for (int tries = run.target_exited ? 2 : 1; tries > 0 && found.empty() && after != pauses.begin(); --tries) {
+      if (*--after >= run.first_pause) found = find_deadlocks(profile, *after);
+    }
+    all.insert(all.end(), found.begin(), found.end());
+  }
+  return all;
+}
+
+std::optional<Spin> find_spin(const Profile& profile, Id thread) {
+  const Recording& recording = profile.recording();
+  const std::vector<Stay>& history = profile.history(thread);
+  const Run& run = recording.runs[recording.process_of(thread).run];
+  // A loop that came to an end was work.
+  if (history.size() < kLeastLooksForSpin || run.target_exited || history.back().end <= profile.pauses().back())
+    return std::nullopt;
+  const CallTree tree(profile, history, Grain::kLine, false);
+  const Cost& all = tree.nodes()[0].cost;
+  const auto places = std::ranges::count_if(tree.nodes(), [](const CallTree::Node& node) { return node.self > 0; });
+  if (all.running < kLeastSpinRunning * all.weight || tree.nodes().size() == 1 ||
+      static_cast<size_t>(places) > std::min(kMostSpinPlaces, history.size() / 2)) {
+    return std::nullopt;
+  }
+
+  const CallTree functions(profile, history, Grain::kFunction, false);
+  Spin spin{{thread}, kNone, {}};
+  uint32_t depth = 0;
+  for (const CallTree::Node& node : functions.nodes()) {
+    if (node.depth > depth && node.cost.signature == all.signature)
+      std::tie(spin.anchor, depth) = std::tie(node.frame, node.depth);
+  }
+  if (spin.anchor == kNone) return std::nullopt;
+  const auto in_anchor = [&](const CallTree::Node& node) {
+    return node.depth == depth ? profile.places().key(node.frame, Grain::kLine) : kNone;
+  };
+  for (const Row& row : tally(tree, in_anchor)) spin.lines.emplace_back(row.frame, row.cost.weight / all.weight);
+  return spin;
+}
+
+std::vector<Spin> find_spins(const Profile& profile) {
+  std::vector<Spin> spins;
+  for (const Group& group : profile.groups()) {
+    for (const Id thread : group.threads) {
+      std::optional<Spin> spin = find_spin(profile, thread);
+      if (!spin) continue;
+      const auto place = [&](const Spin& other) { return profile.places().key(other.anchor, Grain::kFunction); };
+      const auto same = std::ranges::find(spins, place(*spin), place);
+      if (same == spins.end()) {
+        spins.push_back(std::move(*spin));
+      } else {
+        same->threads.push_back(thread);
+      }
+    }
+  }
+  return spins;
+}
+
+bool looks_idle(const Profile& profile, const Stay& stay) {
+  const Sample& sample = profile.recording().samples[stay.sample];
+  const Wait* wait = profile.recording().wait_of(sample);
+  return sample.state == State::kSleeping && wait != nullptr && !wait->writing && !wait->is_for_lock();
+}
+
+}  // namespace
+
+Verdict judge(const Profile& profile) {
+  Verdict verdict;
+  if (profile.groups().empty()) return verdict;
+  verdict.may_be_idle = !profile.anything_ran();
+  std::vector<bool> in_scope(profile.recording().threads.size());
+  for (const Group& group : profile.groups()) {
+    verdict.threads += group.threads.size() + group.parked.size();
+    verdict.moved += profile.anything_ran() ? group.threads.size() : 0;
+    for (const Id thread : group.parked) in_scope[thread] = true;
+    for (const Id thread : group.threads) {
+      in_scope[thread] = true;
+      verdict.may_be_idle &= looks_idle(profile, profile.history(thread).back());
+    }
+  }
+  verdict.deadlocks = final_deadlocks(profile);
+  std::erase_if(verdict.deadlocks, [&](const Deadlock& deadlock) {
+    const auto is_shown = [&](const Stay& stay) -> bool { return in_scope[stay.thread]; };
+    return std::ranges::none_of(deadlock.cycle, is_shown) && std::ranges::none_of(deadlock.behind, is_shown);
+  });
+  verdict.spins = find_spins(profile);
+  verdict.kind = !verdict.deadlocks.empty() ? Verdict::Kind::kDeadlocked
+                 : !profile.anything_ran()  ? Verdict::Kind::kStuck
+                 : !verdict.spins.empty()   ? Verdict::Kind::kSpinning
+                                            : Verdict::Kind::kWorking;
+  verdict.may_be_idle &= verdict.kind == Verdict::Kind::kStuck;
+  return verdict;
+}
+
+std::string_view name_of(Verdict::Kind kind) {
+  constexpr std::array<std::string_view, 5> kNames = {"no samples", "deadlocked", "stuck", "spinning", "working"};
+  return kNames.at(static_cast<size_t>(kind));
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "report/analysis/call_tree.h"
+#include "report/analysis/deadlocks.h"
+
+namespace pausestack::report {
+
+/// Threads that were running at every look, and always on the same few lines.
+struct Spin {
+  std::vector<Id> threads;
+  Id anchor;                                 ///< The deepest frame of the user's that was on every sample.
+  std::vector<std::pair<Id, double>> lines;  ///< The frames of the loop, with their shares.
+};
+
+struct Verdict {
+  enum class Kind { kNoSamples, kDeadlocked, kStuck, kSpinning, kWorking };
+
+  Kind kind = Kind::kNoSamples;
+  size_t threads = 0, moved = 0;
+  bool may_be_idle = false;  ///< It is stuck, but only on things that a server waits for between requests.
+  std::vector<Deadlock> deadlocks;
+  std::vector<Spin> spins;
+};
+
+Verdict judge(const Profile& profile);
+
+std::string_view name_of(Verdict::Kind kind);
+
+}  // namespace pausestack::report

@@ -1,0 +1,220 @@
+#include "report/recording/record_loader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <climits>
+
+#include "report/recording/format.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr uint64_t kMaxNanoseconds = 1ULL << 62;
+constexpr double kMaxWeight = 1e9;
+constexpr double kMinWeight = 1e-3;
+
+Id resolve(const Record::Value& value, const std::vector<Id>& ids) {
+  const uint64_t index = value.integer(UINT64_MAX);
+  if (value.is_missing()) throw BadRecord("an index is expected");
+  if (index >= ids.size())
+    throw BadRecord(fmt::format("index {} is out of range: {} are defined so far", index, ids.size()));
+  return ids[index];
+}
+
+Id resolve_optional(const Record::Value& value, const std::vector<Id>& ids) {
+  return value.is_missing() ? kNone : resolve(value, ids);
+}
+
+uint32_t as_uint32(const Record::Value& value) { return static_cast<uint32_t>(value.integer(UINT32_MAX)); }
+int as_pid(const Record::Value& value) { return static_cast<int>(value.integer(INT_MAX)); }
+Duration as_duration(const Record::Value& value) { return Duration(value.integer(kMaxNanoseconds)); }
+
+std::optional<uint64_t> as_address(const Record::Value& value) {
+  if (value.is_missing()) return std::nullopt;
+  const std::string_view text = value.text();
+  uint64_t address = 0;
+  const std::from_chars_result whole{text.end(), std::errc()};
+  if (text.starts_with("0x") && std::from_chars(text.begin() + 2, text.end(), address, 16) == whole) return address;
+  throw BadRecord("an address such as \"0x1f40\" is expected");
+}
+
+template <typename Enum, size_t N>
+Enum as_enum(const Record::Value& value, const std::array<std::string_view, N>& names) {
+  const auto found = value.is_missing() ? names.begin() : std::ranges::find(names, value.text());
+  if (found == names.end()) throw BadRecord(fmt::format("one of {} is expected", fmt::join(names, ", ")));
+  return static_cast<Enum>(found - names.begin());
+}
+
+const Record::Value& cell(const Record& record, std::string_view column, size_t row) {
+  const std::span<const Record::Value> values = record.list(column);
+  if (row >= values.size()) throw BadRecord("the array is shorter than those beside it");
+  return values[row];
+}
+
+}  // namespace
+
+RecordLoader::RecordLoader(const Record& header, std::optional<uint32_t> file_owner, Recording& recording)
+    : recording_(recording) {
+  recording.begin_run({.host = header["host"].text(),
+                       .started = static_cast<int64_t>(header["started"].integer(UINT32_MAX * 64ULL)),
+                       .interval = std::max(as_duration(header["interval_ns"]), Duration(1)),
+                       .file_owner = file_owner});
+  // Merged runs count by their wall time, whatever their rates.
+  weight_scale_ = std::chrono::duration<float>(recording.runs.back().interval) / recording.runs.front().interval;
+}
+
+void RecordLoader::load(const Record& record) {
+  const std::string_view type = record["type"].text();
+  if (type == "pause") {
+    load_pause(record);
+  } else if (type == "source") {
+    SourceFile& source = recording_.sources[resolve(record["file"], files_)];
+    source.lines.emplace(as_uint32(record["line"]), record["text"].text());
+    source.newer_than_binary |= record["newer"].flag();
+  } else if (type == "name") {
+    const Id thread = resolve(record["thread"], threads_);
+    recording_.threads[thread].name = record["name"].text();
+  } else if (type == "note") {
+    recording_.notes.push_back(record["text"].text());
+  } else if (type == "end") {
+    load_end(record);
+  } else {
+    load_table_entry(type, record);
+  }
+  if (recording_.stays().size() + stacks_.size() > kMaxEntries) {
+    throw BadRecord(fmt::format("the recording has more than {} stacks and samples", kMaxEntries));
+  }
+}
+
+void RecordLoader::load_table_entry(std::string_view type, const Record& record) {
+  if (type == "sample") {
+    load_sample(record);
+  } else if (type == "stacks") {
+    load_stacks(record);
+  } else if (type == "frame") {
+    load_frame(record);
+  } else if (type == "function") {
+    functions_.push_back(recording_.functions.intern({record["name"].text(), as_uint32(record["line"])}));
+  } else if (type == "file") {
+    files_.push_back(recording_.files.intern(record["path"].text()));
+  } else if (type == "module") {
+    modules_.push_back(recording_.modules.intern(
+        {record["path"].text(), record["build_id"].text(), record["has_lines"].flag(), record["problem"].text()}));
+  } else if (type == "wait") {
+    load_wait(record);
+  } else if (type == "arguments") {
+    load_arguments(record);
+  } else if (type == "process") {
+    load_process(record);
+  } else if (type == "thread") {
+    threads_.push_back(static_cast<Id>(recording_.threads.size()));
+    recording_.threads.push_back(
+        {resolve(record["process"], processes_), as_pid(record["tid"]), record["name"].text()});
+  } else {
+    throw BadRecord("this kind of record is not part of the format");
+  }
+}
+
+void RecordLoader::load_frame(const Record& record) {
+  frames_.push_back(recording_.frames.intern({.function = resolve_optional(record["function"], functions_),
+                                              .file = resolve_optional(record["file"], files_),
+                                              .line = as_uint32(record["line"]),
+                                              .module = resolve_optional(record["module"], modules_),
+                                              .address = as_address(record["address"]),
+                                              .offset = as_address(record["offset"]),
+                                              .inlined = record["inlined"].flag(),
+                                              .guessed = record["guessed"].flag()}));
+}
+
+void RecordLoader::load_stacks(const Record& record) {
+  const Record::Value& caller = record["caller"];
+  Id stack = resolve_optional(caller, stacks_);
+  uint32_t depth = stack == kNone ? 0 : depths_[as_uint32(caller)];
+  const std::span<const Record::Value> frames = record.list("frames");
+  if (depth + frames.size() > kMaxStackDepth) throw BadRecord(fmt::format("a stack is deeper than {}", kMaxStackDepth));
+  for (const Record::Value& frame : frames) {
+    stack = recording_.stacks.intern({stack, resolve(frame, frames_)});
+    stacks_.push_back(stack);
+    depths_.push_back(++depth);
+  }
+}
+
+void RecordLoader::load_wait(const Record& record) {
+  if (record["kind"].is_missing()) throw BadRecord("a string is expected");
+  Wait wait{.kind = as_enum<WaitKind>(record["kind"], kWaitNames),
+            .call = record["call"].text(),
+            .object = record["object"].text(),
+            .owner_exited = record["owner_exited"].flag(),
+            .timed = record["timed"].flag(),
+            .writing = record["writing"].flag(),
+            .channel = record["channel"].text()};
+  for (size_t i = 0; i < record.list("pids").size(); ++i) {
+    wait.owners.push_back(
+        {as_pid(cell(record, "pids", i)), as_pid(cell(record, "tids", i)), cell(record, "commands", i).text()});
+  }
+  for (const Record::Value& function : record.list("kernel_stack")) wait.kernel_stack.push_back(function.text());
+  waits_.push_back(recording_.waits.intern(wait));
+}
+
+void RecordLoader::load_arguments(const Record& record) {
+  std::vector<Argument> arguments;
+  for (size_t i = 0; i < record.list("depths").size(); ++i) {
+    arguments.push_back({as_uint32(cell(record, "depths", i)), cell(record, "names", i).text(),
+                         cell(record, "values", i).text(), cell(record, "read_late", i).flag()});
+  }
+  std::ranges::stable_sort(arguments, {}, &Argument::depth);
+  arguments_.push_back(recording_.arguments.intern(arguments));
+}
+
+void RecordLoader::load_sample(const Record& record) {
+  samples_.push_back(recording_.samples.intern({.stack = resolve_optional(record["stack"], stacks_),
+                                                .wait = resolve_optional(record["wait"], waits_),
+                                                .arguments = resolve_optional(record["arguments"], arguments_),
+                                                .state = as_enum<State>(record["state"], kStateNames),
+                                                .end = as_enum<End>(record["end"], kEndNames)}));
+}
+
+void RecordLoader::load_process(const Record& record) {
+  processes_.push_back(static_cast<Id>(recording_.processes.size()));
+  recording_.processes.push_back({.pid = as_pid(record["pid"]),
+                                  .name = record["name"].text(),
+                                  .command = record["command"].text(),
+                                  .program = resolve_optional(record["program"], modules_),
+                                  .uid = as_uint32(record["uid"]),
+                                  .gid = as_uint32(record["gid"]),
+                                  .confined = record["confined"].flag(),
+                                  .run = static_cast<Id>(recording_.runs.size() - 1)});
+}
+
+void RecordLoader::load_pause(const Record& record) {
+  const Duration time = as_duration(record["ns"]);
+  if (time < changes_.pause.time) throw BadRecord("the pause is earlier than the one before it");
+  const double weight = record["weight"].is_missing() ? 1 : record["weight"].number(kMaxWeight);
+  if (weight < kMinWeight) throw BadRecord("a number above zero is expected");
+  changes_.pause = {time, static_cast<float>(weight) * weight_scale_,
+                    static_cast<float>(record["held_us"].number(1e15))};
+  changes_.changes.clear();
+  changes_.gone.clear();
+  for (const bool ran : {true, false}) {
+    const std::span<const Record::Value> pairs = record.list(ran ? "ran" : "still");
+    if (pairs.size() % 2 != 0) throw BadRecord("pairs of a thread and a sample are expected");
+    for (size_t i = 0; i < pairs.size(); i += 2) {
+      changes_.changes.push_back({resolve(pairs[i], threads_), resolve(pairs[i + 1], samples_), ran});
+    }
+  }
+  for (const Record::Value& thread : record.list("gone")) changes_.gone.push_back(resolve(thread, threads_));
+  recording_.append(changes_);
+}
+
+void RecordLoader::load_end(const Record& record) {
+  Run& run = recording_.runs.back();
+  run.duration = std::max(run.duration, as_duration(record["ns"]));
+  run.missed = record["missed"].integer(kMaxNanoseconds);
+  run.late = record["late"].integer(kMaxNanoseconds);
+  run.target_exited = record["target_exited"].flag();
+  has_ended_ = true;
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "report/recording/sample.h"
+
+namespace pausestack::report {
+
+using Duration = std::chrono::nanoseconds;
+
+/// One program in one process: an exec starts another.
+struct Process {
+  int pid = 0;
+  std::string name;
+  std::string command;
+  Id program = kNone;  ///< A module.
+  uint32_t uid = 0, gid = 0;
+  bool confined = false;  ///< It had another root directory than ours.
+  Id run = 0;
+};
+
+struct Thread {
+  Id process = kNone;
+  int tid = 0;
+  std::string name;
+};
+
+struct SourceFile {
+  std::map<uint32_t, std::string> lines;  ///< The text of those that were sampled.
+  bool newer_than_binary = false;
+};
+
+/// One use of the sampler. A recording has several when files are merged.
+struct Run {
+  std::string host;
+  int64_t started = 0;  ///< Unix seconds.
+  Duration interval{};  ///< The mean gap that was asked for.
+  Duration duration{};
+  uint64_t missed = 0, late = 0;
+  bool target_exited = false;
+  Id first_pause = 0, end_pause = 0;
+  std::optional<uint32_t> file_owner;  ///< Who could have written the file that it was read from.
+};
+
+struct Pause {
+  Duration time{};    ///< Since its run began.
+  float weight = 1;   ///< How many mean gaps of wall time it stands for.
+  float held_us = 0;  ///< The longest that any thread was stopped.
+};
+
+/// A thread was found the same in the pauses [first, end).
+struct Stay {
+  Id thread, sample;
+  Id first, end;
+  bool ran;  ///< Between the pause before and `first`. It did not run during the stay.
+};
+
+/// What one pause found to differ from the pause before.
+struct PauseChanges {
+  struct Change {
+    Id thread, sample;
+    bool ran;
+  };
+  Pause pause;
+  std::vector<Change> changes;
+  std::vector<Id> gone;
+};
+
+/// Everything that was sampled. It only grows, and needs neither the process nor its binaries.
+class Recording {
+ public:
+  InternTable<Module> modules;
+  InternTable<std::string> files;
+  InternTable<Function> functions;
+  InternTable<Frame> frames;
+  InternTable<Stack> stacks;
+  InternTable<Wait> waits;
+  InternTable<std::vector<Argument>> arguments;
+  InternTable<Sample> samples;
+  std::map<Id, SourceFile> sources;  ///< By file.
+  std::vector<Process> processes;
+  std::vector<Thread> threads;
+  std::vector<Run> runs;
+  std::vector<std::string> notes;  ///< What the sampler has to say about how far to trust this.
+
+  void begin_run(Run run);
+  void append(const PauseChanges& changes);
+
+  [[nodiscard]] const std::vector<Pause>& pauses() const { return pauses_; }
+  /// In the order in which they began. Those that last until now have kNone as their end.
+  [[nodiscard]] const std::vector<Stay>& stays() const { return stays_; }
+
+  /// The counts of missed and late pauses, over all runs.
+  [[nodiscard]] Run total_of_runs() const;
+  /// Innermost first.
+  [[nodiscard]] std::vector<Id> frames_of(Id stack) const;
+  [[nodiscard]] std::string_view function_name(const Frame& frame) const;
+  [[nodiscard]] std::string_view source_text(const Frame& frame) const;
+  [[nodiscard]] const Wait* wait_of(const Sample& sample) const {
+    return sample.wait == kNone ? nullptr : &waits[sample.wait];
+  }
+  [[nodiscard]] const Process& process_of(Id thread) const { return processes[threads[thread].process]; }
+
+ private:
+  void close_stay(Id thread);
+
+  std::vector<Pause> pauses_;
+  std::vector<Stay> stays_;
+  std::vector<Id> open_stays_;  // By thread.
+  Id first_thread_of_run_ = 0;
+};
+
+}  // namespace pausestack::report

@@ -1,0 +1,144 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/recording/intern_table.h"
+
+// What is known of one thread at one instant. Unknown text is empty, an unknown line 0 and an unknown id kNone.
+namespace pausestack::report {
+
+struct Module {
+  std::string path;
+  std::string build_id;
+  bool has_lines = false;
+  std::string problem;  ///< What is wrong with its debug information, beyond absence.
+
+  auto operator<=>(const Module&) const = default;
+};
+
+struct Function {
+  std::string name;
+  uint32_t line = 0;  ///< Where its definition starts.
+
+  auto operator<=>(const Function&) const = default;
+};
+
+/// One call. An inlined call is a frame of its own, with the address of the function that holds it.
+struct Frame {
+  Id function = kNone;
+  Id file = kNone;
+  uint32_t line = 0;
+  Id module = kNone;
+  std::optional<uint64_t> address;
+  std::optional<uint64_t> offset;  ///< The address in the module's file.
+  bool inlined = false;
+  bool guessed = false;
+
+  auto operator<=>(const Frame&) const = default;
+};
+
+/// A stack is its innermost frame on top of a shorter stack, which has a lower id.
+struct Stack {
+  Id caller;
+  Id frame;
+
+  bool operator==(const Stack&) const = default;
+};
+
+enum class State : uint16_t { kRunning, kSleeping, kUninterruptible, kStopped };
+inline constexpr std::array<std::string_view, 4> kStateNames = {"running", "sleeping", "uninterruptible", "stopped"};
+
+/// Why a stack ends where it does.
+enum class End : uint16_t {
+  kComplete,
+  kTooDeep,
+  kStackCut,
+  kNoUnwindInfo,
+  kUnknownRegister,
+  kBadReturnAddress,
+  kStackSwitch,
+  kTraced,
+  kNoAnswer,
+};
+inline constexpr std::array<std::string_view, 9> kEndNames = {
+    "complete",           "too_deep",     "stack_cut", "no_unwind_info", "unknown_register",
+    "bad_return_address", "stack_switch", "traced",    "no_answer"};
+
+enum class WaitKind {
+  kMutex,
+  kRwlock,
+  kJoin,
+  kFileLock,
+  kCondition,
+  kSemaphore,
+  kBarrier,
+  kFutex,
+  kPipe,
+  kSocket,
+  kFile,
+  kPoll,
+  kChild,
+  kSleep,
+  kSignal,
+  kSyscall,
+  kKernel,
+};
+inline constexpr std::array<std::string_view, 17> kWaitNames = {
+    "mutex",  "rwlock", "join", "file_lock", "condition", "semaphore", "barrier", "futex", "pipe",
+    "socket", "file",   "poll", "child",     "sleep",     "signal",    "syscall", "kernel"};
+
+inline std::string_view name_of(State state) { return kStateNames.at(static_cast<size_t>(state)); }
+inline std::string_view name_of(End end) { return kEndNames.at(static_cast<size_t>(end)); }
+inline std::string_view name_of(WaitKind kind) { return kWaitNames.at(static_cast<size_t>(kind)); }
+
+struct Owner {
+  int pid = 0;
+  int tid = 0;          ///< 0 if only the process is known.
+  std::string command;  ///< Given for another process.
+
+  auto operator<=>(const Owner&) const = default;
+};
+
+struct Wait {
+  WaitKind kind = WaitKind::kSyscall;
+  std::string call;  ///< The system call.
+  std::string object;
+  std::vector<Owner> owners;  ///< Who holds the lock, or is at the other end.
+  bool owner_exited = false;
+  bool timed = false;    ///< It will give up by itself.
+  bool writing = false;  ///< For room in a pipe or socket, rather than for data.
+  std::string channel;   ///< The kernel function that an uninterruptible thread sleeps in.
+  std::vector<std::string> kernel_stack;
+
+  auto operator<=>(const Wait&) const = default;
+
+  /// Whether it is a wait for something that a particular thread or process has to give up.
+  [[nodiscard]] bool is_for_holder() const { return kind <= WaitKind::kFileLock; }
+  [[nodiscard]] bool is_for_lock() const { return is_for_holder() && kind != WaitKind::kJoin; }
+};
+
+struct Argument {
+  uint32_t depth = 0;  ///< Of its frame; 0 is the innermost.
+  std::string name;
+  std::string value;
+  bool read_late = false;
+
+  auto operator<=>(const Argument&) const = default;
+};
+
+struct Sample {
+  Id stack = kNone;
+  Id wait = kNone;
+  Id arguments = kNone;
+  State state = State::kRunning;
+  End end = End::kComplete;
+
+  bool operator==(const Sample&) const = default;
+};
+
+}  // namespace pausestack::report

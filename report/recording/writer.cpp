@@ -1,0 +1,186 @@
+#include "report/recording/writer.h"
+
+#include <fmt/format.h>
+
+#include "report/json.h"
+#include "report/recording/format.h"
+
+namespace pausestack::report {
+namespace {
+
+// Null, false and empty values are what a reader assumes, so they are left out.
+void put(std::string& out, const Json& record) {
+  Json kept;
+  for (const auto& [key, value] : record.items()) {
+    if (!value.empty() && value != false && value != "") kept[key] = value;
+  }
+  out += to_text(kept);
+  out += '\n';
+}
+
+Json reference(Id id) { return id == kNone ? Json() : Json(id); }
+
+template <typename Items, typename Field>
+Json column(const Items& items, Field field) {
+  Json values = Json::array();
+  for (const auto& item : items) values.push_back(item.*field);
+  return values;
+}
+
+Json wait_record(const Wait& wait) {
+  return {{"type", "wait"},
+          {"kind", name_of(wait.kind)},
+          {"call", wait.call},
+          {"object", wait.object},
+          {"pids", column(wait.owners, &Owner::pid)},
+          {"tids", column(wait.owners, &Owner::tid)},
+          {"commands", column(wait.owners, &Owner::command)},
+          {"owner_exited", wait.owner_exited},
+          {"timed", wait.timed},
+          {"writing", wait.writing},
+          {"channel", wait.channel},
+          {"kernel_stack", wait.kernel_stack}};
+}
+
+Json arguments_record(const std::vector<Argument>& arguments) {
+  return {{"type", "arguments"},
+          {"depths", column(arguments, &Argument::depth)},
+          {"names", column(arguments, &Argument::name)},
+          {"values", column(arguments, &Argument::value)},
+          {"read_late", column(arguments, &Argument::read_late)}};
+}
+
+}  // namespace
+
+Writer::Writer(const Recording& recording) : recording_(recording) {
+  const Run& run = recording.runs.back();
+  put(text_, {{"format", kFormatName},
+              {"version", kFormatVersion},
+              {"host", run.host},
+              {"started", run.started},
+              {"interval_ns", run.interval.count()}});
+}
+
+void Writer::write_code_tables() {
+  for (; written_.modules < recording_.modules.size(); ++written_.modules) {
+    const Module& module = recording_.modules[written_.modules];
+    put(text_, {{"type", "module"},
+                {"path", module.path},
+                {"build_id", module.build_id},
+                {"has_lines", module.has_lines},
+                {"problem", module.problem}});
+  }
+  for (; written_.files < recording_.files.size(); ++written_.files) {
+    put(text_, {{"type", "file"}, {"path", recording_.files[written_.files]}});
+  }
+  for (; written_.functions < recording_.functions.size(); ++written_.functions) {
+    const Function& function = recording_.functions[written_.functions];
+    put(text_, {{"type", "function"}, {"name", function.name}, {"line", function.line}});
+  }
+  for (; written_.frames < recording_.frames.size(); ++written_.frames) {
+    const Frame& frame = recording_.frames[written_.frames];
+    put(text_, {{"type", "frame"},
+                {"function", reference(frame.function)},
+                {"file", reference(frame.file)},
+                {"line", frame.line == 0 ? Json() : Json(frame.line)},
+                {"module", reference(frame.module)},
+                {"address", hex_or_null(frame.address)},
+                {"offset", hex_or_null(frame.offset)},
+                {"inlined", frame.inlined},
+                {"guessed", frame.guessed}});
+  }
+}
+
+// Stacks that each extend the one before share a line.
+void Writer::write_stacks() {
+  for (Id& next = written_.stacks; next < recording_.stacks.size();) {
+    const Id caller = recording_.stacks[next].caller;
+    std::vector<Id> frames = {recording_.stacks[next++].frame};
+    for (; next < recording_.stacks.size() && recording_.stacks[next].caller == next - 1; ++next) {
+      frames.push_back(recording_.stacks[next].frame);
+    }
+    put(text_, {{"type", "stacks"}, {"caller", reference(caller)}, {"frames", frames}});
+  }
+}
+
+void Writer::write_tables() {
+  write_code_tables();
+  write_stacks();
+  for (; written_.waits < recording_.waits.size(); ++written_.waits)
+    put(text_, wait_record(recording_.waits[written_.waits]));
+  for (; written_.arguments < recording_.arguments.size(); ++written_.arguments) {
+    put(text_, arguments_record(recording_.arguments[written_.arguments]));
+  }
+  for (; written_.samples < recording_.samples.size(); ++written_.samples) {
+    const Sample& sample = recording_.samples[written_.samples];
+    put(text_, {{"type", "sample"},
+                {"stack", reference(sample.stack)},
+                {"state", name_of(sample.state)},
+                {"end", sample.end == End::kComplete ? "" : name_of(sample.end)},
+                {"wait", reference(sample.wait)},
+                {"arguments", reference(sample.arguments)}});
+  }
+  for (; written_.processes < recording_.processes.size(); ++written_.processes) {
+    const Process& process = recording_.processes[written_.processes];
+    put(text_, {{"type", "process"},
+                {"pid", process.pid},
+                {"name", process.name},
+                {"command", process.command},
+                {"program", reference(process.program)},
+                {"uid", process.uid},
+                {"gid", process.gid},
+                {"confined", process.confined}});
+  }
+  for (; written_.threads < recording_.threads.size(); ++written_.threads) {
+    const Thread& thread = recording_.threads[written_.threads];
+    put(text_, {{"type", "thread"}, {"process", thread.process}, {"tid", thread.tid}, {"name", thread.name}});
+  }
+  for (; written_.notes < recording_.notes.size(); ++written_.notes) {
+    put(text_, {{"type", "note"}, {"text", recording_.notes[written_.notes]}});
+  }
+}
+
+// Pauses are most of a file and hold only numbers, so they skip the JSON library.
+void Writer::write_pause(const PauseChanges& changes) {
+  write_tables();
+  const auto out = std::back_inserter(text_);
+  fmt::format_to(out, R"({{"type":"pause","ns":{})", changes.pause.time.count());
+  if (changes.pause.weight != 1) fmt::format_to(out, R"(,"weight":{})", changes.pause.weight);
+  if (changes.pause.held_us > 0) fmt::format_to(out, R"(,"held_us":{:.0f})", changes.pause.held_us);
+  for (const bool ran : {true, false}) {
+    std::vector<Id> pairs;
+    for (const PauseChanges::Change& change : changes.changes) {
+      if (change.ran == ran) pairs.insert(pairs.end(), {change.thread, change.sample});
+    }
+    if (!pairs.empty()) fmt::format_to(out, R"(,"{}":[{}])", ran ? "ran" : "still", fmt::join(pairs, ","));
+  }
+  if (!changes.gone.empty()) fmt::format_to(out, R"(,"gone":[{}])", fmt::join(changes.gone, ","));
+  text_ += "}\n";
+}
+
+void Writer::write_source_line(Id file, uint32_t line) {
+  write_code_tables();
+  const SourceFile& source = recording_.sources.at(file);
+  put(text_, {{"type", "source"},
+              {"file", file},
+              {"line", line},
+              {"text", source.lines.at(line)},
+              {"newer", source.newer_than_binary}});
+}
+
+void Writer::write_thread_name(Id thread) {
+  write_tables();
+  put(text_, {{"type", "name"}, {"thread", thread}, {"name", recording_.threads[thread].name}});
+}
+
+void Writer::write_end() {
+  write_tables();
+  const Run& run = recording_.runs.back();
+  put(text_, {{"type", "end"},
+              {"ns", run.duration.count()},
+              {"missed", run.missed},
+              {"late", run.late},
+              {"target_exited", run.target_exited}});
+}
+
+}  // namespace pausestack::report

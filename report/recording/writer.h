@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "report/recording/recording.h"
+
+namespace pausestack::report {
+
+/// Turns a growing recording into JSON Lines. Every table entry is written before the first pause that needs it, so
+/// the text is a valid recording wherever it is cut.
+class Writer {
+ public:
+  /// Writes the header of the recording's one run.
+  explicit Writer(const Recording& recording);
+
+  /// Writes the pause, after whatever the tables have gained.
+  void write_pause(const PauseChanges& changes);
+  void write_source_line(Id file, uint32_t line);
+  void write_thread_name(Id thread);
+  void write_end();
+
+  /// The text since the last call.
+  std::string take_text() { return std::exchange(text_, {}); }
+
+ private:
+  void write_tables();
+  void write_code_tables();
+  void write_stacks();
+
+  struct Counts {
+    Id modules, files, functions, frames, stacks, waits, arguments, samples, processes, threads, notes;
+  };
+
+  const Recording& recording_;
+  Counts written_{};
+  std::string text_;
+};
+
+}  // namespace pausestack::report

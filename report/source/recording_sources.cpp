@@ -1,0 +1,67 @@
+#include "report/source/recording_sources.h"
+
+#include <algorithm>
+
+namespace pausestack::report {
+namespace {
+
+// A recording says who its targets were, but whoever wrote the file could claim to be anyone. Where several users
+// are involved, only what is open to all is read.
+SourceAccess least_access(const Recording& recording) {
+  constexpr SourceAccess kAnyone{65534, 65534};
+  std::optional<SourceAccess> least;
+  for (const Process& process : recording.processes) {
+    SourceAccess access{process.uid, process.gid, process.confined};
+    const uint32_t owner = recording.runs[process.run].file_owner.value_or(0);
+    if (owner != 0) access = {owner, kAnyone.gid, process.confined};
+    if (least && least->uid != access.uid) return kAnyone;
+    access.confined |= least && least->confined;
+    least = access;
+  }
+  return least.value_or(kAnyone);
+}
+
+// Recording replaces bytes that are not UTF-8, so only the ASCII can be compared.
+bool is_same_line(std::string a, std::string b) {
+  for (std::string* text : {&a, &b}) std::erase_if(*text, [](char c) { return static_cast<unsigned char>(c) > 0x7f; });
+  return a == b;
+}
+
+}  // namespace
+
+RecordingSources::RecordingSources(const Recording& recording, SourceMap map)
+    : recording_(recording), map_(std::move(map)), access_(least_access(recording)) {}
+
+const SourceText* RecordingSources::text(Id file) {
+  const auto [entry, is_new] = texts_.try_emplace(file);
+  std::optional<SourceText>& text = entry->second;
+  if (is_new) {
+    text = read_source(recording_.files[file], map_, access_);
+    const auto recorded = recording_.sources.find(file);
+    const auto agrees = [&](const auto& line) {
+      const std::string* now = text->line(line.first);
+      return now != nullptr && is_same_line(*now, line.second);
+    };
+    if (text && recorded != recording_.sources.end() && !std::ranges::all_of(recorded->second.lines, agrees))
+      text.reset();
+  }
+  return text ? &*text : nullptr;
+}
+
+void add_missing_source_lines(Recording& recording, const SourceMap& map) {
+  std::map<Id, std::vector<uint32_t>> missing;
+  for (Id id = 0; id < recording.frames.size(); ++id) {
+    const Frame& frame = recording.frames[id];
+    if (frame.file != kNone && !recording.sources.contains(frame.file)) missing[frame.file].push_back(frame.line);
+  }
+  const SourceAccess access = least_access(recording);
+  for (const auto& [file, lines] : missing) {
+    const std::optional<SourceText> text = read_source(recording.files[file], map, access);
+    for (const uint32_t number : lines) {
+      const std::string* line = text ? text->line(number) : nullptr;
+      if (line != nullptr) recording.sources[file].lines.emplace(number, *line);
+    }
+  }
+}
+
+}  // namespace pausestack::report

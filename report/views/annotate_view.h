@@ -1,0 +1,14 @@
+#pragma once
+
+#include <ostream>
+
+#include "report/analysis/profile.h"
+#include "report/source/recording_sources.h"
+#include "report/views/text.h"
+
+namespace pausestack::report {
+
+/// The sampled lines of each source file, among their neighbours, with their shares in the margin.
+void print_annotated(std::ostream& out, const Profile& profile, RecordingSources& sources, const Look& look);
+
+}  // namespace pausestack::report

@@ -1,0 +1,88 @@
+#include "report/views/caveats_view.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "report/analysis/coverage.h"
+#include "report/analysis/names.h"
+#include "report/views/stack_text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostNames = 3;
+
+template <typename PathOf>
+std::string list_names(const std::vector<Id>& ids, PathOf path_of) {
+  std::vector<std::string> names;
+  for (const Id id : std::span(ids).first(std::min(ids.size(), kMostNames)))
+    names.push_back(printable(base_name(path_of(id))));
+  if (ids.size() > kMostNames) names.push_back(fmt::format("{} more", ids.size() - kMostNames));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+void add_stack_caveats(const Coverage& coverage, std::vector<std::string>& list) {
+  std::vector<std::string> reasons;
+  for (const auto& [end, share] : coverage.incomplete) {
+    reasons.push_back(coverage.incomplete.size() == 1 ? std::string(end_text(end))
+                                                      : fmt::format("{} ({})", end_text(end), percent(share)));
+  }
+  if (!reasons.empty()) {
+    list.push_back(fmt::format("{} of stacks are incomplete, so outer lines may read low: {}.",
+                               percent(coverage.incomplete_share()), fmt::join(reasons, "; ")));
+  }
+  if (coverage.guessed > 0) {
+    list.push_back(fmt::format("{} of stacks have a guessed frame, which is marked where it is shown.",
+                               percent(coverage.guessed)));
+  }
+}
+
+void add_symbol_caveats(const Recording& recording, const Coverage& coverage, std::vector<std::string>& list) {
+  if (!coverage.without_lines.empty()) {
+    list.push_back(fmt::format(
+        "No line numbers for {}. Build with -g or install its debug package, or use --debug-dir or --debuginfod.",
+        list_names(coverage.without_lines, [&](Id id) -> const std::string& { return recording.modules[id].path; })));
+  }
+  for (const Id id : coverage.with_problems) {
+    const Module& module = recording.modules[id];
+    list.push_back(fmt::format("{}: {}.", printable(base_name(module.path)), printable(module.problem)));
+  }
+  if (!coverage.newer_sources.empty()) {
+    list.push_back(fmt::format(
+        "The source of {} is newer than the binary, so the text shown may be of other lines.",
+        list_names(coverage.newer_sources, [&](Id id) -> const std::string& { return recording.files[id]; })));
+  }
+  if (coverage.has_unnamed_generated_code) {
+    list.emplace_back(
+        "Generated code is named from a perf map: start node with --perf-basic-prof, or run `jcmd PID "
+        "Compiler.perfmap`.");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> caveats(const Profile& profile) {
+  const Recording& recording = profile.recording();
+  std::vector<std::string> list;
+  std::set<std::string_view> said;
+  for (const std::string& note : recording.notes) {
+    if (said.insert(note).second) list.push_back(printable(note));
+  }
+  if (const Run total = recording.total_of_runs(); total.missed + total.late > 0) {
+    list.push_back(
+        fmt::format("Pauses missed: {}; late: {}; taken: {}.", total.missed, total.late, recording.pauses().size()));
+  }
+  const Coverage coverage = measure_coverage(profile);
+  add_stack_caveats(coverage, list);
+  add_symbol_caveats(recording, coverage, list);
+  return list;
+}
+
+void print_caveats(std::ostream& out, const Profile& profile, const Look& look) {
+  const std::vector<std::string> list = caveats(profile);
+  if (!list.empty()) out << '\n';
+  for (const std::string& caveat : list) print_wrapped(out, look, "Note: " + caveat, 6);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "report/analysis/profile.h"
+#include "report/views/text.h"
+
+namespace pausestack::report {
+
+/// What is unknown or doubtful in a profile and how to cure it, a sentence each.
+std::vector<std::string> caveats(const Profile& profile);
+
+void print_caveats(std::ostream& out, const Profile& profile, const Look& look);
+
+}  // namespace pausestack::report

@@ -1,0 +1,80 @@
+#include "report/views/diff_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/analysis/comparison.h"
+#include "report/views/frame_text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostRows = 12;
+constexpr size_t kLeastRows = 3;
+
+// Library rows mostly repeat the line that called them.
+std::vector<Change> rows_to_show(std::vector<Change> changes, const Look& look) {
+  const bool has_own_finding =
+      std::ranges::any_of(changes, [](const Change& change) { return change.is_significant && !change.is_library; });
+  std::erase_if(changes, [&](const Change& change) {
+    return change.is_library && !look.all_frames && (has_own_finding || !change.is_significant);
+  });
+  const auto rest = std::ranges::stable_partition(changes, &Change::is_significant);
+  const size_t marked = changes.size() - rest.size();
+  changes.resize(std::min({changes.size(), std::max(marked, kLeastRows), look.all_frames ? SIZE_MAX : kMostRows}));
+  return changes;
+}
+
+void print_changes(std::ostream& out, const Profile& before, const Profile& after, const std::vector<Change>& changes,
+                   Grain grain, const Look& look) {
+  print(out, "{}\n",
+        look.faint(
+            fmt::format("    before  after  change    95% range  {}", grain == Grain::kLine ? "line" : "function")));
+  FrameTable table(after.places(), look, grain);
+  for (const Change& change : rows_to_show(changes, look)) {
+    std::string columns =
+        fmt::format("  {} {:>6} {:>6} {:>+7.0f} {:>12}  ", change.is_significant ? '*' : ' ',
+                    percent(change.before.fraction), percent(change.after.fraction), 100 * change.change.fraction,
+                    fmt::format("{:+.0f} to {:+.0f}", 100 * change.change.low, 100 * change.change.high));
+    if (change.frame_after != kNone) {
+      table.add(std::move(columns), change.frame_after);
+    } else {
+      table.add_from(before.places(), std::move(columns), change.frame_before);
+    }
+  }
+  table.print(out);
+}
+
+}  // namespace
+
+void print_diff(std::ostream& out, const Profile& before, const Profile& after, const Look& look) {
+  const std::vector<GroupComparison> groups = compare(before, after);
+  size_t tested = 0;
+  size_t marked = 0;
+  for (const GroupComparison& group : groups) {
+    tested += group.lines.size() + group.functions.size();
+    marked += std::ranges::count_if(group.lines, &Change::is_significant) +
+              std::ranges::count_if(group.functions, &Change::is_significant);
+  }
+  print(out, "{}\n",
+        look.strong(marked == 0
+                        ? fmt::format("No change beyond chance in {} lines and functions.", tested)
+                        : fmt::format("{} of {} lines and functions changed beyond chance (*).", marked, tested)));
+  print(out, "Before: {} in {}. After: {} in {}.\n", count_of(before.pauses().size(), "pause"),
+        duration_text(before.duration()), count_of(after.pauses().size(), "pause"), duration_text(after.duration()));
+  const std::string scope = after.filter().describe_scope();
+  for (const GroupComparison& group : groups) {
+    const std::string name = look.strong(printable(group.name));
+    if (group.before == nullptr || group.after == nullptr) {
+      print(out, "\n{}: such threads ran only {}.\n", name, group.before == nullptr ? "after" : "before");
+      continue;
+    }
+    print(out, "\n{}: shares are of each run's own wall time{}; changes are in points.\n", name,
+          scope.empty() ? "" : " under " + printable(scope));
+    print_changes(out, before, after, group.lines, Grain::kLine, look);
+    print_changes(out, before, after, group.functions, Grain::kFunction, look);
+  }
+}
+
+}  // namespace pausestack::report

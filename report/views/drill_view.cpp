@@ -1,0 +1,106 @@
+#include "report/views/drill_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "report/analysis/butterfly.h"
+#include "report/views/frame_text.h"
+#include "report/views/table_view.h"
+#include "report/views/verdict_view.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr double kLeastBranch = 0.01;
+constexpr uint32_t kMostIndent = 16;
+constexpr size_t kMostWingRows = 12;
+
+void add_branches(FrameTable& table, const Places& places, const Group& group, const CallTree& tree, const Look& look) {
+  struct Visit {
+    Id node;
+    uint32_t level;
+  };
+  const auto function = [&](Id node) { return places.key(tree.nodes()[node].frame, Grain::kFunction); };
+  const auto branches = [&](Id node) {
+    std::vector<Id> children = tree.children(node);
+    std::erase_if(children, [&](Id child) {
+      return !look.all_frames && tree.nodes()[child].cost.weight < kLeastBranch * group.total;
+    });
+    return children;
+  };
+  for (std::vector<Visit> pending = {{0, 0}}; !pending.empty();) {
+    const Visit visit = pending.back();
+    pending.pop_back();
+    std::vector<Id> children = branches(visit.node);
+    if (visit.node != 0) {
+      const CallTree::Node& node = tree.nodes()[visit.node];
+      const Share share = group.share(node.cost.weight);
+      const std::string indent(std::min(visit.level - 1, kMostIndent), ' ');
+      table.add(fmt::format("{:>7} {:>10}  {}", percent(share.fraction), percent_range(share), indent), node.frame);
+      size_t repeats = 0;
+      for (; !look.all_frames && children.size() == 1 && function(children[0]) == function(visit.node); ++repeats)
+        children = branches(children[0]);
+      if (repeats > 0)
+        table.add_text(std::string(21, ' ') + indent,
+                       fmt::format("... {} of recursion", count_of(repeats, "more frame")));
+    }
+    for (auto child = children.rbegin(); child != children.rend(); ++child)
+      pending.push_back({*child, visit.level + 1});
+  }
+}
+
+void add_wing(FrameTable& table, const Group& group, const std::string& title, std::span<const Row> rows,
+              size_t most_rows) {
+  if (rows.empty()) return;
+  table.add_text("", title);
+  for (const Row& row : rows.first(std::min(rows.size(), most_rows)))
+    table.add(share_columns(group, row.cost), row.frame);
+  if (rows.size() > most_rows)
+    table.add_text("  ", count_of(rows.size() - most_rows, "more row") + "; --top N shows more");
+}
+
+}  // namespace
+
+void print_tree(std::ostream& out, const Profile& profile, Grain grain, const Look& look) {
+  print(out, "{}\n", look.strong(headline(profile, judge(profile))));
+  for (const Group& group : profile.groups()) {
+    if (group.stays.empty()) continue;
+    print_group_title(out, profile, group, look);
+    print(out, "{}\n",
+          look.faint(look.all_frames ? "  share  95% range" : "  share  95% range  (branches under 1% are left out)"));
+    FrameTable table(profile.places(), look, grain);
+    add_branches(table, profile.places(), group, CallTree(profile, group.stays, grain, look.all_frames), look);
+    table.print(out);
+  }
+}
+
+void print_around(std::ostream& out, const Profile& profile, const std::string& where, std::optional<size_t> most_rows,
+                  const Look& look) {
+  const std::vector<bool> is_centre = find_centre(profile, where);
+  bool found = false;
+  for (const Group& group : profile.groups()) {
+    const Butterfly butterfly = find_butterfly(profile, group, is_centre, look.all_frames);
+    if (butterfly.centre.empty()) continue;
+    if (!std::exchange(found, true)) print(out, "{}\n", look.strong(headline(profile, judge(profile))));
+    print_group_title(out, profile, group, look);
+    print(out, "{}\n", look.faint(share_headings(group)));
+    const Share share = group.share(butterfly.cost.weight);
+    const size_t rows = most_rows.value_or(kMostWingRows);
+    FrameTable table(profile.places(), look);
+    add_wing(table, group, "Called from", butterfly.callers, rows);
+    add_wing(table, group,
+             fmt::format("{}: {} ({}) in all, {} with nothing called", printable(where), percent(share.fraction),
+                         percent_range(share), percent(group.share(butterfly.self).fraction)),
+             butterfly.centre, rows);
+    add_wing(table, group, "Calls", butterfly.callees, rows);
+    table.print(out);
+  }
+  if (!found)
+    throw std::runtime_error(fmt::format(
+        "--around {} matches only parked threads or samples that the filters leave out. Try --thread", where));
+}
+
+}  // namespace pausestack::report

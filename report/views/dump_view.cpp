@@ -1,0 +1,122 @@
+#include "report/views/dump_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/views/caveats_view.h"
+#include "report/views/stack_text.h"
+#include "report/views/verdict_view.h"
+#include "report/views/wait_text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostIds = 8;
+constexpr size_t kMostActivities = 5;
+constexpr size_t kMostKernelFrames = 8;
+
+using Bunch = std::vector<Stay>;
+
+// Those that explain a hang come first.
+int rank_of(const Recording& recording, const Stay& stay, const std::set<Id>& deadlocked) {
+  const Sample& sample = recording.samples[stay.sample];
+  const Wait* wait = recording.wait_of(sample);
+  if (deadlocked.contains(stay.thread)) return 0;
+  if (sample.state == State::kRunning || sample.state == State::kUninterruptible) return 1;
+  if (wait != nullptr && wait->is_for_lock()) return 2;
+  return recording.threads[stay.thread].tid == recording.process_of(stay.thread).pid ? 3 : 4;
+}
+
+std::vector<Bunch> bunch_threads(const Profile& profile, const Verdict& verdict) {
+  const Recording& recording = profile.recording();
+  std::set<Id> deadlocked;
+  for (const Deadlock& deadlock : verdict.deadlocks) {
+    for (const Stay& stay : deadlock.cycle) deadlocked.insert(stay.thread);
+  }
+  InternTable<std::vector<Id>> paths;
+  std::map<Id, Id> path_of_stack;
+  std::map<std::tuple<int, Id, State, End, Id>, Bunch> bunches;
+  for (Id thread = 0; thread < recording.threads.size(); ++thread) {
+    const Stay* stay = profile.stay_at(thread, 0);
+    if (stay == nullptr) continue;
+    const Sample& sample = recording.samples[stay->sample];
+    const auto [path, is_new] = path_of_stack.try_emplace(sample.stack);
+    if (is_new) {
+      std::vector<Id> lines = recording.frames_of(sample.stack);
+      for (Id& frame : lines) frame = profile.places().key(frame, Grain::kLine);
+      path->second = paths.intern(lines);
+    }
+    bunches[{rank_of(recording, *stay, deadlocked), path->second, sample.state, sample.end, sample.arguments}]
+        .push_back(*stay);
+  }
+  std::vector<Bunch> ordered;
+  ordered.reserve(bunches.size());
+  for (auto& [key, bunch] : bunches) ordered.push_back(std::move(bunch));
+  return ordered;
+}
+
+std::string ids_text(const Recording& recording, const Bunch& bunch, const Look& look) {
+  std::vector<int> tids;
+  for (const Stay& stay : bunch) {
+    if (tids.size() < kMostIds || look.all_frames) tids.push_back(recording.threads[stay.thread].tid);
+  }
+  return fmt::format("{}{}", fmt::join(tids, ", "),
+                     tids.size() < bunch.size() ? fmt::format(" and {} more", bunch.size() - tids.size()) : "");
+}
+
+void print_title(std::ostream& out, const Recording& recording, const Bunch& bunch, const Look& look) {
+  std::map<std::string, Bunch> by_activity;
+  std::set<std::string> names;
+  for (const Stay& stay : bunch) {
+    by_activity[activity_text(recording, recording.samples[stay.sample], stay.thread)].push_back(stay);
+    names.insert(printable(recording.threads[stay.thread].name));
+  }
+  const std::string name = *names.begin() + (names.size() > 1 ? " and others" : "");
+  const std::string who =
+      bunch.size() == 1 ? fmt::format("Thread {} ({})", ids_text(recording, bunch, look), name)
+                        : fmt::format("{} threads ({}): {}", bunch.size(), name, ids_text(recording, bunch, look));
+  out << '\n';
+  if (by_activity.size() == 1)
+    return print_wrapped(out, look, fmt::format("{}, {}", who, by_activity.begin()->first), 2);
+  print_wrapped(out, look, who, 2);
+  size_t shown = 0;
+  for (const auto& [activity, threads] : by_activity) {
+    if (++shown > kMostActivities && !look.all_frames)
+      return print(out, "  and {} other waits\n", by_activity.size() - kMostActivities);
+    print_wrapped(out, look, fmt::format("  {} {}", ids_text(recording, threads, look), activity), 6);
+  }
+}
+
+}  // namespace
+
+void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
+  const Recording& recording = profile.recording();
+  const Verdict verdict = judge(profile);
+  print_verdict(out, profile, verdict, look);
+  const std::vector<Bunch> bunches = bunch_threads(profile, verdict);
+  if (bunches.size() > 3) {
+    std::vector<Stay> waiting;
+    for (const Bunch& bunch : bunches) {
+      if (recording.samples[bunch.front().sample].state != State::kRunning)
+        waiting.insert(waiting.end(), bunch.begin(), bunch.end());
+    }
+    print_waiters(out, profile, verdict, "Waiting", waiting, look);
+  }
+  for (const Bunch& bunch : bunches) {
+    const Sample& sample = recording.samples[bunch.front().sample];
+    print_title(out, recording, bunch, look);
+    if (const Wait* wait = recording.wait_of(sample)) {
+      const std::span<const std::string> functions = wait->kernel_stack;
+      for (const std::string& function :
+           functions.first(look.all_frames ? functions.size() : std::min(functions.size(), kMostKernelFrames))) {
+        print(out, "    {}\n", look.faint(printable(function) + "  [kernel]"));
+      }
+    }
+    print_stack(out, profile.places(), sample, look);
+  }
+  print_caveats(out, profile, look);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,109 @@
+#include "report/views/frame_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/analysis/names.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kLeastSourceWidth = 16;
+
+std::string module_text(const Recording& recording, const Frame& frame) {
+  return frame.module == kNone ? std::string() : printable(base_name(recording.modules[frame.module].path));
+}
+
+// The end of a qualified name says more than its start.
+std::string clip_name(const std::string& name, size_t width) {
+  if (name.size() <= width) return name;
+  const size_t scope = name.find("::", name.size() - width + 3);
+  return scope == std::string::npos ? clip(name, width) : "..." + name.substr(scope);
+}
+
+}  // namespace
+
+std::string function_text(const Places& places, Id frame_id, bool in_full) {
+  const Recording& recording = places.recording();
+  const Frame& frame = recording.frames[frame_id];
+  if (frame.function != kNone)
+    return printable(in_full ? recording.function_name(frame) : places.function_name(frame_id));
+  if (frame.module != kNone && frame.offset)
+    return fmt::format("{}+{:#x}", module_text(recording, frame), *frame.offset);
+  return frame.address ? fmt::format("{:#x}", *frame.address) : "?";
+}
+
+std::string location_text(const Places& places, Id frame_id) {
+  const Recording& recording = places.recording();
+  const Frame& frame = recording.frames[frame_id];
+  if (frame.file == kNone) return frame.function != kNone || !frame.offset ? module_text(recording, frame) : "";
+  const std::string file = printable(base_name(recording.files[frame.file]));
+  return frame.line == 0 ? file : fmt::format("{}:{}", file, frame.line);
+}
+
+std::string place_text(const Places& places, Id frame, Grain grain) {
+  const bool has_line = grain == Grain::kLine && places.recording().frames[frame].line != 0;
+  return has_line ? location_text(places, frame) : function_text(places, frame);
+}
+
+std::string frame_text(const Places& places, Id frame, Grain grain) {
+  const std::string function = function_text(places, frame);
+  const std::string place = place_text(places, frame, grain);
+  return place == function ? function : fmt::format("{} {}", function, place);
+}
+
+void FrameTable::add_from(const Places& places, std::string prefix, Id frame_id, std::string remark) {
+  const Recording& recording = places.recording();
+  const Frame& frame = recording.frames[frame_id];
+  std::string location = location_text(places, frame_id);
+  std::string text;
+  if (grain_ == Grain::kLine) {
+    text = recording.source_text(frame);
+    std::ranges::replace(text, '\t', ' ');
+    text = printable(text.erase(0, text.find_first_not_of(' ')));
+    if (frame.guessed) location += location.empty() ? "(guessed)" : " (guessed)";
+  } else if (frame.file != kNone && frame.line != 0) {
+    location.erase(location.rfind(':'));
+  }
+  lines_.push_back({std::move(prefix), function_text(places, frame_id, look_.all_frames), std::move(location),
+                    text.empty() ? std::move(remark) : std::move(text), true, places.is_library(frame_id)});
+}
+
+void FrameTable::add_text(std::string prefix, std::string text) {
+  lines_.push_back({std::move(prefix), {}, {}, std::move(text), false, false});
+}
+
+void FrameTable::print(std::ostream& out) const {
+  size_t location_width = 0;
+  size_t name_end = 0;
+  size_t prefix_width = 0;
+  bool has_text = false;
+  for (const Line& line : lines_) {
+    if (!line.is_frame) continue;
+    location_width = std::max(location_width, std::min<size_t>(line.location.size(), 36));
+    prefix_width = std::max(prefix_width, line.prefix.size());
+    name_end = std::max(name_end, line.prefix.size() + line.function.size());
+    has_text |= !line.text.empty();
+  }
+  const size_t taken = location_width + 2 + (has_text ? kLeastSourceWidth + 2 : 0);
+  name_end = std::min(name_end, std::max(prefix_width + 20, look_.width - std::min(taken, look_.width)));
+  if (has_text) name_end = std::min(name_end, prefix_width + look_.width * 3 / 10);
+
+  for (const Line& line : lines_) {
+    if (!line.is_frame) {
+      out << line.prefix << look_.faint(clip(line.text, look_.width - std::min(line.prefix.size(), look_.width / 2)))
+          << '\n';
+      continue;
+    }
+    const size_t name_width = name_end - line.prefix.size();
+    const std::string name = look_.all_frames ? line.function : clip_name(line.function, name_width);
+    std::string columns = fmt::format("{:<{}}  {:<{}}  ", name, name_width, line.location, location_width);
+    const size_t used = line.prefix.size() + columns.size();
+    const std::string text = clip(line.text, std::max(kLeastSourceWidth, look_.width - std::min(used, look_.width)));
+    if (text.empty()) columns.erase(columns.find_last_not_of(' ') + 1);
+    out << line.prefix << (line.is_library ? look_.faint(columns) : look_.strong(columns)) << text << '\n';
+  }
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,298 @@
+#include "report/views/json_view.h"
+
+#include <utility>
+
+#include "report/analysis/butterfly.h"
+#include "report/analysis/coverage.h"
+#include "report/analysis/findings.h"
+#include "report/analysis/pattern.h"
+#include "report/analysis/verdict.h"
+#include "report/json.h"
+#include "report/views/caveats_view.h"
+
+namespace pausestack::report {
+namespace {
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+Json number_or_null(uint32_t number) { return number == 0 ? Json() : Json(number); }
+double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+template <typename Items, typename Convert>
+Json array_of(const Items& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json place_json(const Recording& recording, Id frame_id, Grain grain) {
+  const Frame& frame = recording.frames[frame_id];
+  const uint32_t first_line = frame.function == kNone ? 0 : recording.functions[frame.function].line;
+  return {{"function", text_or_null(recording.function_name(frame))},
+          {"file", frame.file == kNone ? Json() : Json(recording.files[frame.file])},
+          {"line", number_or_null(grain == Grain::kLine ? frame.line : first_line)},
+          {"module", frame.module == kNone ? Json() : Json(recording.modules[frame.module].path)}};
+}
+
+Json frames_json(const Recording& recording, const Sample& sample) {
+  Json frames = array_of(recording.frames_of(sample.stack), [&](Id id) {
+    const Frame& frame = recording.frames[id];
+    Json json = place_json(recording, id, Grain::kLine);
+    json.update({{"inlined", frame.inlined},
+                 {"address", hex_or_null(frame.address)},
+                 {"offset", hex_or_null(frame.offset)},
+                 {"guessed", frame.guessed}});
+    return json;
+  });
+  if (sample.arguments == kNone) return frames;
+  for (const Argument& argument : recording.arguments[sample.arguments]) {
+    if (argument.depth >= frames.size()) continue;
+    frames[argument.depth]["args"].push_back(
+        {{"name", argument.name}, {"value", argument.value}, {"read_after_pause", argument.read_late}});
+  }
+  return frames;
+}
+
+Json wait_json(const Wait* wait) {
+  if (wait == nullptr) return {};
+  const auto owner_json = [](const Owner& owner) {
+    return Json{{"pid", owner.pid}, {"tid", number_or_null(owner.tid)}, {"command", text_or_null(owner.command)}};
+  };
+  return {{"kind", name_of(wait->kind)},
+          {"object", text_or_null(wait->object)},
+          {"owners", array_of(wait->owners, owner_json)},
+          {"owner_exited", wait->owner_exited},
+          {"syscall", text_or_null(wait->call)},
+          {"timed", wait->timed},
+          {"wchan", text_or_null(wait->channel)},
+          {"kernel_stack", wait->kernel_stack.empty() ? Json() : Json(wait->kernel_stack)}};
+}
+
+// Thread lists can be far larger than the recording, so they are streamed, and a sample's text is made only once.
+class ThreadPrinter {
+ public:
+  ThreadPrinter(std::ostream& out, const Recording& recording) : out_(out), recording_(recording) {}
+
+  template <typename Items>
+  void print_threads(const Items& items) {
+    const char* separator = "";
+    out_ << R"("threads":[)";
+    for (const auto& item : items) {
+      const Thread& thread = recording_.threads[item.thread];
+      const std::string head =
+          to_text({{"pid", recording_.process_of(item.thread).pid}, {"tid", thread.tid}, {"name", thread.name}});
+      out_ << std::exchange(separator, ",") << std::string_view(head).substr(0, head.size() - 1) << ','
+           << tail(item.sample);
+    }
+    out_ << ']';
+  }
+
+  template <typename Items>
+  void print_pause(Id id, const Items& items) {
+    const Pause& pause = recording_.pauses()[id];
+    out_ << std::exchange(pause_separator_, ",")
+         << fmt::format(R"({{"time":{},"weight":{},)", seconds(pause.time), pause.weight);
+    print_threads(items);
+    out_ << '}';
+  }
+
+ private:
+  static constexpr size_t kMostCachedBytes = 64 << 20;
+
+  const std::string& tail(Id id) {
+    if (cached_bytes_ > kMostCachedBytes) tails_.clear();
+    if (tails_.empty()) cached_bytes_ = 0;
+    std::string& text = tails_[id];
+    if (!text.empty()) return text;
+    const Sample& sample = recording_.samples[id];
+    text = to_text({{"state", name_of(sample.state)},
+                    {"frames", frames_json(recording_, sample)},
+                    {"end", name_of(sample.end)},
+                    {"wait", wait_json(recording_.wait_of(sample))}})
+               .substr(1);
+    cached_bytes_ += text.size();
+    return text;
+  }
+
+  std::ostream& out_;
+  const Recording& recording_;
+  std::unordered_map<Id, std::string> tails_;
+  size_t cached_bytes_ = 0;
+  const char* pause_separator_ = "";
+};
+
+Json share_json(const Share& share) { return {{"fraction", share.fraction}, {"low", share.low}, {"high", share.high}}; }
+
+Json row_json(const Profile& profile, const Group& group, Id frame_id, const Cost& cost, Grain grain) {
+  const Recording& recording = profile.recording();
+  const Frame& frame = recording.frames[frame_id];
+  Json json = place_json(recording, frame_id, grain);
+  json.update(share_json(group.share(cost.weight)));
+  json.update({{"running", group.share(cost.running).fraction},
+               {"waiting", group.share(cost.weight - cost.running).fraction},
+               {"mean_threads", group.mean_threads(cost.weight)},
+               {"library", profile.places().is_library(frame_id)},
+               {"offset", frame.function == kNone ? hex_or_null(frame.offset) : Json()},
+               {"source", text_or_null(grain == Grain::kLine ? recording.source_text(frame) : "")}});
+  return json;
+}
+
+Json rows_json(const Profile& profile, const Group& group, const std::vector<Row>& rows) {
+  return array_of(rows, [&](const Row& row) { return row_json(profile, group, row.frame, row.cost, Grain::kLine); });
+}
+
+Json table_json(const Profile& profile, const Group& group, Grain grain) {
+  const std::map<Id, std::vector<HolderPlace>> holders = find_holders(profile, group, grain);
+  return array_of(tally(profile, group, grain, true), [&](const Row& row) {
+    Json json = row_json(profile, group, row.frame, row.cost, grain);
+    json["self"] = group.share(row.self).fraction;
+    if (const auto found = holders.find(row.key); found != holders.end()) {
+      json["holders"] = array_of(found->second, [&](const HolderPlace& holder) {
+        Json place = holder.frame == kNone ? Json{{"function", {}}, {"file", {}}, {"line", {}}, {"module", {}}}
+                                           : place_json(profile.recording(), holder.frame, Grain::kLine);
+        place["fraction"] = holder.fraction;
+        return place;
+      });
+    }
+    return json;
+  });
+}
+
+// Flat, since a stack can be deeper than JSON readers allow nesting to be.
+Json tree_json(const Profile& profile, const Group& group, Grain grain) {
+  const CallTree tree(profile, group.stays, grain, true);
+  return array_of(std::span(tree.nodes()).subspan(1), [&](const CallTree::Node& node) {
+    Json json = row_json(profile, group, node.frame, node.cost, grain);
+    json["parent"] = node.parent == 0 ? Json() : Json(node.parent - 1);
+    return json;
+  });
+}
+
+Json group_json(const Profile& profile, const Group& group, const JsonReportOptions& options,
+                const std::vector<bool>& centre) {
+  const Grain grain = options.by_function ? Grain::kFunction : Grain::kLine;
+  Json json = {{"name", group.name},
+               {"program", group.program},
+               {"threads", group.threads.size()},
+               {"parked", group.parked.size()},
+               {"pauses", group.pauses},
+               {"selected", share_json(group.share(group.chosen))},
+               {"lines", table_json(profile, group, grain)}};
+  json["library_work"] = array_of(find_library_work(profile, group), [&](const LibraryWork& work) {
+    Json item = {{"name", work.name}, {"focus", work.pattern}, {"call_sites", work.call_sites}};
+    item.update(share_json(group.share(work.weight)));
+    return item;
+  });
+  if (options.tree) json["tree"] = tree_json(profile, group, grain);
+  if (!options.around.empty()) {
+    const Butterfly butterfly = find_butterfly(profile, group, centre, false);
+    json["around"] = share_json(group.share(butterfly.cost.weight));
+    json["around"].update({{"lines", rows_json(profile, group, butterfly.centre)},
+                           {"callers", rows_json(profile, group, butterfly.callers)},
+                           {"callees", rows_json(profile, group, butterfly.callees)}});
+  }
+  return json;
+}
+
+Json verdict_json(const Profile& profile) {
+  const Recording& recording = profile.recording();
+  const Verdict verdict = judge(profile);
+  const auto tid_of = [&](Id thread) { return recording.threads[thread].tid; };
+  const auto tids = [&](const std::vector<Stay>& stays) {
+    return array_of(stays, [&](const Stay& stay) { return tid_of(stay.thread); });
+  };
+  return {{"verdict", verdict.kind == Verdict::Kind::kNoSamples ? Json() : Json(name_of(verdict.kind))},
+          {"deadlocks", array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.cycle); })},
+          {"behind_deadlocks",
+           array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.behind); })},
+          {"spinning", array_of(verdict.spins,
+                                [&](const Spin& spin) {
+                                  return Json{{"tids", array_of(spin.threads, tid_of)},
+                                              {"function",
+                                               text_or_null(recording.function_name(recording.frames[spin.anchor]))}};
+                                })},
+          {"notes", caveats(profile)}};
+}
+
+Json change_json(const Profile& before, const Profile& after, const Change& change, Grain grain) {
+  const bool is_gone = change.frame_after == kNone;
+  Json json =
+      place_json((is_gone ? before : after).recording(), is_gone ? change.frame_before : change.frame_after, grain);
+  json.update(
+      {{"line_before",
+        change.frame_before == kNone ? Json() : place_json(before.recording(), change.frame_before, grain)["line"]},
+       {"before", share_json(change.before)},
+       {"after", share_json(change.after)},
+       {"change", share_json(change.change)},
+       {"p", change.chance},
+       {"significant", change.is_significant},
+       {"library", change.is_library}});
+  return json;
+}
+
+}  // namespace
+
+void print_dump_json(std::ostream& out, const Profile& profile) {
+  std::vector<Stay> stays;
+  for (Id thread = 0; thread < profile.recording().threads.size(); ++thread) {
+    if (const Stay* stay = profile.stay_at(thread, 0)) stays.push_back(*stay);
+  }
+  out << '{';
+  ThreadPrinter(out, profile.recording()).print_threads(stays);
+  out << ',' << to_text(verdict_json(profile)).substr(1) << '\n';
+}
+
+void print_all_samples_json(std::ostream& out, const Profile& profile) {
+  ThreadPrinter printer(out, profile.recording());
+  out << R"({"pauses":[)";
+  for_each_pause(profile, [&](Id pause, const std::vector<Stay>& stays) { printer.print_pause(pause, stays); });
+  out << "]}\n";
+}
+
+void print_glimpses_json(std::ostream& out, const Profile& profile, const std::vector<Glimpse>& glimpses) {
+  ThreadPrinter printer(out, profile.recording());
+  out << R"({"pauses":[)";
+  for (auto first = glimpses.begin(); first != glimpses.end();) {
+    const auto end = std::ranges::upper_bound(glimpses, first->pause, {}, &Glimpse::pause);
+    printer.print_pause(first->pause, std::span(first, end));
+    first = end;
+  }
+  out << "]}\n";
+}
+
+void print_report_json(std::ostream& out, const Profile& profile, const JsonReportOptions& options) {
+  const std::vector<bool> centre = options.around.empty() ? std::vector<bool>() : find_centre(profile, options.around);
+  const Coverage coverage = measure_coverage(profile);
+  const Run total = profile.recording().total_of_runs();
+  Json json = {{"pauses", profile.pauses().size()},
+               {"duration", seconds(profile.duration())},
+               {"missed", total.missed},
+               {"late", total.late},
+               {"scope", text_or_null(profile.filter().describe_scope())},
+               {"selection", text_or_null(profile.filter().describe_choice())},
+               {"incomplete", Json::object()},
+               {"guessed", coverage.guessed}};
+  for (const auto& [end, share] : coverage.incomplete) json["incomplete"][std::string(name_of(end))] = share;
+  json.update(verdict_json(profile));
+  json["groups"] =
+      array_of(profile.groups(), [&](const Group& group) { return group_json(profile, group, options, centre); });
+  out << to_text(json) << '\n';
+}
+
+void print_diff_json(std::ostream& out, const Profile& before, const Profile& after) {
+  const auto changes_json = [&](const std::vector<Change>& changes, Grain grain) {
+    return array_of(changes, [&](const Change& change) { return change_json(before, after, change, grain); });
+  };
+  const Json groups = array_of(compare(before, after), [&](const GroupComparison& group) {
+    return Json{{"name", group.name},
+                {"pauses_before", group.before != nullptr ? group.before->pauses : 0},
+                {"pauses_after", group.after != nullptr ? group.after->pauses : 0},
+                {"lines", changes_json(group.lines, Grain::kLine)},
+                {"functions", changes_json(group.functions, Grain::kFunction)}};
+  });
+  const auto run_json = [](const Profile& profile) {
+    return Json{{"pauses", profile.pauses().size()}, {"duration", seconds(profile.duration())}};
+  };
+  out << to_text({{"before", run_json(before)}, {"after", run_json(after)}, {"groups", groups}}) << '\n';
+}
+
+}  // namespace pausestack::report

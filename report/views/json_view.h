@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "report/analysis/comparison.h"
+#include "report/analysis/timeline.h"
+
+// The JSON documents of docs/json.md. Scripts depend on them: keys are added, never changed or removed.
+namespace pausestack::report {
+
+struct JsonReportOptions {
+  bool by_function = false;
+  bool tree = false;
+  std::string around;
+};
+
+void print_dump_json(std::ostream& out, const Profile& profile);
+void print_all_samples_json(std::ostream& out, const Profile& profile);
+void print_glimpses_json(std::ostream& out, const Profile& profile, const std::vector<Glimpse>& glimpses);
+void print_report_json(std::ostream& out, const Profile& profile, const JsonReportOptions& options);
+void print_diff_json(std::ostream& out, const Profile& before, const Profile& after);
+
+}  // namespace pausestack::report

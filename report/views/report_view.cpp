@@ -1,0 +1,92 @@
+#include "report/views/report_view.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "report/views/caveats_view.h"
+#include "report/views/frame_text.h"
+#include "report/views/sample_view.h"
+#include "report/views/table_view.h"
+#include "report/views/verdict_view.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostTables = 4;
+constexpr size_t kMostBriefGroups = 8;
+constexpr size_t kFirstTableRows = 12;
+constexpr size_t kLaterTableRows = 5;
+
+void print_brief_groups(std::ostream& out, const Profile& profile, std::span<const Group* const> groups,
+                        const Look& look) {
+  if (groups.empty()) return;
+  out << "\nLess busy groups, which --thread NAME or --top N shows in full:\n";
+  for (const Group* group : groups.first(std::min(groups.size(), kMostBriefGroups))) {
+    const CallTree tree(profile, group->stays, Grain::kLine, false);
+    const auto busiest = std::ranges::max_element(tree.nodes(), {}, &CallTree::Node::self);
+    const std::string place = busiest->frame == kNone
+                                  ? ""
+                                  : fmt::format(", {} at {}", percent(group->share(busiest->self).fraction),
+                                                frame_text(profile.places(), busiest->frame));
+    print(out, "{}\n",
+          clip(fmt::format("  {}: {}, {} running{}", printable(group->name), count_of(group->threads.size(), "thread"),
+                           percent(group->share(tree.nodes()[0].cost.running).fraction), place),
+               look.width));
+  }
+  if (groups.size() > kMostBriefGroups) print(out, "  and {} more\n", groups.size() - kMostBriefGroups);
+}
+
+// When nothing moves, picking at random would show the same stack again and again.
+std::vector<Glimpse> distinct_glimpses(const Profile& profile, const Verdict& verdict, size_t count) {
+  const Recording& recording = profile.recording();
+  std::vector<Stay> stays = chosen_stays(profile, false);
+  std::ranges::stable_partition(stays, [&](const Stay& stay) {
+    const Wait* wait = recording.wait_of(recording.samples[stay.sample]);
+    return wait != nullptr && wait->is_for_lock();
+  });
+  if (!verdict.deadlocks.empty())
+    stays.insert(stays.begin(), verdict.deadlocks[0].cycle.begin(), verdict.deadlocks[0].cycle.end());
+  std::vector<Glimpse> glimpses;
+  std::set<Id> stacks;
+  for (const Stay& stay : stays) {
+    if (glimpses.size() < count && stacks.insert(recording.samples[stay.sample].stack).second) {
+      glimpses.push_back({stay.end - 1, stay.thread, stay.sample});
+    }
+  }
+  return glimpses;
+}
+
+}  // namespace
+
+void print_report(std::ostream& out, const Profile& profile, const ReportOptions& options, const Look& look) {
+  const Verdict verdict = judge(profile);
+  print_verdict(out, profile, verdict, look);
+  // What a stuck process waits for says more than a table in which nothing varies.
+  if (!profile.anything_ran()) print_waiters(out, profile, verdict, "Waiting", chosen_stays(profile, true), look);
+
+  std::vector<const Group*> groups;
+  std::vector<Stay> parked;
+  for (const Group& group : profile.groups()) {
+    if (!group.stays.empty()) groups.push_back(&group);
+    parked.insert(parked.end(), group.parked_stays.begin(), group.parked_stays.end());
+  }
+  const bool in_full = options.rows || look.all_frames;
+  const size_t tables = in_full ? groups.size() : std::min(groups.size(), kMostTables);
+  for (size_t i = 0; i < tables; ++i) {
+    const size_t rows = look.all_frames ? SIZE_MAX : i == 0 ? kFirstTableRows : kLaterTableRows;
+    print_table(out, profile, *groups[i], options.grain, options.rows.value_or(rows), look);
+  }
+  print_brief_groups(out, profile, std::span(groups).subspan(tables), look);
+  print_waiters(out, profile, verdict, "Parked", parked, look);
+
+  const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
+  const std::vector<Stay>& busiest = groups.empty() ? parked : groups.front()->stays;
+  print_glimpses(out, profile,
+                 is_hung ? distinct_glimpses(profile, verdict, options.samples)
+                         : pick_glimpses(profile, busiest, options.samples, 1),
+                 look);
+  print_caveats(out, profile, look);
+}
+
+}  // namespace pausestack::report

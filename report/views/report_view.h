@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <ostream>
+
+#include "report/analysis/profile.h"
+#include "report/views/text.h"
+
+namespace pausestack::report {
+
+struct ReportOptions {
+  Grain grain = Grain::kLine;
+  std::optional<size_t> rows;  ///< For each group. By default, what fits a screen.
+  size_t samples = 3;
+};
+
+/// The verdict, each group's table, the parked threads, a few samples and the caveats.
+void print_report(std::ostream& out, const Profile& profile, const ReportOptions& options, const Look& look);
+
+}  // namespace pausestack::report

@@ -1,0 +1,64 @@
+#include "report/views/sample_view.h"
+
+#include <fmt/format.h>
+
+#include "report/views/stack_text.h"
+#include "report/views/wait_text.h"
+
+namespace pausestack::report {
+namespace {
+
+std::string time_text(const Pause& pause) {
+  return fmt::format("{:.3f} s", std::chrono::duration<double>(pause.time).count());
+}
+
+std::string title_of(const Recording& recording, Id pause) {
+  return fmt::format("Sample {} of {} at {}", pause + 1, recording.pauses().size(),
+                     time_text(recording.pauses()[pause]));
+}
+
+}  // namespace
+
+void print_sample(std::ostream& out, const Places& places, std::string_view title, Id thread, Id sample,
+                  const Look& look) {
+  const Recording& recording = places.recording();
+  out << '\n';
+  print_wrapped(out, look,
+                fmt::format("{}, thread {} ({}), {}", title, recording.threads[thread].tid,
+                            printable(recording.threads[thread].name),
+                            activity_text(recording, recording.samples[sample], thread)),
+                2);
+  print_stack(out, places, recording.samples[sample], look);
+}
+
+void print_glimpses(std::ostream& out, const Profile& profile, const std::vector<Glimpse>& glimpses, const Look& look) {
+  for (const Glimpse& glimpse : glimpses) {
+    print_sample(out, profile.places(), title_of(profile.recording(), glimpse.pause), glimpse.thread, glimpse.sample,
+                 look);
+  }
+}
+
+void print_all_samples(std::ostream& out, const Profile& profile, const Look& look) {
+  for_each_pause(profile, [&](Id pause, const std::vector<Stay>& stays) {
+    const std::string title = title_of(profile.recording(), pause);
+    size_t unmoved = 0;
+    for (const Stay& stay : stays) {
+      if (stay.first == pause) {
+        print_sample(out, profile.places(), title, stay.thread, stay.sample, look);
+      } else {
+        ++unmoved;
+      }
+    }
+    if (unmoved > 0) print(out, "\n{}: {} as last shown\n", title, count_of(unmoved, "thread"));
+  });
+}
+
+void print_changes(std::ostream& out, const Places& places, size_t number, const PauseChanges& changes,
+                   const Look& look) {
+  const std::string title = fmt::format("Sample {} at {}", number, time_text(changes.pause));
+  for (const PauseChanges::Change& change : changes.changes)
+    print_sample(out, places, title, change.thread, change.sample, look);
+  if (changes.changes.empty()) print(out, "\n{}: no thread has moved\n", title);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ostream>
+#include <vector>
+
+#include "report/analysis/timeline.h"
+#include "report/views/text.h"
+
+namespace pausestack::report {
+
+/// One thread's sample under a title such as "Sample 212 of 300".
+void print_sample(std::ostream& out, const Places& places, std::string_view title, Id thread, Id sample,
+                  const Look& look);
+
+void print_glimpses(std::ostream& out, const Profile& profile, const std::vector<Glimpse>& glimpses, const Look& look);
+
+/// Every chosen sample in time order. A thread that has not moved since its last is only counted.
+void print_all_samples(std::ostream& out, const Profile& profile, const Look& look);
+
+/// What a pause that is just being recorded found to have changed. `number` counts from 1.
+void print_changes(std::ostream& out, const Places& places, size_t number, const PauseChanges& changes,
+                   const Look& look);
+
+}  // namespace pausestack::report

@@ -1,0 +1,108 @@
+#include "report/views/stack_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace pausestack::report {
+namespace {
+
+constexpr const char* kIndent = "    ";
+constexpr size_t kLongestCycle = 12;
+constexpr size_t kLeastCollapsed = 4;
+constexpr size_t kMostLines = 60;
+
+struct Entry {
+  Id frame;
+  uint32_t depth;
+  Id entered = kNone;  // The library frame that this one called, if that was folded away.
+};
+
+std::vector<Entry> fold(const Places& places, Id stack, bool all_frames) {
+  const std::vector<Id> frames = places.recording().frames_of(stack);
+  all_frames = all_frames || stack == kNone || places.is_library(places.own_frame(stack));
+  std::vector<Entry> entries;
+  Id entered = kNone;
+  for (uint32_t depth = 0; depth < frames.size(); ++depth) {
+    if (all_frames || !places.is_library(frames[depth]) || places.function_name(frames[depth]) == "[signal]") {
+      entries.push_back({frames[depth], depth, std::exchange(entered, kNone)});
+    } else {
+      entered = frames[depth];
+    }
+  }
+  return entries;
+}
+
+struct Recursion {
+  size_t period = 0;
+  size_t repeats = 0;  // Frames after the first period.
+};
+
+Recursion recursion_at(const Places& places, std::span<const Entry> entries) {
+  const auto function = [&](size_t i) { return places.key(entries[i].frame, Grain::kFunction); };
+  Recursion best;
+  for (size_t period = 1; period <= kLongestCycle && 3 * period <= entries.size(); ++period) {
+    size_t end = period;
+    while (end < entries.size() && function(end) == function(end - period)) ++end;
+    if (end >= 3 * period && end > best.period + best.repeats) best = {period, end - period};
+  }
+  return best;
+}
+
+void add_frame(FrameTable& table, const Places& places, const Sample& sample, const Entry& entry) {
+  const bool names_callee = entry.entered != kNone && !places.function_name(entry.entered).empty();
+  table.add(kIndent, entry.frame, names_callee ? "in " + function_text(places, entry.entered) : "");
+  if (sample.arguments == kNone) return;
+  for (const Argument& argument :
+       std::ranges::equal_range(places.recording().arguments[sample.arguments], entry.depth, {}, &Argument::depth)) {
+    table.add_text("        ", fmt::format("{} = {}{}", printable(argument.name), printable(argument.value),
+                                           argument.read_late ? "  (read after the pause)" : ""));
+  }
+}
+
+}  // namespace
+
+std::string_view end_text(End end) {
+  constexpr std::array<std::string_view, kEndNames.size()> kTexts = {
+      "complete",
+      "deeper than the limit of 65,536 frames",
+      "it goes on beyond the memory that was copied",
+      "no unwind information",
+      "a register of the sleeping thread is unknown; --stop all reads it",
+      "a return address is not valid",
+      "it goes on in another stack",
+      "another tracer has the thread",
+      "the thread did not stop or answer in time"};
+  return kTexts.at(static_cast<size_t>(end));
+}
+
+void print_stack(std::ostream& out, const Places& places, const Sample& sample, const Look& look) {
+  const std::vector<Entry> entries = fold(places, sample.stack, look.all_frames);
+  FrameTable table(places, look);
+  size_t lines = 0;
+  for (size_t i = 0; i < entries.size(); ++lines) {
+    const std::span<const Entry> rest = std::span(entries).subspan(i);
+    if (!look.all_frames && lines == kMostLines && rest.size() > kMostLines / 2) {
+      table.add_text(kIndent, fmt::format("... {} more frames; --all-frames shows them", rest.size() - kMostLines / 4));
+      i = entries.size() - kMostLines / 4;
+      continue;
+    }
+    // The innermost and outermost calls of a recursion differ from the rest, so they stay.
+    const auto [period, repeats] = look.all_frames ? Recursion() : recursion_at(places, rest);
+    const size_t shown = repeats < kLeastCollapsed + 2 ? 1 : period + 1;
+    for (const Entry& entry : rest.first(shown)) add_frame(table, places, sample, entry);
+    i += shown;
+    if (shown == 1) continue;
+    std::vector<std::string> names;
+    for (const Entry& entry : rest.first(period)) names.push_back(function_text(places, entry.frame));
+    table.add_text(kIndent, fmt::format("... {} more frames of recursion in {}", repeats - 2, fmt::join(names, ", ")));
+    add_frame(table, places, sample, rest[period + repeats - 1]);
+    i += repeats - 1;
+  }
+  if (sample.end != End::kComplete)
+    table.add_text(kIndent, fmt::format("[stack incomplete: {}]", end_text(sample.end)));
+  table.print(out);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,142 @@
+#include "report/views/table_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/analysis/findings.h"
+#include "report/views/frame_text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostGains = 3;
+constexpr double kLeastGainShare = 0.05;
+
+// The names that fit in `width`, with the middle left out if need be.
+std::string chain_text(const Places& places, std::span<const Id> frames, std::string_view arrow, size_t width) {
+  std::vector<std::string> names;
+  for (const Id frame : frames) names.push_back(clip(frame_text(places, frame), width / 2));
+  size_t size = 0;
+  for (const std::string& name : names) size += name.size() + arrow.size();
+  size_t dropped = 0;
+  for (; size + (dropped > 0 ? 12 : 0) > width + arrow.size() && names.size() > 2; ++dropped) {
+    const auto middle = names.begin() + static_cast<ptrdiff_t>(names.size() / 2);
+    size -= middle->size() + arrow.size();
+    names.erase(middle);
+  }
+  if (dropped > 0)
+    names.insert(names.begin() + static_cast<ptrdiff_t>((names.size() + 1) / 2), fmt::format("{} more", dropped));
+  return fmt::to_string(fmt::join(names, arrow));
+}
+
+std::string holders_text(const Places& places, std::span<const HolderPlace> holders) {
+  if (holders.size() == 1 && holders[0].frame == kNone) return "holder unknown";
+  std::vector<std::string> parts;
+  for (const HolderPlace& holder : holders.first(std::min<size_t>(holders.size(), 3))) {
+    if (!parts.empty() && holder.fraction < 0.02) break;
+    parts.push_back(fmt::format("{} ({})", holder.frame == kNone ? "unknown" : place_text(places, holder.frame),
+                                percent(holder.fraction)));
+  }
+  return fmt::format("the holder was at {}", fmt::join(parts, ", "));
+}
+
+std::string gain_text(const Share& share) {
+  const auto factor = [](double fraction) {
+    const double times = 1 / (1 - fraction);
+    return fmt::format("{:.{}f}", times, times >= 10 ? 0 : times >= 1.3 ? 1 : 2);
+  };
+  return share.high > 0.999 ? fmt::format("{}x or more", factor(share.low))
+                            : fmt::format("{}-{}x", factor(share.low), factor(share.high));
+}
+
+// A line that is on almost every sample only calls the rest; removing it is removing the program.
+void print_gains(std::ostream& out, const Places& places, const Group& group, std::span<const Finding> rows,
+                 Grain grain, const Look& look) {
+  std::vector<std::string> gains;
+  for (const Finding& finding : rows) {
+    const Share share = group.share(finding.row.cost.weight);
+    const bool only_calls = share.fraction > 0.95 && finding.row.self < finding.row.cost.weight / 2;
+    if (gains.size() == kMostGains || share.fraction < kLeastGainShare || only_calls) continue;
+    gains.push_back(fmt::format("{} {}", clip(place_text(places, finding.row.frame, grain), 40), gain_text(share)));
+  }
+  if (!gains.empty())
+    print_wrapped(out, look, fmt::format("  Speed-up at most, if removed: {}", fmt::join(gains, "; ")), 4);
+}
+
+void print_library_work(std::ostream& out, const Profile& profile, const Group& group, const Look& look) {
+  const std::vector<LibraryWork> work = find_library_work(profile, group);
+  if (!work.empty()) out << "  Library work that many lines ask for:\n";
+  for (const LibraryWork& item : std::span(work).first(std::min<size_t>(work.size(), 4))) {
+    const Share share = group.share(item.weight);
+    print(out, "{:>7} {:>11}  {}, from {} lines\n", percent(share.fraction), percent_range(share),
+          clip(printable(item.name), look.width / 2), item.call_sites);
+  }
+}
+
+}  // namespace
+
+void print_group_title(std::ostream& out, const Profile& profile, const Group& group, const Look& look) {
+  const std::string scope = profile.filter().describe_scope();
+  print(out, "\n{}: {}{}. Shares are of {} wall time{}.\n", look.strong(clip(printable(group.name), look.width / 2)),
+        count_of(group.threads.size(), "thread"),
+        group.parked.empty() ? "" : fmt::format(", {} more parked", group.parked.size()),
+        group.threads.size() == 1 ? "its" : "their", scope.empty() ? "" : " under " + printable(scope));
+  if (!profile.filter().chooses_samples()) return;
+  const Share share = group.share(group.chosen);
+  print(out, "  {} matches {} ({}) of that time\n", printable(profile.filter().describe_choice()),
+        look.strong(percent(share.fraction)), percent_range(share));
+}
+
+std::string share_headings(const Group& group) {
+  return fmt::format("  share  95% range  running  waiting{}", group.threads.size() > 1 ? "  threads" : "");
+}
+
+std::string share_columns(const Group& group, const Cost& cost) {
+  const Share share = group.share(cost.weight);
+  const std::string threads = group.threads.size() > 1 ? fmt::format(" {:>8.1f}", group.mean_threads(cost.weight)) : "";
+  return fmt::format("{:>7} {:>10} {:>8} {:>8}{}  ", percent(share.fraction), percent_range(share),
+                     percent(group.share(cost.running).fraction),
+                     percent(group.share(cost.weight - cost.running).fraction), threads);
+}
+
+void print_table(std::ostream& out, const Profile& profile, const Group& group, Grain grain, size_t most_rows,
+                 const Look& look) {
+  const Places& places = profile.places();
+  const Findings findings = find_costs(profile, group, grain, look.all_frames);
+  const std::map<Id, std::vector<HolderPlace>> holders = find_holders(profile, group, grain);
+  const std::span<const Finding> rows = std::span(findings.rows).first(std::min(findings.rows.size(), most_rows));
+
+  print_group_title(out, profile, group, look);
+  if (!findings.trunk.empty()) {
+    const std::string_view label = profile.filter().chooses_samples() ? "  On every match: " : "  On every sample: ";
+    print(out, "{}{}\n", label, chain_text(places, findings.trunk, " > ", look.width - label.size()));
+  }
+  if (rows.empty()) return;
+  print(out, "{}\n", look.faint(share_headings(group)));
+  const std::string margin(share_headings(group).size() + 4, ' ');
+  FrameTable table(places, look, grain);
+  for (const Finding& finding : rows) {
+    table.add(share_columns(group, finding.row.cost), finding.row.frame);
+    if (!finding.callers.empty()) {
+      table.add_text(margin, "from " + chain_text(places, finding.callers, " < ",
+                                                  look.width - std::min(look.width / 2, margin.size()) - 5));
+    }
+    if (const auto found = holders.find(finding.row.key); found != holders.end()) {
+      const std::string text = holders_text(places, found->second);
+      table.add_text(margin.substr(0, look.width - std::min(text.size(), look.width - 4)), text);
+    }
+  }
+  table.print(out);
+  if (rows.size() < findings.rows.size()) {
+    print(out, "{}\n",
+          look.faint(fmt::format("  {} at {} or less; `pausestack report --top N` shows more",
+                                 count_of(findings.rows.size() - rows.size(), "more row"),
+                                 percent(group.share(findings.rows[rows.size()].row.cost.weight).fraction))));
+  }
+  if (profile.anything_ran()) print_gains(out, places, group, rows, grain, look);
+  if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,172 @@
+#include "report/views/verdict_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "report/views/frame_text.h"
+#include "report/views/wait_text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostWaiterLines = 8;
+constexpr size_t kMostDeadlocks = 5;
+constexpr size_t kMostCycleThreads = 12;
+
+std::string subject_of(const Profile& profile) {
+  const Recording& recording = profile.recording();
+  std::set<Id> processes;
+  for (const Group& group : profile.groups()) {
+    for (const Id thread : group.threads) processes.insert(recording.threads[thread].process);
+    for (const Id thread : group.parked) processes.insert(recording.threads[thread].process);
+  }
+  if (processes.empty()) return "The recording";
+  std::set<std::pair<Id, int>> pids;
+  const Process* first = &recording.processes[*processes.begin()];
+  for (const Id id : processes) {
+    const Process& process = recording.processes[id];
+    pids.emplace(process.run, process.pid);
+    if (process.pid == first->pid && process.run == first->run) first = &process;  // What it became by exec.
+  }
+  const std::string subject = fmt::format("{} ({})", printable(first->name), first->pid);
+  return pids.size() == 1 ? subject : fmt::format("{} and {}", subject, count_of(pids.size() - 1, "more process"));
+}
+
+std::string place_of(const Profile& profile, const Stay& stay) {
+  const Id frame = profile.places().own_frame(profile.recording().samples[stay.sample].stack);
+  return frame == kNone ? "" : " at " + frame_text(profile.places(), frame);
+}
+
+// Where the thread that a lock waiter waits for was last seen.
+std::string holder_text(const Profile& profile, const Stay& stay) {
+  const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+  if (wait == nullptr || !wait->is_for_lock() || wait->owners.size() != 1) return {};
+  std::vector<const Stay*> holders;
+  for (const Id thread : profile.threads_of(wait->owners.front(), stay.thread)) {
+    if (const Stay* holder = profile.stay_at(thread, stay.end - 1)) holders.push_back(holder);
+  }
+  if (holders.size() != 1) return {};
+  const Stay& holder = *holders.front();
+  return fmt::format("; the holder is {}{}",
+                     activity_text(profile.recording(), profile.recording().samples[holder.sample], holder.thread),
+                     place_of(profile, holder));
+}
+
+void print_summary(std::ostream& out, const Profile& profile, std::string_view title, const std::vector<Stay>& stays,
+                   bool with_holders, const Look& look) {
+  struct Kind {
+    std::string text;
+    size_t threads;
+    bool is_for_lock;
+  };
+  const Recording& recording = profile.recording();
+  std::vector<Kind> kinds;
+  std::map<std::string, size_t> by_text;
+  for (const Stay& stay : stays) {
+    const Sample& sample = recording.samples[stay.sample];
+    const Wait* wait = recording.wait_of(sample);
+    const std::string text = brief_activity_text(recording, sample, stay.thread) + place_of(profile, stay) +
+                             (with_holders ? holder_text(profile, stay) : "");
+    const auto [entry, is_new] = by_text.try_emplace(text, kinds.size());
+    if (is_new) kinds.push_back({text, 0, wait != nullptr && wait->is_for_lock()});
+    ++kinds[entry->second].threads;
+  }
+  std::ranges::stable_sort(kinds, std::greater(),
+                           [](const Kind& kind) { return std::pair(kind.is_for_lock, kind.threads); });
+
+  std::vector<std::string> lines;
+  size_t listed = 0;
+  for (const Kind& kind : kinds) {
+    if (lines.size() == kMostWaiterLines && !look.all_frames) break;
+    lines.push_back(fmt::format("{} {}", kind.threads, kind.text));
+    listed += kind.threads;
+  }
+  if (listed < stays.size()) lines.push_back(fmt::format("{} more; --all-frames lists them", stays.size() - listed));
+  const std::string joined = fmt::format("{}: {}", title, fmt::join(lines, "; "));
+  if (joined.size() <= look.width) return print(out, "{}\n", joined);
+  print(out, "{}:\n", title);
+  for (const std::string& line : lines) print_wrapped(out, look, "  " + line, 6);
+}
+
+void print_deadlock(std::ostream& out, const Profile& profile, const Deadlock& deadlock, const Look& look) {
+  const Recording& recording = profile.recording();
+  const size_t size = deadlock.cycle.size();
+  print(out, "\n{} {}\n", look.alarm("DEADLOCK"),
+        size == 1 ? "of 1 thread with itself" : fmt::format("between {} threads", size));
+  for (const Stay& stay : std::span(deadlock.cycle).first(std::min(size, kMostCycleThreads))) {
+    const Sample& sample = recording.samples[stay.sample];
+    print_wrapped(out, look,
+                  fmt::format("  {} waits {}", recording.threads[stay.thread].tid,
+                              wait_text(recording, recording.waits[sample.wait], stay.thread)),
+                  4);
+    FrameTable table(profile.places(), look);
+    if (sample.stack != kNone) table.add("      ", profile.places().own_frame(sample.stack));
+    table.print(out);
+  }
+  if (size > kMostCycleThreads) print(out, "  and {} more\n", size - kMostCycleThreads);
+  if (!deadlock.behind.empty()) print_summary(out, profile, "Stuck behind it", deadlock.behind, false, look);
+}
+
+void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, const Look& look) {
+  const std::string who = spin.threads.size() == 1
+                              ? fmt::format("thread {}", profile.recording().threads[spin.threads[0]].tid)
+                              : count_of(spin.threads.size(), "thread");
+  print(out, "\n{} {} never waited, and no look found {} outside {}\n", look.alarm("SPINNING"), who,
+        spin.threads.size() == 1 ? "it" : "them", clip(function_text(profile.places(), spin.anchor), look.width / 3));
+  FrameTable table(profile.places(), look);
+  for (const auto& [frame, share] : spin.lines) table.add(fmt::format("  {:>5}  ", percent(share)), frame);
+  table.print(out);
+}
+
+}  // namespace
+
+std::string headline(const Profile& profile, const Verdict& verdict) {
+  if (verdict.kind == Verdict::Kind::kNoSamples) return "No samples: the recording ended before its first pause.";
+  const std::string start = fmt::format("{}: {}.", subject_of(profile), name_of(verdict.kind));
+  const std::string time = duration_text(profile.duration());
+  if (verdict.moved == 0) {
+    const std::string who =
+        verdict.threads == 1 ? "Its thread did not move" : fmt::format("None of {} threads moved", verdict.threads);
+    const std::string when = profile.pauses().size() == 1 ? ", as far as one pause can tell" : " in " + time;
+    return fmt::format("{} {}{}.{}", start, who, when,
+                       verdict.may_be_idle ? " It wants no lock, so it may be idle." : "");
+  }
+  float longest = 0;
+  for (const Id pause : profile.pauses()) longest = std::max(longest, profile.recording().pauses()[pause].held_us);
+  const auto held = std::chrono::duration_cast<Duration>(std::chrono::duration<float, std::micro>(longest));
+  return fmt::format("{} {} in {}; {}.", start, count_of(profile.pauses().size(), "pause"), time,
+                     longest > 0 ? "the longest held it " + duration_text(held) : "no thread was stopped");
+}
+
+void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
+  print(out, "{}\n", look.strong(headline(profile, verdict)));
+  const size_t shown = look.all_frames ? verdict.deadlocks.size() : std::min(verdict.deadlocks.size(), kMostDeadlocks);
+  for (const Deadlock& deadlock : std::span(verdict.deadlocks).first(shown))
+    print_deadlock(out, profile, deadlock, look);
+  if (shown < verdict.deadlocks.size())
+    print(out, "\nand {}\n", count_of(verdict.deadlocks.size() - shown, "more deadlock"));
+  for (const Spin& spin : std::span(verdict.spins).first(std::min<size_t>(verdict.spins.size(), 3)))
+    print_spin(out, profile, spin, look);
+}
+
+void print_waiters(std::ostream& out, const Profile& profile, const Verdict& verdict, std::string_view title,
+                   const std::vector<Stay>& stays, const Look& look) {
+  std::set<Id> explained;
+  for (const Deadlock& deadlock : verdict.deadlocks) {
+    for (const Stay& stay : deadlock.cycle) explained.insert(stay.thread);
+    for (const Stay& stay : deadlock.behind) explained.insert(stay.thread);
+  }
+  // A thread has several stays if its lock changed hands. The last counts.
+  std::vector<Stay> rest;
+  for (auto stay = stays.rbegin(); stay != stays.rend(); ++stay) {
+    if (explained.insert(stay->thread).second) rest.push_back(*stay);
+  }
+  std::ranges::reverse(rest);
+  if (rest.empty()) return;
+  out << '\n';
+  print_summary(out, profile, title, rest, true, look);
+}
+
+}  // namespace pausestack::report

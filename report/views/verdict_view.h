@@ -1,0 +1,22 @@
+#pragma once
+
+#include <ostream>
+#include <vector>
+
+#include "report/analysis/verdict.h"
+#include "report/views/text.h"
+
+namespace pausestack::report {
+
+/// "shop (8841): working. 300 pauses in 3.0 s; ..."
+std::string headline(const Profile& profile, const Verdict& verdict);
+
+/// The headline, then the deadlocks and spinning loops.
+void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look);
+
+/// Sums up threads that did not move by what they wait for and where: "41 on a condition variable at Pool::run ...".
+/// Those in or behind a deadlock are left out, as the verdict has them. Prints nothing if that leaves none.
+void print_waiters(std::ostream& out, const Profile& profile, const Verdict& verdict, std::string_view title,
+                   const std::vector<Stay>& stays, const Look& look);
+
+}  // namespace pausestack::report

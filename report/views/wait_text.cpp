@@ -1,0 +1,101 @@
+#include "report/views/wait_text.h"
+
+#include <fmt/format.h>
+
+#include "report/views/text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostOwners = 4;
+constexpr size_t kMostCommand = 48;
+
+std::string owners_text(const Recording& recording, const Wait& wait, Id waiter) {
+  const int pid = recording.process_of(waiter).pid;
+  std::vector<std::string> names;
+  for (const Owner& owner : wait.owners) {
+    if (names.size() == kMostOwners) {
+      names.push_back(fmt::format("{} more", wait.owners.size() - kMostOwners));
+      break;
+    }
+    if (owner.pid == pid) {
+      const bool is_self = owner.tid == recording.threads[waiter].tid;
+      names.push_back(is_self ? "itself" : owner.tid != 0 ? fmt::to_string(owner.tid) : "this process");
+    } else {
+      const std::string thread =
+          owner.tid != 0 && owner.tid != owner.pid ? fmt::format("thread {} of ", owner.tid) : "";
+      const std::string command =
+          owner.command.empty() ? "" : fmt::format(" ({})", clip(printable(owner.command), kMostCommand));
+      names.push_back(fmt::format("{}process {}{}", thread, owner.pid, command));
+    }
+  }
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+std::string lock_text(std::string_view noun, const std::string& object, const std::string& owners, const Wait& wait) {
+  const std::string holder = wait.owner_exited
+                                 ? fmt::format("whose owner {}{}has exited", owners, owners.empty() ? "" : " ")
+                             : owners.empty() ? "holder unknown"
+                                              : "held by " + owners;
+  return fmt::format("for {}{}{}, {}", noun, object.empty() ? "" : " ", object, holder);
+}
+
+}  // namespace
+
+std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
+  const std::string object = printable(wait.object);
+  const std::string owners = owners_text(recording, wait, waiter);
+  const std::string call = fmt::format("in {}({})", printable(wait.call), object);
+  switch (wait.kind) {
+    case WaitKind::kMutex:
+      return lock_text("mutex", object, owners, wait);
+    case WaitKind::kRwlock:
+      return lock_text("rwlock", object, owners, wait);
+    case WaitKind::kFileLock:
+      return lock_text("a lock on", object, owners, wait);
+    case WaitKind::kFutex:
+      return lock_text("futex", object, owners, wait);
+    case WaitKind::kJoin:
+      return fmt::format("to join {}", owners.empty() ? object : owners);
+    case WaitKind::kCondition:
+      return "on condition variable " + object;
+    case WaitKind::kSemaphore:
+      return "on semaphore " + object;
+    case WaitKind::kBarrier:
+      return "at barrier " + object;
+    case WaitKind::kPipe:
+      return owners.empty() ? call : fmt::format("{}, {} by {}", call, wait.writing ? "read" : "written", owners);
+    case WaitKind::kSocket:
+      return owners.empty() ? call : fmt::format("{}, with {} at the other end", call, owners);
+    case WaitKind::kChild:
+      return fmt::format("in {} for {}", printable(wait.call), owners.empty() ? object : owners);
+    case WaitKind::kKernel:
+      return "in the kernel, outside any system call";
+    default:
+      return call;
+  }
+}
+
+std::string activity_text(const Recording& recording, const Sample& sample, Id thread) {
+  const Wait* wait = recording.wait_of(sample);
+  if (wait == nullptr) return sample.state == State::kSleeping ? "waiting" : std::string(name_of(sample.state));
+  std::string text = fmt::format("{} {}", sample.state == State::kStopped ? "stopped" : "waiting",
+                                 wait_text(recording, *wait, thread));
+  if (sample.state == State::kUninterruptible) {
+    text +=
+        wait->channel.empty() ? ", uninterruptible" : fmt::format(", uninterruptible in {}", printable(wait->channel));
+  }
+  return text;
+}
+
+std::string brief_activity_text(const Recording& recording, const Sample& sample, Id thread) {
+  const Wait* wait = recording.wait_of(sample);
+  if (wait == nullptr || sample.state != State::kSleeping) return activity_text(recording, sample, thread);
+  if (wait->kind == WaitKind::kCondition) return "on a condition variable";
+  if (wait->kind == WaitKind::kFutex && wait->object.starts_with("0x")) return "on a futex";
+  const std::string text = wait_text(recording, *wait, thread);
+  if (wait->kind == WaitKind::kJoin) return "joining" + text.substr(text.find(' ', 3));
+  return text.starts_with("for ") ? "waiting " + text : text;
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "report/recording/recording.h"
+
+namespace pausestack::report {
+
+/// What follows "waits": "for mutex g_bob, held by 12162". `waiter` is the waiting thread.
+std::string wait_text(const Recording& recording, const Wait& wait, Id waiter);
+
+/// "running", "waiting in fsync(/var/journal)", "stopped".
+std::string activity_text(const Recording& recording, const Sample& sample, Id thread);
+
+/// "on a condition variable": the kind of wait, without its object unless others may want the same.
+std::string brief_activity_text(const Recording& recording, const Sample& sample, Id thread);
+
+}  // namespace pausestack::report
