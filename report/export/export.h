@@ -1,0 +1,17 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "report/analysis/profile.h"
+#include "report/source/recording_sources.h"
+
+namespace pausestack::report {
+
+const std::vector<std::string>& export_formats();
+
+/// `format` is one of `export_formats`.
+void write_export(std::ostream& out, const std::string& format, const Profile& profile, RecordingSources& sources);
+
+}  // namespace pausestack::report

@@ -1,0 +1,291 @@
+#include "sampler/capture/capturer.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sampler/capture/interrupted_call.h"
+#include "sampler/capture/stack_copy.h"
+#include "sampler/os/process_memory.h"
+#include "sampler/target/finder.h"
+#include "unwind/walk/libunwind_walker.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestSharedHold = 60us;  // How long a stopped thread waits while others are looked at.
+constexpr Duration kGrace = 200us;             // How long it waits for others to stop.
+constexpr Duration kStragglerStep = 20ms;
+constexpr Duration kStragglerLimit = 500ms;
+constexpr uint32_t kCallStopCredit = 100;
+constexpr uint32_t kIdlePausesToClose = 50;
+constexpr size_t kMostLocksInHold = 16;
+constexpr size_t kMostNotes = 20;
+
+bool waits_for_owner(const WatchedThread& thread) {
+  return thread.futex && thread.futex->owner_address != 0 && thread.futex->kind != report::WaitKind::kJoin;
+}
+
+}  // namespace
+
+PauseCapture Capturer::capture(Tracer& tracer, PauseTiming& timing) {
+  PauseCapture capture{.gone = processes_.update()};
+  shares_core_ = has_lock_owners_ = false;
+  {
+    Pause pause(tracer);
+    look_at_active_threads(pass_over_idle_threads(pause), pause);
+    if (options_.stop == StopMode::kAll) pause.gather(Clock::now() + kStragglerStep, false);
+    release_stopped(pause, kGrace);
+    wait_for_stragglers(pause);
+    const TimePoint now = Clock::now();
+    perf_.collect();
+    timing = {pause.first_request().value_or(now),
+              options_.stop == StopMode::kNone ? Clock::now()
+              : pause.first_request()          ? pause.last_release()
+                                               : now,
+              pause.longest_hold(), shares_core_};
+  }
+  if (!has_lock_owners_) read_lock_owners();
+  finish(capture);
+  capture.pause.held_us = std::chrono::duration<float, std::micro>(timing.held).count();
+  return capture;
+}
+
+// Threads that have been idle come first, so that those likely to be running are stopped last and together.
+std::vector<Capturer::Member> Capturer::pass_over_idle_threads(Pause& pause) {
+  std::vector<Member> active;
+  for (auto& [pid, process] : processes_.processes()) {
+    if (process.is_denied()) note(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
+    if (process.image() == nullptr) continue;
+    for (auto& [tid, thread] : process.threads()) {
+      if (thread.was_running || waits_for_owner(thread) || (thread.idle_pauses == 0 && !thread.is_new)) {
+        active.emplace_back(&process, &thread);
+      } else if (options_.stop == StopMode::kAll || !is_unmoved(thread)) {
+        look_at({&process, &thread}, pause);
+      } else if (++thread.idle_pauses == kIdlePausesToClose) {
+        thread.close_spare_files();
+      }
+      if (pause.is_holding() && options_.stop != StopMode::kAll && Clock::now() - holding_since_ > kLongestSharedHold)
+        release_stopped(pause, {});
+    }
+  }
+  return active;
+}
+
+void Capturer::look_at_active_threads(std::vector<Member> active, Pause& pause) {
+  const auto is_calling = [](const Member& member) { return member.second->call_stop_credit > 0; };
+  std::ranges::stable_sort(
+      active, {}, [&](const Member& member) { return std::pair(is_calling(member), member.second->was_running); });
+  const auto first_calling = std::ranges::find_if(active, is_calling);
+  for (const Member& member : std::span(active.begin(), first_calling)) {
+    look_at(member, pause);
+    if (pause.is_holding() && options_.stop != StopMode::kAll && Clock::now() - holding_since_ > kLongestSharedHold)
+      release_stopped(pause, {});
+  }
+  std::set<int> cpus;
+  for (const auto& [process, thread] : std::span(first_calling, active.end())) {
+    --thread->call_stop_credit;
+    const std::optional<Stat> stat = thread->read_stat();
+    if (stat && stat->state == 'R') cpus.insert(thread->stat.cpu = stat->cpu);
+  }
+  if (!cpus.empty()) {
+    ++core_holds_;
+    failed_core_holds_ += cores_.take(cpus) ? 0 : 1;
+  }
+  for (const Member& member : std::span(first_calling, active.end())) look_at(member, pause);
+  cores_.give_back();
+}
+
+void Capturer::look_at(const Member& member, Pause& pause) {
+  WatchedThread& thread = *member.second;
+  Look& look = looks_.emplace_back(Look{member.first, &thread, {.ran = true}});
+  if (thread.was_running && options_.stop != StopMode::kNone) {
+    look.spare = unwind::Buffer(thread.stack_size + thread.stack_size / 8 + 1024);
+    if (look.spare.size() < (64 << 10)) std::ranges::fill(look.spare.writable(), 0);  // Takes its page faults now.
+    look.snapshot.stack.reserve();
+  }
+  switch (read_if_asleep(look)) {
+    case Sight::kGone:
+      thread.is_gone = true;
+      return looks_.pop_back();
+    case Sight::kUnmoved:
+      ++thread.idle_pauses;
+      if (!waits_for_owner(thread)) return looks_.pop_back();
+      look.snapshot.has_same_stack = true;
+      look.snapshot.ran = false;
+      look.futex = thread.futex;
+      look.asleep = BlockedState();
+      return;
+    case Sight::kAsleep:
+      // An uninterruptible thread would not answer, and a stopped one is as a debugger would have it.
+      if (options_.stop == StopMode::kAll && thread.read_stat().value_or(Stat()).state == 'S') stop(look, pause);
+      return;
+    case Sight::kRunning:
+      if (options_.stop != StopMode::kNone) return stop(look, pause);
+      if (const std::optional<std::string> problem = perf_.request(look)) note(*problem);
+      return;
+  }
+}
+
+void Capturer::stop(Look& look, Pause& pause) {
+  WatchedThread& thread = *look.thread;
+  const bool was_holding = pause.is_holding();
+  const int error =
+      pause.request({thread.tid(), looks_.size() - 1, thread.tid() == look.process->pid(), look.asleep.has_value()},
+                    [&thread] { return thread.run_count().has_value(); });
+  if (error == 0) {
+    if (!was_holding) holding_since_ = Clock::now();
+    shares_core_ |= !look.asleep && (thread.stat.cpu == sched_getcpu() || thread.stat.cpu < 0);
+    return;
+  }
+  // A thread that is exiting gives EPERM too.
+  const std::optional<Status> status = thread.read_status();
+  if (look.asleep || error == ESRCH || !status || thread.read_stat().value_or(Stat()).image[0] == 0) return;
+  look.snapshot.failure = status->tracer != 0 ? report::End::kTraced : report::End::kNoAnswer;
+  if (status->tracer == 0)
+    note(fmt::format("Running threads could not be stopped: {}.", explain_refusal(look.process->pid())));
+}
+
+// Read while the running threads are stopped, an owner and its stack belong to the same instant.
+void Capturer::read_lock_owners() {
+  std::array<const Look*, kMostLocksInHold> known{};
+  size_t count = 0;
+  for (Look& look : looks_) {
+    if (!look.futex || look.futex->owner_address == 0 || look.futex->kind == report::WaitKind::kJoin) continue;
+    const auto is_same = [&](const Look* other) {
+      return other->process == look.process && other->futex->owner_address == look.futex->owner_address;
+    };
+    if (const auto* same = std::find_if(known.begin(), known.begin() + count, is_same); same != known.begin() + count) {
+      look.futex->owner = (*same)->futex->owner;
+    } else if (count < known.size()) {
+      look.futex->read_owner(ThreadMemory(look.thread->tid()));
+      known.at(count++) = &look;
+    } else if (look.snapshot.has_same_stack) {
+      look.futex->read_owner(ThreadMemory(look.thread->tid()));
+    }
+    // A waiter that was woken since its look may have the lock by now.
+    if (look.futex->owner != 0 && look.process->own_thread(look.futex->owner) == look.thread->tid() &&
+        !is_unmoved(*look.thread))
+      look.futex->owner = 0;
+  }
+  has_lock_owners_ = true;
+}
+
+void Capturer::read_stopped(const StoppedThread& thread) {
+  Look& look = looks_[thread.tag];
+  ThreadSnapshot& snapshot = look.snapshot;
+  look.stop = thread;
+  snapshot.registers = thread.registers;
+  snapshot.stack.clear();
+  if (options_.use_libunwind) snapshot.walked = unwind::walk_with_libunwind(thread.tid, *look.image().space());
+  copy_stack({look.image(), ThreadMemory(thread.tid), snapshot.registers, thread.thread_pointer,
+              look.process->threads().size()},
+             std::move(look.spare), snapshot.stack);
+  if (options_.with_arguments) snapshot.vector_registers = Pause::vector_registers(thread.tid);
+  if (options_.stop == StopMode::kAll) look.switches = look.thread->read_status().value_or(Status()).voluntary_switches;
+}
+
+void Capturer::release_stopped(Pause& pause, Duration patience) {
+  pause.gather(Clock::now() + patience, !shares_core_);
+  if (pause.has_stopped() && patience > Duration::zero() && !has_lock_owners_) read_lock_owners();
+  pause.release([this](const StoppedThread& thread) { read_stopped(thread); }, options_.stop == StopMode::kAll);
+}
+
+// A thread that waits for a processor stops when it gets one. One that has gone into an uninterruptible sleep may
+// never, but can be read like any sleeper.
+void Capturer::wait_for_stragglers(Pause& pause) {
+  const TimePoint start = Clock::now();
+  for (TimePoint check = start + kStragglerStep; pause.is_holding();) {
+    pause.gather_any(check);
+    release_stopped(pause, {});
+    if (Clock::now() < check) continue;
+    check += kStragglerStep;
+    pause.abandon([&](size_t tag) {
+      Look& look = looks_[tag];
+      if (read_if_asleep(look) != Sight::kRunning) return true;
+      if (check - start > kStragglerLimit) look.snapshot.failure = report::End::kNoAnswer;
+      return look.snapshot.failure.has_value();
+    });
+  }
+}
+
+void Capturer::judge_stop(Look& look) {
+  WatchedThread& thread = *look.thread;
+  const StoppedThread& stop = *look.stop;
+  const unwind::Architecture& architecture = look.image().architecture();
+  thread.asleep_at.reset();
+  if (stop.call && was_cut_short(stop.tid, *stop.call, stop.result, architecture, ThreadMemory(stop.tid)) &&
+      short_transfers_++ == 0) {
+    first_short_transfer_ = fmt::format("{} in thread {}", stop.call->name, stop.tid);
+  }
+  if (options_.stop != StopMode::kAll) {
+    if (stop.call) thread.call_stop_credit = kCallStopCredit;
+    return;
+  }
+  // Our own stop wakes a sleeper, which then switches twice: to stop, and to sleep again. More than that is running.
+  const auto is_at = [&](const BlockedState& place) {
+    return stop.registers.get(architecture.stack_pointer) == place.sp &&
+           place.pc - stop.registers.get(architecture.program_counter).value_or(0) <= 2;
+  };
+  const std::optional<WatchedThread::DisturbedSleep> before = std::exchange(thread.disturbed_sleep, std::nullopt);
+  const bool stayed = before && is_at(before->place) && look.switches - before->switches <= 2 &&
+                      (!stop.call || was_interrupted(stop.result));
+  if (stayed && !look.asleep) {
+    look.asleep = before->place;
+    look.futex = thread.futex;
+  } else if (look.asleep && !is_at(*look.asleep)) {
+    look.asleep.reset();
+    look.futex.reset();
+  }
+  look.snapshot.ran = !stayed;
+  if (look.asleep) thread.disturbed_sleep = {*look.asleep, look.switches};
+}
+
+void Capturer::finish(PauseCapture& capture) {
+  for (Look& look : looks_) {
+    WatchedThread& thread = *look.thread;
+    if (look.snapshot.has_same_stack && look.futex == thread.futex && look.futex->owner == 0) continue;
+    if (look.snapshot.has_same_stack && look.futex == thread.futex && look.process->own_thread(look.futex->owner))
+      continue;
+    if (look.stop) judge_stop(look);
+    if ((thread.is_new && thread.tid() == look.process->pid()) || look.snapshot.failure == report::End::kTraced) {
+      if (const std::optional<std::string> text = describe_tracer(thread)) note(*text);
+    }
+    if (look.has_sample() && finish_look(look, is_first_pause_)) {
+      capture.threads.push_back(std::move(look.snapshot));
+    } else {
+      thread.is_gone = true;
+    }
+  }
+  looks_.clear();
+  for (const uint64_t key : processes_.drop_gone_threads()) capture.gone.push_back(key);
+  perf_.forget(capture.gone);
+  capture.notes = std::exchange(notes_, {});
+  is_first_pause_ = false;
+}
+
+void Capturer::note(std::string text) {
+  if (said_.size() < kMostNotes && said_.insert(text).second) notes_.push_back(std::move(text));
+}
+
+std::vector<std::string> Capturer::closing_notes() const {
+  std::vector<std::string> notes;
+  if (short_transfers_ > 0) {
+    notes.push_back(fmt::format(
+        "Stops cut {} short (the first: {}), as a signal would. If the program cannot take a short count, use --stop "
+        "none.",
+        short_transfers_ == 1 ? "1 transfer" : fmt::format("{} transfers", short_transfers_), first_short_transfer_));
+  }
+  if (failed_core_holds_ > 5 + core_holds_ / 5) {
+    notes.emplace_back(
+        "Time in short system calls may read too high: the sampler could not get the target's core on time. Run as "
+        "root, or use --stop none.");
+  }
+  return notes;
+}
+
+}  // namespace pausestack::sampler

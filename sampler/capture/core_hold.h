@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <random>
+#include <set>
+
+#include "sampler/os/clock.h"
+
+namespace pausestack::sampler {
+
+/// Takes processors away from the threads on them, each at a tick of its own timer.
+///
+/// A stop sent from another processor is noticed at the end of the next system call, if that comes before the
+/// interrupt does. So a thread that makes a call every few microseconds is found in one far too often. A thread that
+/// a timer has preempted is wherever it truly was, and stays there until the stop has been sent.
+class CoreHold {
+ public:
+  CoreHold();
+  ~CoreHold();
+
+  /// Returns once the processors, but for the caller's own, are taken. False if some could not be in time.
+  bool take(const std::set<int>& cpus);
+  /// They are also given back after a fraction of a millisecond, whatever the caller does.
+  void give_back();
+
+ private:
+  class Holder;
+
+  std::map<int, std::unique_ptr<Holder>> holders_;
+  std::minstd_rand random_;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,83 @@
+#include "sampler/capture/interrupted_call.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr int64_t kFirstRestartCode = -512;
+constexpr int64_t kResumeAsRestartSyscall = -516;
+constexpr uint64_t kMaxVectors = 1024;
+
+bool waits_for_ever(const SystemCall& call) {
+  if (call.is_any({"epoll_wait", "epoll_pwait"})) return call.integer(3) < 0;
+  if (call.is_any({"epoll_pwait2", "semtimedop"})) return call.arguments[3] == 0;
+  if (call.name == "rt_sigtimedwait") return call.arguments[2] == 0;
+  if (call.name == "io_getevents") return call.arguments[4] == 0;
+  return call.name == "semop";
+}
+
+uint64_t vector_size(uint64_t vectors, uint64_t count, const unwind::Architecture& architecture,
+                     const unwind::Memory& memory) {
+  const unsigned word = architecture.word_size;
+  uint64_t size = 0;
+  for (uint64_t i = 0; i < std::min(count, kMaxVectors); ++i)
+    size += memory.read_integer(vectors + (2 * i + 1) * word, word).value_or(0);
+  return size;
+}
+
+// How many bytes the call would have waited to move; 0 if it is free to move fewer.
+uint64_t promised_size(const SystemCall& call, const unwind::Architecture& architecture, const unwind::Memory& memory) {
+  const unsigned word = architecture.word_size;
+  const int flags = call.is_any({"sendto", "recvfrom"})   ? call.integer(3)
+                    : call.is_any({"sendmsg", "recvmsg"}) ? call.integer(2)
+                                                          : 0;
+  if ((flags & MSG_DONTWAIT) != 0 || (call.name.starts_with("recv") && (flags & MSG_WAITALL) == 0)) return 0;
+  if (call.is_any({"write", "read", "sendto", "recvfrom"})) return call.arguments[2];
+  if (call.name == "writev") return vector_size(call.arguments[1], call.arguments[2], architecture, memory);
+  if (call.is_any({"sendmsg", "recvmsg"})) {
+    const auto field = [&](uint64_t index) {
+      return memory.read_integer(call.arguments[1] + index * word, word).value_or(0);
+    };
+    return vector_size(field(2), field(3), architecture, memory);
+  }
+  return call.name == "getrandom" ? call.arguments[1] : 0;
+}
+
+}  // namespace
+
+bool should_restart(const SystemCall& call, int64_t result, bool had_been_asleep) {
+  if (result == kResumeAsRestartSyscall)
+    return !had_been_asleep && call.is_any({"nanosleep", "clock_nanosleep", "poll", "futex"});
+  if (result != -EINTR) return false;
+  if (had_been_asleep) return waits_for_ever(call);
+  // These fail with EINTR only when they have done nothing. close, for one, does not.
+  return call.is_any({"epoll_wait",      "epoll_pwait",  "epoll_pwait2",   "semop",      "semtimedop",
+                      "rt_sigtimedwait", "io_getevents", "io_uring_enter", "read",       "readv",
+                      "write",           "writev",       "recvfrom",       "recvmsg",    "recvmmsg",
+                      "sendto",          "sendmsg",      "sendmmsg",       "accept",     "accept4",
+                      "connect",         "sendfile",     "splice",         "socketcall", "ipc"});
+}
+
+bool was_interrupted(int64_t result) {
+  return result == -EINTR || (result <= kFirstRestartCode && result >= kResumeAsRestartSyscall);
+}
+
+bool was_cut_short(pid_t tid, const SystemCall& call, int64_t result, const unwind::Architecture& architecture,
+                   const unwind::Memory& memory) {
+  if (result <= 0 || static_cast<uint64_t>(result) >= promised_size(call, architecture, memory)) return false;
+  if (call.name == "getrandom") return true;
+  const std::string link = read_link(proc_path(tid, fmt::format("fd/{}", call.integer(0))));
+  if (call.name == "read") return link == "/dev/urandom" || link == "/dev/random" || link == "/dev/zero";
+  const std::string info = read_file(proc_path(tid, fmt::format("fdinfo/{}", call.integer(0)))).value_or("");
+  return !info.empty() && (Fields::parse(value_of(info, "flags"), 8) & O_NONBLOCK) == 0;
+}
+
+}  // namespace pausestack::sampler

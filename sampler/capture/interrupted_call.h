@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "sampler/os/system_call.h"
+#include "unwind/memory.h"
+
+// To a system call, a ptrace stop looks like a signal. This is what that does, and what can be undone.
+namespace pausestack::sampler {
+
+/// The kernel's own code for "make the call again, unless a signal handler runs first".
+inline constexpr int64_t kRestartUnlessHandled = -514;
+
+/// Whether a call that a stop ended with `result` should be made again from the start.
+///
+/// That hides an EINTR, and spares a sleep from resuming as restart_syscall, which a seccomp filter may punish. But
+/// the timeout starts afresh, so for a thread that `had_been_asleep` in the call it is done only if there is none.
+bool should_restart(const SystemCall& call, int64_t result, bool had_been_asleep);
+
+/// Whether the call had blocked, or was about to, when the stop came.
+bool was_interrupted(int64_t result);
+
+/// Whether the stop made a transfer return early, with part of its bytes. That cannot be undone.
+bool was_cut_short(pid_t tid, const SystemCall& call, int64_t result, const unwind::Architecture& architecture,
+                   const unwind::Memory& memory);
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,102 @@
+#include "sampler/capture/stack_copy.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr uint64_t kRedZone = 128;
+constexpr uint64_t kPageSize = 4096;
+constexpr uint64_t kLargestGuard = 1 << 20;
+constexpr uint64_t kLeastOpenCopy = 64 << 10;
+constexpr uint64_t kMostOpenCopy = 8 << 20;
+constexpr uint64_t kSignalFrameReach = 256 << 10;
+constexpr int kMaxStacks = 3;
+
+// A stack in the heap, as coroutines have, shows no top. Twice what any walk has needed is taken, or at first plenty.
+uint64_t open_ended_size(const StackCopyRequest& request) {
+  const uint64_t needed = request.image.program()->deepest_stack;
+  if (needed > 0) return std::clamp<uint64_t>(2 * needed, kLeastOpenCopy, kMaxStackCopy);
+  return std::clamp<uint64_t>(kMaxStackCopy / request.thread_count, kLeastOpenCopy, kMostOpenCopy);
+}
+
+uint64_t size_above(const StackCopyRequest& request, uint64_t sp) {
+  const std::vector<Mapping>& mappings = request.image.mappings();
+  const Mapping* mapping = mapping_from(mappings, sp);
+  // The main stack may have grown since the map was read.
+  if (mapping != nullptr && mapping->path == "[stack]" &&
+      (sp >= mapping->start || mapping->start - sp < kMaxStackCopy)) {
+    const uint64_t start = request.image.stack_start();
+    return (start > sp && start < mapping->end ? start : mapping->end) - sp;
+  }
+  if (mapping == nullptr || sp < mapping->start || !mapping->writable) return open_ended_size(request);
+  const Mapping* below = mapping == mappings.data() ? nullptr : mapping - 1;
+  const bool has_guard = below != nullptr && !below->readable && below->end == mapping->start &&
+                         below->end - below->start <= kLargestGuard;
+  if (!has_guard) return std::min(mapping->end - sp, open_ended_size(request));
+  // A thread's control block lies just above its stack.
+  return (request.thread_pointer > sp && request.thread_pointer < mapping->end ? request.thread_pointer
+                                                                               : mapping->end) -
+         sp;
+}
+
+// If sp is on an alternate signal stack, the kernel's frame there says so, and where the thread was before.
+std::optional<uint64_t> interrupted_sp(const unwind::CopiedMemory& copy, uint64_t sp) {
+  struct Context {
+    uint64_t flags, link, stack, stack_flags, stack_size;
+    std::array<uint64_t, 15> registers;
+    uint64_t sp;
+  };
+  const uint64_t first = (sp + 15) & ~uint64_t{15};
+  const unwind::Bytes bytes = unwind::slice(copy.from(first), 0, kSignalFrameReach);
+  for (size_t offset = 0; offset + sizeof(Context) <= bytes.size(); offset += 16) {
+    // The flags of a real frame always have UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS.
+    if ((unwind::load<uint64_t>(bytes, offset).value_or(0) | 1U) != 7) continue;
+    const Context context = unwind::load<Context>(bytes, offset).value_or(Context());
+    const bool holds_frame =
+        sp - context.stack < context.stack_size && first + offset - context.stack < context.stack_size;
+    if (context.link == 0 && holds_frame && context.sp - context.stack >= context.stack_size) return context.sp;
+  }
+  return std::nullopt;
+}
+
+// Go runs parts of its runtime, and the vdso, on another stack. The frame pointers lead back.
+std::optional<uint64_t> goroutine_sp(const StackCopyRequest& request, const unwind::CopiedMemory& copy) {
+  constexpr uint64_t kRoomBelow = 256;
+  const unwind::Architecture& architecture = request.image.architecture();
+  uint64_t fp = request.registers.get(architecture.frame_pointer).value_or(0);
+  for (int frames = 0; frames < 256 && fp > kPageSize; ++frames) {
+    const std::optional<uint64_t> next = copy.read_integer(fp, architecture.word_size);
+    if (!next) return fp - kRoomBelow;
+    fp = *next;
+  }
+  return std::nullopt;
+}
+
+void copy_range(const StackCopyRequest& request, uint64_t sp, unwind::Buffer buffer, unwind::CopiedMemory& copy) {
+  const uint64_t above = std::min<uint64_t>(size_above(request, sp), kMaxStackCopy);
+  // At the very bottom of a stack the red zone may reach into unmapped memory.
+  for (const uint64_t below : {kRedZone, std::min(kRedZone, sp % kPageSize)}) {
+    if (buffer.size() < below + above) buffer = unwind::Buffer(below + above);
+    const size_t size = request.memory.read(sp - below, buffer.writable().first(below + above));
+    if (size == 0) continue;
+    buffer.shrink(size);
+    return copy.add(sp - below, std::move(buffer));
+  }
+}
+
+}  // namespace
+
+void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
+  const unwind::Architecture& architecture = request.image.architecture();
+  const std::shared_ptr<unwind::Module>& executable = request.image.program()->executable;
+  std::optional<uint64_t> sp = request.registers.get(architecture.stack_pointer);
+  for (int stacks = 0; sp && stacks < kMaxStacks && copy.from(*sp).empty(); ++stacks) {
+    copy_range(request, *sp, std::exchange(spare, {}), copy);
+    sp = architecture.is_64_bit() ? interrupted_sp(copy, *sp) : std::nullopt;
+    if (!sp && stacks == 0 && executable && executable->is_go()) sp = goroutine_sp(request, copy);
+  }
+}
+
+}  // namespace pausestack::sampler

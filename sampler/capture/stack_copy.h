@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sampler/target/program.h"
+#include "unwind/memory.h"
+
+namespace pausestack::sampler {
+
+inline constexpr size_t kMaxStackCopy = 64 << 20;
+
+struct StackCopyRequest {
+  const ProgramImage& image;
+  const unwind::Memory& memory;
+  const unwind::Registers& registers;
+  uint64_t thread_pointer;  ///< 0 if unknown.
+  size_t thread_count;
+};
+
+/// Copies a thread's stack from the red zone to its top, and any stack that it has left for the one it is on.
+/// `spare` is used if it is large enough, which saves allocating while the thread is stopped.
+void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy);
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,49 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <iostream>
+#include <stdexcept>
+
+#include "sampler/cli/commands.h"
+#include "sampler/cli/terminal.h"
+
+namespace pausestack::cli {
+namespace {
+
+// Else a file of ours would take the number of a closed stream. These fail on use, and a launched command lacks them.
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
+  }
+}
+
+int run(const std::vector<std::string>& arguments) {
+  const std::optional<Options> options = parse_options(arguments);
+  int status = 0;
+  if (options && (!options->target.empty() || !options->launch.empty())) {
+    status = run_live_command(*options);
+  } else if (options) {
+    run_file_command(*options);
+  }
+  if (std::cout.flush()) return status;
+  tell("cannot write to standard output");
+  return status != 0 ? status : 1;
+}
+
+}  // namespace
+}  // namespace pausestack::cli
+
+int main(int argc, char** argv) {
+  using pausestack::cli::tell;
+  pausestack::cli::fill_closed_streams();
+  try {
+    return pausestack::cli::run({argv + 1, argv + argc});
+  } catch (const std::invalid_argument& error) {
+    tell(std::string(error.what()) + "\nSee `pausestack --help`.");
+    return 2;
+  } catch (const std::exception& error) {
+    tell(error.what());
+    return 1;
+  }
+}

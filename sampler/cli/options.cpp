@@ -1,0 +1,284 @@
+#include "sampler/cli/options.h"
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <iostream>
+
+#include "report/export/export.h"
+#include "sampler/cli/values.h"
+
+namespace pausestack::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Text = const std::string&;
+
+constexpr const char* kIntroduction = R"(Examples:
+  pausestack 1234               why is process 1234 slow or hung? Samples it for 3 s
+  pausestack dump nginx         every thread's stack now, what it waits for, and deadlocks
+  pausestack -- make -j8        run a command and sample all that it starts
+  pausestack -n 10 -i 2s 1234   ten pauses, about two seconds apart
+  pausestack report --around parse_config
+  pausestack diff pausestack.jsonl.old pausestack.jsonl
+
+Finds out why a process is hung or slow by pausing it at random and reading its stacks.
+Without a command, `record` is meant. `pausestack COMMAND --help` lists a command's flags.)";
+
+// Every value goes through our own parsers: CLI11 would read 010 as 8, and split [a,b] in two.
+class Flags {
+ public:
+  Flags(CLI::App& app, Options& options) : app_(app), options_(options) {}
+
+  Flags& target();
+  Flags& schedule();
+  Flags& filters();
+  Flags& sources();
+  Flags& table();
+  Flags& files(const char* name, const char* help, int least, int most);
+  Flags& json() { return flag("--json", "Print one JSON document", options_.json); }
+  Flags& all_frames() {
+    return flag("--all-frames", "Unfold library frames, templates and recursion", options_.all_frames);
+  }
+  Flags& seed(const char* help) {
+    return value("--seed", "N", help, [&o = options_](Text text) { o.seed = parse_count(text, 0); });
+  }
+  Flags& output(const char* help) {
+    return value("-o,--output", "FILE", help, [&o = options_](Text text) { o.output = text; });
+  }
+
+  Flags& flag(const char* name, const char* help, bool& is_set) {
+    app_.add_flag(name, is_set, help);
+    return *this;
+  }
+
+  Flags& value(const std::string& name, const std::string& kind, const std::string& help,
+               const std::function<void(Text)>& take) {
+    const auto take_all = [name, take](const CLI::results_t& values) {
+      try {
+        for (const std::string& text : values) take(text);
+      } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(name.substr(name.find("--")) + ": " + error.what());
+      }
+      return true;
+    };
+    app_.add_option(name, take_all, help)->type_name(kind)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    return *this;
+  }
+
+  Flags& choice(const char* name, const std::vector<std::string>& words, const char* help,
+                const std::function<void(size_t)>& take) {
+    return value(name, CLI::detail::join(words, "|"), help,
+                 [words, take](Text text) { take(parse_choice(text, words)); });
+  }
+
+  Flags& list(const char* name, const char* kind, const char* help, std::vector<std::string>& values) {
+    return value(name, kind, help, [&values](Text text) {
+      values.push_back(trimmed(text));
+      if (values.back().empty()) throw std::invalid_argument("the value is empty");
+    });
+  }
+
+ private:
+  CLI::App& app_;
+  Options& options_;
+};
+
+std::string existing_directory(Text text) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(text, error)) throw std::invalid_argument("'" + text + "' is not a directory");
+  return std::filesystem::absolute(text);
+}
+
+Flags& Flags::target() {
+  Options& o = options_;
+  sampler::SessionOptions& s = o.session;
+  app_.add_option("TARGET", o.target, "A pid, a process name, or -- COMMAND ARGS...")->type_name("");
+  app_.add_flag_callback(
+      "--children", [&o] { o.children = true; }, "Take in descendants too (the default for a launch)");
+  app_.add_flag_callback(
+      "--no-children", [&o] { o.children = false; }, "Sample the launched command alone");
+  flag("--follow", "Also sample the processes that the target waits for", s.plan.follows);
+  flag("--args", "Save and show each frame's arguments, which may be secrets", s.capture.with_arguments);
+  value("--delay", "TIME", "Wait before the first pause", [&s](Text text) { s.plan.delay = parse_duration(text, 0s); });
+  choice("--stop", {"running", "all", "none"}, "Which threads a pause stops (running)",
+         [&s](size_t index) { s.capture.stop = static_cast<sampler::StopMode>(index); });
+  choice("--unwinder", {"libdw", "libunwind"}, "What walks stopped threads (libdw)",
+         [&s](size_t index) { s.capture.use_libunwind = index == 1; });
+  value("--debug-dir", "DIR", "Also look for debug files here",
+        [&s](Text text) { s.debug.directories.push_back(existing_directory(text)); });
+  flag("--debuginfod", "Download debug files from the servers in DEBUGINFOD_URLS", s.debug.use_debuginfod);
+  value("--debuginfod-timeout", "TIME", "Give up a download after this long (30s)", [&s](Text text) {
+    s.debug.debuginfod_timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text, 1ms));
+  });
+  return sources().all_frames();
+}
+
+Flags& Flags::schedule() {
+  sampler::Plan& plan = options_.session.plan;
+  value("-n,--pauses", "N", "End after N pauses", [&plan](Text text) { plan.pauses = parse_count(text, 1); });
+  value("-d,--duration", "TIME", "End after this long, such as 10s",
+        [&plan](Text text) { plan.duration = parse_duration(text, 1us); });
+  value("-i,--interval", "TIME", "The mean gap between pauses (10ms)",
+        [&plan](Text text) { plan.interval = parse_duration(text, 1us); });
+  value("--max-hold", "PERCENT", "Slow down rather than hold the target longer (10%)",
+        [&plan](Text text) { plan.most_held = parse_percentage(text); });
+  return seed("Repeat the same random gaps").output("Where to save the recording; %h is the host and %p the pid");
+}
+
+Flags& Flags::filters() {
+  report::Filter& filter = options_.filter;
+  list("--thread", "NAME|ID", "Only these threads, or this group of threads", filter.threads);
+  list("--process", "NAME|PID", "Only these processes", filter.processes);
+  value("--from", "TIME", "Only pauses from this time on",
+        [&filter](Text text) { filter.from = parse_duration(text, 0s); });
+  value("--to", "TIME", "Only pauses up to this time", [&filter](Text text) { filter.to = parse_duration(text, 0s); });
+  choice("--state", {"running", "waiting"}, "Only samples in this state",
+         [&filter](size_t index) { filter.running = index == 0; });
+  list("--focus", "WHERE", "Only samples in a function pattern or at FILE:LINE", filter.focus);
+  return list("--ignore", "WHERE", "Leave out such samples", filter.ignore);
+}
+
+Flags& Flags::sources() {
+  return value("--source-map", "OLD=NEW", "Find sources built in OLD under NEW", [&o = options_](Text text) {
+    const auto [from, to] = parse_mapping(text);
+    o.session.source_map.emplace_back(from, existing_directory(to));
+  });
+}
+
+Flags& Flags::table() {
+  Options& o = options_;
+  choice("--by", {"line", "function"}, "What a row is (line)",
+         [&o](size_t index) { o.grain = static_cast<report::Grain>(index); });
+  return value("--top", "N", "Show N rows for every group of threads",
+               [&o](Text text) { o.top = parse_count(text, 1); });
+}
+
+Flags& Flags::files(const char* name, const char* help, int least, int most) {
+  const auto take = [&o = options_](const CLI::results_t& values) {
+    o.files = values;
+    return true;
+  };
+  app_.add_option(name, take, help)->type_name("")->expected(std::max(least, 1), most)->required(least > 0);
+  return *this;
+}
+
+void define_commands(CLI::App& app, Options& o) {
+  constexpr int kMostFiles = 100'000;
+  const char* const recordings = "Recordings, merged (pausestack.jsonl; - is standard input)";
+  const auto command = [&](const char* name, Command which, const char* help) {
+    return Flags(*app.add_subcommand(name, help)->callback([&o, which] { o.command = which; }), o);
+  };
+  command("record", Command::kRecord, "Sample a process, save the recording and report")
+      .schedule()
+      .flag("--print", "Show each sample as it is taken", o.print)
+      .target()
+      .table()
+      .json();
+  command("dump", Command::kDump, "Show every thread now, what it waits for, and deadlocks").target().json();
+  command("samples", Command::kSamples, "Show samples from a recording")
+      .files("FILE", recordings, 0, kMostFiles)
+      .value("-n,--count", "N", "How many to pick at random (10)", [&o](Text text) { o.count = parse_count(text, 1); })
+      .flag("--all", "Show all, in time order", o.all)
+      .seed("Repeat the same picks")
+      .filters()
+      .sources()
+      .all_frames()
+      .json();
+  command("report", Command::kReport, "Show each line's share of wall time")
+      .files("FILE", recordings, 0, kMostFiles)
+      .table()
+      .value("--around", "WHERE", "Show the callers and callees of a function or FILE:LINE",
+             [&o](Text text) { o.around = trimmed(text); })
+      .flag("--tree", "Show the call tree", o.tree)
+      .filters()
+      .sources()
+      .all_frames()
+      .json();
+  command("annotate", Command::kAnnotate, "Show the source with each line's share in the margin")
+      .files("FILE", recordings, 0, kMostFiles)
+      .filters()
+      .sources()
+      .all_frames();
+  command("diff", Command::kDiff, "Show what changed between two recordings, beyond chance")
+      .files("BEFORE_AFTER", "Two recordings", 2, 2)
+      .filters()
+      .sources()
+      .all_frames()
+      .json();
+  command("export", Command::kExport, "Write a recording for another tool, or as a web page")
+      .files("FILE", recordings, 0, kMostFiles)
+      .choice("--format", report::export_formats(), "What to write",
+              [&o](size_t index) { o.format = report::export_formats()[index]; })
+      .output("Where to write it (standard output)")
+      .filters()
+      .sources();
+  command("top", Command::kTop, "Show the table live").schedule().target().filters();
+}
+
+void check(const Options& o) {
+  const bool samples_live = o.command == Command::kRecord || o.command == Command::kDump || o.command == Command::kTop;
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw std::invalid_argument(message);
+  };
+  require(!samples_live || !o.target.empty() || !o.launch.empty(),
+          "no target. Give a pid, a process name, or -- COMMAND");
+  require(o.target.empty() || o.launch.empty(), "two targets. Give a pid or a name, or else -- COMMAND");
+  require(o.command != Command::kExport || !o.format.empty(),
+          "export needs --format: pprof, folded, speedscope, callgrind or html");
+  require(!samples_live || o.output != "-",
+          "the report goes to standard output, so the recording cannot. Give -o a file");
+  require(!o.print || !o.json,
+          "--print shows text, so it cannot go with --json. Use `samples --all --json` afterwards");
+  require(!o.tree || o.around.empty(), "--tree and --around are two views. Choose one");
+  require(!o.filter.from || !o.filter.to || *o.filter.from <= *o.filter.to, "--from is later than --to");
+  require(!o.session.capture.use_libunwind || o.session.capture.stop != sampler::StopMode::kNone,
+          "--unwinder libunwind walks stopped threads, so it cannot go with --stop none");
+  const char* const servers = std::getenv("DEBUGINFOD_URLS");
+  require(!o.session.debug.use_debuginfod || (servers != nullptr && *servers != '\0'),
+          "--debuginfod needs a server. Set DEBUGINFOD_URLS to its address");
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(const std::vector<std::string>& arguments) {
+  Options options;
+  CLI::App app(kIntroduction, "pausestack");
+  app.set_version_flag("-V,--version", "pausestack " PAUSESTACK_VERSION);
+  app.get_formatter()->column_width(34);
+  app.get_formatter()->label("SUBCOMMAND", "COMMAND");
+  app.group("Commands");
+  define_commands(app, options);
+  app.require_subcommand(1, 1);
+
+  // CLI11 rewrites arguments even after "--", so it never sees those.
+  const auto separator = std::ranges::find(arguments, "--");
+  std::vector<std::string> own(arguments.begin(), separator);
+  if (separator != arguments.end()) options.launch.assign(separator + 1, arguments.end());
+  if (arguments.empty()) {
+    std::cerr << app.help() << '\n';
+    throw std::invalid_argument("no target. Give a pid, a process name, or -- COMMAND");
+  }
+  const std::string first = own.empty() ? "" : own.front();
+  const bool is_command = !app.get_subcommands([&](CLI::App* command) { return command->get_name() == first; }).empty();
+  if (!is_command && first != "-h" && first != "--help" && first != "-V" && first != "--version")
+    own.insert(own.begin(), "record");
+  try {
+    std::ranges::reverse(own);
+    app.parse(own);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ExtrasError& error) {
+    throw std::invalid_argument(std::string(error.what()) + ". To launch a command, put -- before it");
+  } catch (const CLI::ParseError& error) {
+    throw std::invalid_argument(error.what());
+  }
+  if (options.command != Command::kRecord && options.command != Command::kDump && options.command != Command::kTop) {
+    options.files.insert(options.files.end(), options.launch.begin(), options.launch.end());
+    options.launch.clear();
+  }
+  check(options);
+  return options;
+}
+
+}  // namespace pausestack::cli

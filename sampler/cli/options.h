@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/analysis/profile.h"
+#include "sampler/session.h"
+
+namespace pausestack::cli {
+
+enum class Command { kRecord, kDump, kSamples, kReport, kAnnotate, kDiff, kExport, kTop };
+
+/// A command line, checked and converted. Wrong usage is std::invalid_argument throughout the program.
+struct Options {
+  Command command = Command::kRecord;
+
+  std::string target;
+  std::vector<std::string> launch;  ///< What follows "--".
+  std::optional<bool> children;
+  sampler::SessionOptions session;
+  bool print = false;
+  std::optional<uint64_t> seed;
+
+  std::vector<std::string> files;
+  std::optional<std::string> output;
+  report::Filter filter;
+  report::Grain grain = report::Grain::kLine;
+  std::optional<size_t> top;
+  size_t count = 10;
+  bool all = false;
+  bool tree = false;
+  bool json = false;
+  bool all_frames = false;
+  std::string around;
+  std::string format;
+};
+
+/// Nothing if it only asked for help or the version, which has then been printed.
+std::optional<Options> parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace pausestack::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "report/views/text.h"
+#include "sampler/session.h"
+
+namespace pausestack::cli {
+
+/// Colour and a width other than 100 only on a terminal.
+report::Look stdout_look(bool all_frames);
+
+/// One line on stderr. `text` may hold line breaks, and anything from a target.
+void tell(std::string_view text);
+
+/// A line on stderr, if that is our terminal, that shows how far a long run has come.
+class ProgressLine final : public sampler::SessionView {
+ public:
+  ProgressLine(const sampler::CaptureLoop& loop, const sampler::Plan& plan) : loop_(loop), plan_(plan) {}
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() override { erase(); }
+
+  bool refresh() override;
+  void set_visible(bool /*is_visible*/) override { erase(); }
+
+ private:
+  void erase();
+
+  const sampler::CaptureLoop& loop_;
+  sampler::Plan plan_;
+  bool is_shown_ = false;
+};
+
+}  // namespace pausestack::cli

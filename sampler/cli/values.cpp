@@ -1,0 +1,94 @@
+#include "sampler/cli/values.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
+#include "report/analysis/names.h"
+#include "report/views/text.h"
+
+namespace pausestack::cli {
+namespace {
+
+constexpr double kLongestNs = 1000 * 3600e9;
+
+[[noreturn]] void reject(const std::string& text, std::string_view why) {
+  throw std::invalid_argument(fmt::format("'{}' {}", report::printable(text), why));
+}
+
+// The number that the text starts with, and the word after it. NaN if there is none.
+std::pair<double, std::string> split_number(const std::string& text) {
+  const std::string value = trimmed(text);
+  double number = NAN;
+  const char* const end = std::from_chars(value.data(), value.data() + value.size(), number).ptr;
+  return {number, trimmed(end)};
+}
+
+}  // namespace
+
+std::string trimmed(const std::string& text) {
+  const char* const blanks = " \t\r\n";
+  const size_t first = std::min(text.find_first_not_of(blanks), text.size());
+  return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+sampler::Duration parse_duration(const std::string& text, sampler::Duration least) {
+  constexpr std::array<std::pair<std::string_view, double>, 8> kUnits = {{{"us", 1e3},
+                                                                          {"\u00b5s", 1e3},
+                                                                          {"ms", 1e6},
+                                                                          {"s", 1e9},
+                                                                          {"sec", 1e9},
+                                                                          {"m", 60e9},
+                                                                          {"min", 60e9},
+                                                                          {"h", 3600e9}}};
+  const std::pair<double, std::string> parts = split_number(text);
+  const auto* const unit = std::ranges::find_if(
+      kUnits, [&](const auto& known) { return report::equals_ignoring_case(known.first, parts.second); });
+  if (!std::isfinite(parts.first) || (unit == kUnits.end() && (parts.first != 0 || !parts.second.empty()))) {
+    reject(text, "is not a duration. Give a number and a unit (us, ms, s, m or h), such as 10ms or 1.5s");
+  }
+  const double ns = unit == kUnits.end() ? 0 : parts.first * unit->second;
+  if (ns < static_cast<double>(least.count()) || ns > kLongestNs) {
+    reject(text, fmt::format("is out of range. Give a duration from {}us to 1000h", least.count() / 1000));
+  }
+  return sampler::Duration(std::llround(ns));
+}
+
+uint64_t parse_count(const std::string& text, uint64_t least) {
+  const std::string value = trimmed(text);
+  uint64_t count = 0;
+  const std::from_chars_result whole{value.data() + value.size(), std::errc()};
+  if (std::from_chars(value.data(), whole.ptr, count) != whole || count < least) {
+    reject(text, fmt::format("is not a whole number of {} or more, such as 100", least));
+  }
+  return count;
+}
+
+double parse_percentage(const std::string& text) {
+  const auto [number, unit] = split_number(text);
+  if (!std::isfinite(number) || number <= 0 || number > 50 || (unit != "%" && (!unit.empty() || number < 1))) {
+    reject(text, "is not a percentage above 0 and up to 50, such as 25%");
+  }
+  return number / 100;
+}
+
+size_t parse_choice(const std::string& text, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find_if(
+      choices, [&](const std::string& choice) { return report::equals_ignoring_case(choice, trimmed(text)); });
+  if (found == choices.end()) reject(text, fmt::format("is not one of {}", fmt::join(choices, ", ")));
+  return found - choices.begin();
+}
+
+std::pair<std::string, std::string> parse_mapping(const std::string& text) {
+  const size_t equals = text.find('=');
+  const std::string from = trimmed(text.substr(0, equals));
+  const std::string to = equals == std::string::npos ? "" : trimmed(text.substr(equals + 1));
+  if (from.empty() || to.empty()) reject(text, "is not OLD=NEW, such as /build/src=/home/me/src");
+  return {from, to};
+}
+
+}  // namespace pausestack::cli

@@ -1,0 +1,107 @@
+#include "sampler/os/proc_file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "sampler/os/fields.h"
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr size_t kMaxFileSize = 256 << 20;
+constexpr size_t kMaxCommandSize = 512;
+
+std::atomic<int64_t> spare_descriptors = 256;
+
+std::optional<std::string> read_all(const FileDescriptor& fd, size_t limit = kMaxFileSize) {
+  std::string text;
+  std::array<char, 16384> buffer;
+  while (text.size() < limit) {
+    const ssize_t size = fd ? read(fd.get(), buffer.data(), buffer.size()) : -1;
+    if (size < 0) return std::nullopt;
+    if (size == 0) break;
+    text.append(buffer.data(), size);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string proc_path(pid_t id, std::string_view name) { return fmt::format("/proc/{}/{}", id, name); }
+
+std::optional<std::string> read_file(const std::string& path) {
+  return read_all(FileDescriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+}
+
+std::optional<std::string> read_file(const FileDescriptor& directory, const std::string& name) {
+  return read_all(FileDescriptor(openat(directory.get(), name.c_str(), O_RDONLY | O_CLOEXEC)));
+}
+
+std::string read_link(const std::string& path) {
+  std::array<char, 4096> buffer;
+  const ssize_t size = readlink(path.c_str(), buffer.data(), buffer.size());
+  return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(size, 0))};
+}
+
+FileDescriptor open_directory(const std::string& path) {
+  return FileDescriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+std::vector<int> list_numbers(const FileDescriptor& directory) {
+  std::vector<int> numbers;
+  alignas(dirent64) std::array<char, 32768> buffer;
+  lseek(directory.get(), 0, SEEK_SET);
+  for (ssize_t size = 0; (size = getdents64(directory.get(), buffer.data(), buffer.size())) > 0;) {
+    for (ssize_t offset = 0; offset < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&buffer[offset]);
+      if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9') numbers.push_back(Fields::parse<int>(entry->d_name));
+      offset += entry->d_reclen;
+    }
+  }
+  return numbers;
+}
+
+std::string command_line(pid_t pid) {
+  const FileDescriptor fd(open(proc_path(pid, "cmdline").c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text = read_all(fd, kMaxCommandSize).value_or("").substr(0, kMaxCommandSize);
+  if (text.empty()) text = read_file(proc_path(pid, "comm")).value_or("");
+  std::ranges::replace(text, '\0', ' ');
+  return text.substr(0, text.find_last_not_of(" \n") + 1);
+}
+
+void raise_file_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  if (setrlimit(RLIMIT_NOFILE, &limit) == 0) spare_descriptors = static_cast<int64_t>(limit.rlim_cur / 4 * 3) - 64;
+}
+
+std::optional<std::string_view> ProcFile::read() {
+  thread_local std::array<char, 4096> buffer;
+  FileDescriptor opened;
+  if (!fd_) {
+    opened = FileDescriptor(openat(directory_.get(), name_.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!opened) return std::nullopt;
+    if (spare_descriptors > 0) {
+      --spare_descriptors;
+      std::swap(fd_, opened);
+    }
+  }
+  const ssize_t size = pread((fd_ ? fd_ : opened).get(), buffer.data(), buffer.size(), 0);
+  if (size < 0) return std::nullopt;
+  return std::string_view(buffer.data(), size);
+}
+
+void ProcFile::close() {
+  if (fd_) ++spare_descriptors;
+  fd_ = {};
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "unwind/file_descriptor.h"
+
+namespace pausestack::sampler {
+
+using unwind::FileDescriptor;
+
+/// "/proc/ID/name". A thread's id works as well as a process's.
+std::string proc_path(pid_t id, std::string_view name);
+
+/// Nothing if it cannot be read, with the reason in errno.
+std::optional<std::string> read_file(const std::string& path);
+std::optional<std::string> read_file(const FileDescriptor& directory, const std::string& name);
+/// Empty if it cannot be read.
+std::string read_link(const std::string& path);
+
+FileDescriptor open_directory(const std::string& path);
+/// The entries that are numbers, as in /proc, task and fd.
+std::vector<int> list_numbers(const FileDescriptor& directory);
+
+/// The arguments of a process joined by spaces, or its name if it has none.
+std::string command_line(pid_t pid);
+
+/// Raises the limit on open files as far as allowed, and lets ProcFile use most of it.
+void raise_file_limit();
+
+/// A small file of one thread that is read again and again.
+///
+/// It stays open while descriptors last, which makes a read three times cheaper and ties it to that thread even if
+/// the id is reused.
+class ProcFile {
+ public:
+  /// `directory` must outlive it.
+  ProcFile(const FileDescriptor& directory, std::string name) : directory_(directory), name_(std::move(name)) {}
+  ProcFile(const ProcFile&) = delete;
+  ProcFile& operator=(const ProcFile&) = delete;
+  ~ProcFile() { close(); }
+
+  /// Valid until this thread next reads one. Nothing on failure, with the reason in errno.
+  std::optional<std::string_view> read();
+  void close();
+
+ private:
+  const FileDescriptor& directory_;
+  std::string name_;
+  FileDescriptor fd_;
+};
+
+}  // namespace pausestack::sampler

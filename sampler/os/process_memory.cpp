@@ -1,0 +1,23 @@
+#include "sampler/os/process_memory.h"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace pausestack::sampler {
+
+size_t ThreadMemory::read(uint64_t address, std::span<uint8_t> out) const {
+  const iovec local{out.data(), out.size()};
+  const iovec remote{reinterpret_cast<void*>(address), out.size()};
+  return std::max<ssize_t>(process_vm_readv(tid_, &local, 1, &remote, 1, 0), 0);
+}
+
+ProgramMemory::ProgramMemory(pid_t tid) : file_(open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {}
+
+size_t ProgramMemory::read(uint64_t address, std::span<uint8_t> out) const {
+  return std::max<ssize_t>(pread(file_.get(), out.data(), out.size(), static_cast<off_t>(address)), 0);
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,42 @@
+#include "sampler/os/stat.h"
+
+#include <fmt/format.h>
+
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+
+namespace pausestack::sampler {
+
+std::optional<Stat> parse_stat(std::string_view text) {
+  constexpr uint64_t kKernelThreadFlag = 0x00200000;
+  // The name may hold anything, brackets included.
+  const size_t open = text.find('(');
+  const size_t close = text.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+  Stat stat{.name = std::string(text.substr(open + 1, close - open - 1))};
+  Fields fields(text.substr(close + 1));
+  const std::string_view state = fields.word();
+  if (state.empty()) return std::nullopt;
+  stat.state = state.front();
+  stat.parent = fields.number<pid_t>();
+  fields.skip(4);
+  stat.is_kernel_thread = (fields.number() & kKernelThreadFlag) != 0;
+  stat.page_faults = fields.number();
+  fields.skip(1);
+  stat.page_faults += fields.number();
+  fields.skip(7);
+  stat.threads = fields.number<int>();
+  fields.skip(1);
+  stat.start_ticks = fields.number<int64_t>();
+  fields.skip(3);
+  for (uint64_t& address : stat.image) address = fields.number();
+  fields.skip(10);
+  stat.cpu = fields.number<int>();
+  return stat;
+}
+
+std::optional<Stat> read_stat(pid_t pid) {
+  return parse_stat(read_file(fmt::format("/proc/{0}/task/{0}/stat", pid)).value_or(""));
+}
+
+}  // namespace pausestack::sampler

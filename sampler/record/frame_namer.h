@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "report/recording/writer.h"
+#include "report/source/source_reader.h"
+#include "sampler/target/program.h"
+#include "unwind/symbols/perf_map.h"
+#include "unwind/symbols/symbolizer.h"
+
+namespace pausestack::sampler {
+
+/// The names in one process's perf map, read as the file grows.
+class JitNames {
+ public:
+  /// Takes in what has been added since the last call, at most a hundred times a second.
+  void refresh(const Program& program);
+  [[nodiscard]] std::string_view find(uint64_t address) const { return map_.find(address); }
+
+ private:
+  unwind::PerfMap map_;
+  uint64_t inode_ = 0;
+  off_t size_read_ = 0;
+  Ration ration_{std::chrono::milliseconds(10)};
+};
+
+/// Turns raw frames into the recording's frames, with their functions, lines and source text.
+class FrameNamer {
+ public:
+  FrameNamer(report::Recording& recording, report::Writer& writer, unwind::Symbolizer& symbolizer,
+             report::SourceMap source_map)
+      : recording_(recording), writer_(writer), symbolizer_(symbolizer), source_map_(std::move(source_map)) {}
+
+  /// The frames of a raw frame in a module, innermost first.
+  std::vector<report::Id> name(const unwind::RawFrame& raw, const unwind::CodeRegion& region, const Program& program);
+  /// The frame of a raw frame anywhere else. `region` may be null.
+  report::Id name_outside_modules(const unwind::RawFrame& raw, const unwind::CodeRegion* region,
+                                  std::string_view function);
+  report::Id module_id(unwind::Module& module);
+
+ private:
+  void save_source_line(const report::Frame& frame, const unwind::Module& module, const Program& program);
+
+  report::Recording& recording_;
+  report::Writer& writer_;
+  unwind::Symbolizer& symbolizer_;
+  report::SourceMap source_map_;
+  std::map<std::pair<const unwind::Module*, uint64_t>, std::vector<report::Frame>> symbols_;
+  std::unordered_map<const unwind::Module*, report::Id> modules_;
+  std::map<std::tuple<report::Id, uid_t, bool>, std::optional<report::SourceText>> sources_;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,190 @@
+#include "sampler/session.h"
+
+#include <malloc.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <ctime>
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kRefreshPeriod = 100ms;
+constexpr Duration kLongestPause = 10s;
+constexpr Duration kRepeatedInterrupt = 1s;
+
+report::Recording start_recording(const Plan& plan) {
+  report::Recording recording;
+  recording.begin_run({.host = host_name(), .started = std::time(nullptr), .interval = plan.interval});
+  return recording;
+}
+
+template <typename T>
+bool is_ready(const std::future<T>& future, Duration patience = {}) {
+  return future.wait_for(patience) == std::future_status::ready;
+}
+
+bool is_stop_signal(int signal) { return signal == SIGTSTP || signal == SIGTTIN; }
+
+}  // namespace
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+Session::Session(const SessionOptions& options, RecordingFile& file, Launch* launch, Signals& signals)
+    : options_(options),
+      file_(file),
+      launch_(launch),
+      signals_(signals),
+      recording_(start_recording(options.plan)),
+      writer_(recording_),
+      recorder_(recording_, writer_, {options.capture.with_arguments, options.source_map}),
+      loop_(options.target, options.debug, options.capture, options.plan, queue_),
+      progress_event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (options.print) printer_.emplace(recording_, *options.print);
+  raise_file_limit();
+  survive_truncated_files();
+  // Buffers for stacks are reused rather than mapped afresh, which would cost page faults while a thread is held.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
+void Session::run(SessionView& view) {
+  file_.write(writer_.take_text());
+  // Wakes the main thread when a job ends, however it does.
+  const auto start = [this](auto job) {
+    return std::async(std::launch::async, [this, job] {
+      const std::shared_ptr<void> on_exit(nullptr,
+                                          [this](void* /*nothing*/) { eventfd_write(progress_event_.get(), 1); });
+      return job();
+    });
+  };
+  std::future<void> recording = start([this] { record_pauses(); });
+  capturing_ = start([this] { return loop_.run(); });
+  const std::shared_ptr<void> on_exit(nullptr, [this](void* /*nothing*/) {
+    loop_.stop();
+    queue_.close();
+  });
+
+  supervise(view, [&] { return is_wedged_ || is_ready(capturing_) || is_ready(recording); });
+  loop_.stop();
+  LoopSummary summary{.duration = loop_.elapsed().value_or(Duration()),
+                      .notes = {"Sampling ended early: a read of the target's memory or files never returned."}};
+  if (!is_wedged_) summary = capturing_.get();
+  queue_.close();
+  supervise(view, [&] { return is_ready(recording); });
+  recording.get();
+  write_end(summary);
+}
+
+void Session::record_pauses() {
+  lower_priority();
+  for (std::vector<PauseCapture> batch; queue_.take(batch);) {
+    const std::lock_guard lock(recording_mutex_);
+    for (PauseCapture& capture : batch) {
+      const report::PauseChanges changes = recorder_.record(capture);
+      if (!capture.is_pause) continue;
+      writer_.write_pause(changes);
+      if (options_.keeps_pauses) recording_.append(changes);
+      if (options_.plan.follows) follow_owners(changes);
+      if (printer_) printer_->add(changes);
+    }
+    file_.write(writer_.take_text());
+    if (printer_ && !printer_->flush()) loop_.stop();
+  }
+}
+
+void Session::follow_owners(const report::PauseChanges& changes) {
+  for (const report::PauseChanges::Change& change : changes.changes) {
+    const report::Wait* wait = recording_.wait_of(recording_.samples[change.sample]);
+    if (wait == nullptr) continue;
+    for (const report::Owner& owner : wait->owners) {
+      if (followed_.insert(owner.pid).second) queue_.follow(owner.pid);
+    }
+  }
+}
+
+void Session::supervise(SessionView& view, const std::function<bool()>& is_done) {
+  for (TimePoint last_check = Clock::now(); !is_done();) {
+    const std::optional<int> signal = signals_.wait({progress_event_.get(), view.input()}, kRefreshPeriod);
+    // A job announces its end just before its result is ready.
+    if (eventfd_t count = 0; eventfd_read(progress_event_.get(), &count) == 0) {
+      for (int tries = 0; tries < 100 && !is_done(); ++tries) std::this_thread::sleep_for(20us);
+    }
+    if (signal) handle(*signal, view);
+    if (!view.refresh()) loop_.stop();
+    if (is_wedged_ || Clock::now() - last_check < kRefreshPeriod) continue;
+
+    bool is_command_stopped = false;
+    if (const auto idle = loop_.between_pauses(kLongestPause)) {
+      is_command_stopped = launch_ != nullptr && launch_->poll();
+    } else {
+      is_wedged_ = true;
+    }
+    if (is_command_stopped) suspend(view);
+    last_check = Clock::now();
+  }
+}
+
+void Session::handle(int signal, SessionView& view) {
+  if (signal == SIGWINCH) return view.resize();
+  if (is_stop_signal(signal)) return suspend(view);
+  if (launch_ != nullptr) launch_->forward(signal);
+  if (launch_ != nullptr && (signal == SIGUSR1 || signal == SIGUSR2)) return;
+  loop_.stop();
+  // Asked again, we do not wait for symbols either. The file has every pause that was recorded.
+  if (launch_ == nullptr && interrupted_at_ && Clock::now() - *interrupted_at_ > kRepeatedInterrupt) {
+    view.set_visible(false);
+    _exit(1);
+  }
+  interrupted_at_ = interrupted_at_.value_or(Clock::now());
+}
+
+void Session::suspend(SessionView& view) {
+  const auto idle = loop_.between_pauses(kLongestPause);
+  if (!idle) return;
+  view.set_visible(false);
+  Signals::suspend();
+  view.set_visible(true);
+}
+
+bool Session::with_recording(const std::function<void(const report::Recording&)>& use) {
+  const std::unique_lock lock(recording_mutex_, kRefreshPeriod);
+  if (lock) use(recording_);
+  return lock.owns_lock();
+}
+
+void Session::write_end(const LoopSummary& summary) {
+  report::Run& run = recording_.runs.back();
+  run.duration = summary.duration;
+  run.missed = summary.missed;
+  run.late = summary.late;
+  run.target_exited = summary.target_exited;
+  recording_.notes.insert(recording_.notes.end(), summary.notes.begin(), summary.notes.end());
+  writer_.write_end();
+  file_.write(writer_.take_text());
+}
+
+int wait_for_command(Launch& launch, Signals& signals) {
+  const FileDescriptor exit_event(static_cast<int>(syscall(SYS_pidfd_open, launch.pid(), 0)));
+  for (;;) {
+    if (launch.poll()) Signals::suspend();
+    if (const std::optional<int> status = launch.exit_status()) return *status;
+    const std::optional<int> signal = signals.wait({exit_event.get(), -1}, kRefreshPeriod);
+    if (!signal || signal == SIGWINCH) continue;
+    if (is_stop_signal(*signal)) {
+      Signals::suspend();
+    } else {
+      launch.forward(*signal);
+    }
+  }
+}
+
+}  // namespace pausestack::sampler

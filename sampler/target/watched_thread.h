@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "sampler/os/proc_file.h"
+#include "sampler/os/stat.h"
+#include "sampler/os/status.h"
+#include "sampler/os/system_call.h"
+#include "sampler/waits/futex.h"
+
+namespace pausestack::sampler {
+
+/// One thread's files in /proc, and what the pauses so far have shown of it.
+class WatchedThread {
+ public:
+  /// `tasks` is the process's task directory, and must outlive the thread.
+  WatchedThread(const FileDescriptor& tasks, pid_t tid);
+
+  [[nodiscard]] pid_t tid() const { return tid_; }
+  /// Unlike the tid, never used again.
+  [[nodiscard]] uint64_t key() const { return key_; }
+
+  /// Changes whenever the thread is given a processor. Nothing once it is gone.
+  std::optional<uint64_t> run_count();
+  /// The text of its syscall file, valid until the next read of any. Nothing on failure, with the reason in errno.
+  std::optional<std::string_view> read_syscall() { return syscall_.read(); }
+  std::optional<Stat> read_stat() { return parse_stat(stat_.read().value_or("")); }
+  std::optional<Status> read_status();
+  /// Gives up the descriptors that a thread needs only while it keeps moving.
+  void close_spare_files();
+
+  bool is_new = true;
+  bool is_gone = false;
+  bool was_running = false;
+  uint32_t idle_pauses = 0;
+  std::optional<uint64_t> asleep_at;  ///< The run count at which its last sample, taken asleep, still holds.
+  std::optional<FutexWait> futex;     ///< What it was then waiting on.
+  Stat stat;
+  pid_t inner_tid = 0;
+  size_t stack_size = 0;
+  uint32_t call_stop_credit = 0;  ///< Pauses left in which it counts as making many system calls.
+
+  /// Where `--stop all` last found it asleep.
+  struct DisturbedSleep {
+    BlockedState place;
+    uint64_t switches;
+  };
+  std::optional<DisturbedSleep> disturbed_sleep;
+
+ private:
+  pid_t tid_;
+  uint64_t key_;
+  ProcFile schedstat_, syscall_, stat_, status_;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,163 @@
+#include "sampler/waits/futex.h"
+
+#include <linux/futex.h>
+
+#include <array>
+
+namespace pausestack::sampler {
+namespace {
+
+using report::WaitKind;
+
+constexpr uint32_t kMaxTid = 4'194'304;
+constexpr int kLockPi2 = 13;
+
+// The futex call's own arguments.
+struct Request {
+  uint64_t address;
+  int command;
+  uint32_t expected;
+  bool is_private;
+};
+
+struct Mutex {
+  uint32_t lock, count, owner, users, kind, spins;
+  uint64_t previous, next;
+};
+
+struct Rwlock {
+  uint32_t readers, writers, phase_futex, writers_futex, pad1, pad2, writer, shared;
+};
+
+struct Condition {
+  uint64_t sequence, group_start;
+  std::array<uint32_t, 2> references, sizes;
+  uint32_t original_size, waiters;
+  std::array<uint32_t, 2> signals;
+};
+
+struct Semaphore {
+  uint32_t value, waiters, shared;
+};
+
+struct Barrier {
+  uint32_t entered, round, count, shared, left;
+};
+
+template <typename T>
+std::optional<T> read_object(const unwind::Memory& memory, uint64_t address) {
+  std::array<uint8_t, sizeof(T)> bytes{};
+  return memory.read(address, bytes) == sizeof(T) ? unwind::load<T>(bytes) : std::nullopt;
+}
+
+std::optional<FutexWait> as_mutex(const Request& request, const unwind::Memory& memory) {
+  constexpr uint32_t kRobust = 16;
+  constexpr uint32_t kInherit = 32;
+  constexpr uint32_t kProtect = 64;
+  constexpr uint32_t kShared = 128;
+  constexpr uint32_t kKnownBits = 0x3f3;
+  // The kernel itself keeps the owner of a priority-inheriting futex in the word.
+  if (request.command == FUTEX_LOCK_PI || request.command == kLockPi2) {
+    return FutexWait{.kind = WaitKind::kMutex, .address = request.address, .owner_address = request.address};
+  }
+  const auto mutex = read_object<Mutex>(memory, request.address);
+  if (!mutex || (mutex->kind & ~kKnownBits) != 0 || (mutex->kind & kInherit) != 0 || mutex->users > kMaxTid ||
+      request.is_private != ((mutex->kind & (kShared | kRobust)) == 0)) {
+    return std::nullopt;
+  }
+  FutexWait wait{.kind = WaitKind::kMutex, .address = request.address, .owner_address = request.address};
+  if ((mutex->kind & kRobust) != 0) return (request.expected & FUTEX_WAITERS) != 0 ? std::optional(wait) : std::nullopt;
+  // glibc's inner locks wait on the value 2 as well, but are not followed by an owner and a count of users.
+  const uint32_t state = (mutex->kind & kProtect) != 0 ? request.expected & 0x7ffffU : request.expected;
+  if (state != 2 || mutex->previous != 0 || mutex->next != 0 || mutex->owner > kMaxTid) return std::nullopt;
+  wait.owner_address = mutex->users > 0 ? request.address + offsetof(Mutex, owner) : 0;
+  return wait;
+}
+
+std::optional<FutexWait> as_rwlock(const Request& request, const unwind::Memory& memory) {
+  const uint64_t address = (request.address - offsetof(Rwlock, phase_futex)) & ~uint64_t{7};
+  const auto lock = read_object<Rwlock>(memory, address);
+  if (!lock || (request.expected != 2 && request.expected != 3) || lock->pad1 != 0 || lock->pad2 != 0 ||
+      lock->shared != (request.is_private ? 0 : 1) || (lock->readers & 3U) == 0 || lock->phase_futex > 3 ||
+      lock->writers_futex > 3 || lock->writer > kMaxTid) {
+    return std::nullopt;
+  }
+  return FutexWait{.kind = WaitKind::kRwlock, .address = address, .owner_address = address + offsetof(Rwlock, writer)};
+}
+
+// A join waits for the kernel to clear the tid in the other thread's control block, which starts with its own address.
+std::optional<FutexWait> as_join(const Request& request, const unwind::Memory& memory) {
+  constexpr uint64_t kTidOffset = 0x2d0;
+  const uint64_t block = request.address - kTidOffset;
+  if (request.is_private || request.expected == 0 || request.expected > kMaxTid ||
+      memory.read_integer(block, 8) != block)
+    return std::nullopt;
+  return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner_address = request.address};
+}
+
+std::optional<FutexWait> as_condition(const Request& request, const unwind::Memory& memory) {
+  const uint64_t address = (request.address - offsetof(Condition, signals)) & ~uint64_t{7};
+  const auto condition = read_object<Condition>(memory, address);
+  if (!condition || request.expected != 0 || request.is_private == ((condition->waiters & 1U) != 0))
+    return std::nullopt;
+  const uint32_t waiters = condition->waiters >> 3U;
+  const uint32_t in_group = condition->references.at(request.address % 8 / 4) >> 1U;
+  if (in_group == 0 || in_group > waiters || waiters > kMaxTid || condition->group_start / 2 > condition->sequence / 2)
+    return std::nullopt;
+  return FutexWait{.kind = WaitKind::kCondition, .address = address};
+}
+
+std::optional<FutexWait> as_semaphore(const Request& request, const unwind::Memory& memory) {
+  const auto semaphore = read_object<Semaphore>(memory, request.address);
+  if (!semaphore || request.address % 8 != 0 || request.expected != 0 || semaphore->waiters - 1 > kMaxTid ||
+      semaphore->shared != (request.is_private ? 0 : FUTEX_PRIVATE_FLAG)) {
+    return std::nullopt;
+  }
+  return FutexWait{.kind = WaitKind::kSemaphore, .address = request.address};
+}
+
+std::optional<FutexWait> as_barrier(const Request& request, const unwind::Memory& memory) {
+  const uint64_t address = request.address - offsetof(Barrier, round);
+  const auto barrier = read_object<Barrier>(memory, address);
+  if (!barrier || address % 8 != 0 || barrier->count - 1 > kMaxTid || request.expected % barrier->count != 0 ||
+      barrier->entered - request.expected - 1 >= barrier->count ||
+      barrier->shared != (request.is_private ? 0 : FUTEX_PRIVATE_FLAG)) {
+    return std::nullopt;
+  }
+  return FutexWait{.kind = WaitKind::kBarrier, .address = address};
+}
+
+// Rust, libstdc++'s atomics and home-made locks call syscall(), and what follows their word is anybody's data.
+bool is_generic_call(uint64_t pc, const unwind::Memory& memory) {
+  constexpr uint64_t kLoadSixthArgumentAndCall = 0x050f'0824'4c8b'4c;  // mov 8(%rsp), %r9; syscall
+  return memory.read_integer(pc - 7, 7) == kLoadSixthArgumentAndCall;
+}
+
+}  // namespace
+
+void FutexWait::read_owner(const unwind::Memory& memory) {
+  const uint64_t tid = owner_address == 0 ? 0 : memory.read_integer(owner_address, 4).value_or(0) & FUTEX_TID_MASK;
+  owner = tid <= kMaxTid ? static_cast<pid_t>(tid) : 0;
+}
+
+FutexWait classify_futex(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
+                         const unwind::Memory& memory) {
+  const Request request{call.arguments[0], call.integer(1) & FUTEX_CMD_MASK, static_cast<uint32_t>(call.arguments[2]),
+                        (call.integer(1) & FUTEX_PRIVATE_FLAG) != 0};
+  const bool is_pi = request.command == FUTEX_LOCK_PI || request.command == kLockPi2;
+  std::optional<FutexWait> wait;
+  if (is_pi) {
+    wait = as_mutex(request, memory);
+  } else if (architecture.is_64_bit() && !is_generic_call(pc, memory)) {
+    for (const auto recognise : {as_condition, as_join, as_rwlock, as_barrier, as_mutex, as_semaphore}) {
+      if (!wait) wait = recognise(request, memory);
+    }
+  }
+  FutexWait result = wait.value_or(FutexWait{.address = request.address});
+  result.timed = call.arguments[3] != 0;
+  result.is_shared = !request.is_private;
+  result.read_owner(memory);
+  return result;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,150 @@
+#include "tests/support/process.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <grp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <thread>
+
+#include "sampler/os/proc_file.h"
+#include "sampler/os/stat.h"
+
+namespace pausestack::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct ScratchDirectory {
+  ScratchDirectory() {
+    std::string name = "/tmp/pausestack-test-XXXXXX";
+    path = mkdtemp(name.data());
+    std::filesystem::permissions(path, std::filesystem::perms::all);
+  }
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+  std::filesystem::path path;
+};
+
+unwind::FileDescriptor memory_file(const std::string& text = {}) {
+  unwind::FileDescriptor file(memfd_create("stream", MFD_CLOEXEC));
+  if (pwrite(file.get(), text.data(), text.size(), 0) < 0) throw std::runtime_error("cannot make a file in memory");
+  fcntl(file.get(), F_SETFL, O_APPEND);
+  return file;
+}
+
+std::string contents(const unwind::FileDescriptor& file) {
+  return read_text(fmt::format("/proc/self/fd/{}", file.get()));
+}
+
+[[noreturn]] void become(Arguments& command, Setup setup) {
+  constexpr uid_t kNobody = 65534;
+  setpgid(0, 0);
+  for (const int signal : {SIGINT, SIGQUIT, SIGPIPE, SIGTSTP}) std::signal(signal, SIG_DFL);
+  for (std::string& entry : setup.environment) putenv(entry.data());
+  if (chdir(scratch().c_str()) != 0) _exit(126);
+  if (setup.before_exec) setup.before_exec();
+  if (setup.unprivileged && geteuid() == 0 &&
+      (setgroups(0, nullptr) != 0 || setgid(kNobody) != 0 || setuid(kNobody) != 0))
+    _exit(126);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  std::vector<char*> arguments;
+  for (std::string& argument : command) arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  perror(arguments[0]);
+  _exit(127);
+}
+
+}  // namespace
+
+const std::filesystem::path& scratch() {
+  static const ScratchDirectory kDirectory;
+  return kDirectory.path;
+}
+
+std::string read_text(const std::filesystem::path& path) { return sampler::read_file(scratch() / path).value_or(""); }
+
+void write_text(const std::filesystem::path& path, const std::string& text) {
+  std::ofstream(scratch() / path, std::ios::binary) << text;
+}
+
+bool eventually(const std::function<bool()>& condition, std::chrono::seconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(2ms);
+  }
+  return true;
+}
+
+Child::Child(Arguments command, const Setup& setup) : out_(memory_file()), err_(memory_file()) {
+  const unwind::FileDescriptor in = memory_file(setup.input);
+  scratch();
+  pid_ = fork();
+  if (pid_ == 0) {
+    dup2(in.get(), STDIN_FILENO);
+    dup2(out_.get(), STDOUT_FILENO);
+    dup2(err_.get(), STDERR_FILENO);
+    become(command, setup);
+  }
+  setpgid(pid_, pid_);
+}
+
+Child::~Child() {
+  kill(-pid_, SIGKILL);
+  if (!is_reaped_) waitpid(pid_, nullptr, 0);
+}
+
+std::string Child::out() const { return contents(out_); }
+
+void Child::signal(int number) const { kill(pid_, number); }
+
+void Child::wait_for_output(const std::string& text) const {
+  if (!eventually([&] { return out().find(text) != std::string::npos; })) {
+    throw std::runtime_error(fmt::format("never printed '{}', but: {}{}", text, out(), contents(err_)));
+  }
+}
+
+Result Child::wait() {
+  int status = 0;
+  is_reaped_ = eventually([&] { return waitpid(pid_, &status, WNOHANG) == pid_; }, 200s);
+  if (!is_reaped_) throw std::runtime_error("never ended: " + contents(err_));
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), contents(err_)};
+}
+
+Result run(const Arguments& command, const Setup& setup) { return Child(command, setup).wait(); }
+
+std::string shell(const std::string& line) {
+  const Result result = run({"bash", "-e", "-o", "pipefail", "-c", line});
+  if (result.status != 0)
+    throw std::runtime_error(fmt::format("`{}` gave {}: {}{}", line, result.status, result.out, result.err));
+  return result.out;
+}
+
+std::string thread_states(pid_t pid) {
+  std::string states;
+  for (const pid_t tid : sampler::list_numbers(sampler::open_directory(sampler::proc_path(pid, "task")))) {
+    if (const auto stat = sampler::read_stat(tid)) states += stat->state;
+  }
+  return states;
+}
+
+void wait_until_asleep(pid_t pid) {
+  int quiet = 0;
+  if (!eventually([&] { return (quiet = thread_states(pid).find('R') == std::string::npos ? quiet + 1 : 0) >= 10; })) {
+    throw std::runtime_error("never came to rest: " + thread_states(pid));
+  }
+}
+
+}  // namespace pausestack::test

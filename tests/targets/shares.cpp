@@ -1,0 +1,226 @@
+// Programs that know, by their own clock, what share of their time one line takes.
+#include <sys/syscall.h>
+#include <x86intrin.h>
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "target.h"
+
+std::atomic<long> marked_ticks, total_ticks;
+volatile long sink;
+
+// Charges the time since its last call to the marked line, or to the rest.
+struct Stopwatch {
+  unsigned long last = __rdtsc();
+  long marked = 0, total = 0;
+
+  __attribute__((always_inline)) void lap(bool is_marked) {
+    const unsigned long now = __rdtsc();
+    const auto ticks = static_cast<long>(now - std::exchange(last, now));
+    marked += is_marked ? ticks : 0;
+    total += ticks;
+  }
+  void submit() const {
+    marked_ticks += marked;
+    total_ticks += total;
+  }
+};
+
+void print_share() {
+  std::printf("{\"share\":%f}\n", static_cast<double>(marked_ticks) / static_cast<double>(total_ticks));
+}
+
+template <typename Round>
+__attribute__((always_inline)) inline void measure(Round round) {
+  ready();
+  Stopwatch watch;
+  while (!done) round(watch);
+  watch.submit();
+  print_share();
+}
+
+FRAME void work(long steps) {
+  for (long i = 0; i < steps; ++i) sink = sink + i;
+}
+
+void sleeps() {
+  measure([](Stopwatch& watch) {
+    spin_us(1500);
+    watch.lap(false);
+    usleep(3500);  // @sleep
+    watch.lap(true);
+  });
+}
+
+void reads() {
+  static int ends[2];
+  if (pipe(ends) != 0) std::abort();
+  start("feeder", [] {
+    while (usleep(4000), write(ends[1], "x", 1) == 1) {
+    }
+  });
+  measure([](Stopwatch& watch) {
+    char byte = 0;
+    sink = read(ends[0], &byte, 1);  // @read
+    watch.lap(true);
+    spin_us(1000);
+    watch.lap(false);
+  });
+}
+
+void locks() {
+  static std::mutex mutex;
+  start("holder", [] {
+    for (;; usleep(1000)) {
+      const std::lock_guard guard(mutex);
+      usleep(4000);
+    }
+  });
+  measure([](Stopwatch& watch) {
+    mutex.lock();  // @lock
+    watch.lap(true);
+    mutex.unlock();
+    spin_us(300);
+    watch.lap(false);
+  });
+}
+
+template <int kWay>
+void clocks() {
+  measure([](Stopwatch& watch) {
+    timespec time{};
+    for (int i = 0; i < 20000; ++i) sink = static_cast<long>(__rdtsc());  // @counter
+    watch.lap(kWay == 0);
+    for (int i = 0; i < 20000; ++i) clock_gettime(CLOCK_MONOTONIC, &time);  // @vdso
+    watch.lap(kWay == 1);
+    for (int i = 0; i < 5000; ++i) syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);  // @kernel
+    watch.lap(kWay == 2);
+  });
+}
+
+FRAME void odd(int depth);
+
+FRAME void even(int depth) {
+  work(300);
+  for (int branch = 0; depth > 0 && branch < 2; ++branch) odd(depth - 1);
+  KEEP_FRAME();
+}
+
+FRAME void odd(int depth) {
+  if (depth > 0) even(depth - 1);
+  if (depth > 1) odd(depth - 2);
+  KEEP_FRAME();
+}
+
+FRAME void driver() {
+  even(12);  // @solve
+  KEEP_FRAME();
+}
+
+void recursion() {
+  measure([](Stopwatch& watch) {
+    driver();
+    watch.lap(true);
+    work(60000);
+    watch.lap(false);
+  });
+}
+
+template <int kNumber>
+FRAME void cheap() {
+  work(300 + kNumber);
+  KEEP_FRAME();
+}
+
+FRAME void hot() {
+  for (long i = 0; i < 160000; ++i) sink = sink + i;
+}
+
+void one_hot() {
+  measure([](Stopwatch& watch) {
+    hot();  // @first_hot_call
+    hot();  // @second_hot_call
+    watch.lap(true);
+    []<int... kNumbers>(std::integer_sequence<int, kNumbers...>) { (cheap<kNumbers>(), ...); }
+    (std::make_integer_sequence<int, 100>());
+    watch.lap(false);
+  });
+}
+
+// Its period is exactly 1 ms, on the clock that the sampler uses.
+void periodic() {
+  measure([](Stopwatch& watch) {
+    while (now_ns() % 1'000'000 < 300'000) sink = 0;  // @periodic
+    watch.lap(true);
+    while (now_ns() % 1'000'000 >= 300'000) sink = 0;
+    watch.lap(false);
+  });
+}
+
+void tiny_calls() {
+  measure([](Stopwatch& watch) {
+    for (const unsigned long end = __rdtsc() + 12000; __rdtsc() < end;) {
+    }
+    watch.lap(false);
+    for (int i = 0; i < 8; ++i) syscall(SYS_getppid);  // @tiny_call
+    watch.lap(true);
+  });
+}
+
+std::atomic<int> crowd_left = 0;
+
+FRAME void crowd_member() {
+  Stopwatch watch;
+  while (!done) {
+    work(90000);  // @crowd
+    watch.lap(true);
+    work(210000);
+    watch.lap(false);
+  }
+  watch.submit();
+  --crowd_left;
+}
+
+void crowd() {
+  const int count = crowd_left = 3 * static_cast<int>(std::thread::hardware_concurrency());
+  for (int i = 0; i < count; ++i) start("member", crowd_member);
+  ready();
+  while (!done) pause();
+  while (crowd_left > 0) usleep(1000);
+  print_share();
+}
+
+void copies() {
+  const std::vector<std::vector<int>> table(200, std::vector<int>(200));
+  const auto size_of = [](std::vector<std::vector<int>> copy) { sink = static_cast<long>(copy.size()); };  // NOLINT
+  measure([&](Stopwatch& watch) {
+    size_of(table);
+    size_of(table);
+    size_of(table);
+    size_of(table);
+    size_of(table);
+    size_of(table);
+    size_of(table);
+    size_of(table);
+    watch.lap(true);
+    work(40000);
+    watch.lap(false);
+  });
+}
+
+int main(int /*argc*/, char** argv) {
+  return run_scenario(argv, {{"sleep", sleeps},
+                             {"read", reads},
+                             {"lock", locks},
+                             {"counter", clocks<0>},
+                             {"vdso", clocks<1>},
+                             {"kernel", clocks<2>},
+                             {"solve", recursion},
+                             {"hot", one_hot},
+                             {"periodic", periodic},
+                             {"tiny_call", tiny_calls},
+                             {"crowd", crowd},
+                             {"copies", copies}});
+}
