@@ -1,2 +1,25 @@
 pausestack_library(pausestack_report)
 target_link_libraries(pausestack_report PUBLIC fmt::fmt-header-only PRIVATE nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
+target_include_directories(pausestack_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
+
+# The HTML report's files become one string in the binary. Editing one runs this again.
+function(read_page_files variable)
+  foreach(name ${ARGN})
+    file(READ export/page/${name} text)
+    string(APPEND all "${text}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS export/page/${name})
+  endforeach()
+  set(${variable} "${all}" PARENT_SCOPE)
+endfunction()
+read_page_files(page report.html)
+read_page_files(style report.css)
+read_page_files(script model.js elements.js table.js flame.js timeline.js source.js samples.js main.js)
+string(REPLACE "{{style}}" "${style}" page "${page}")
+string(REPLACE "{{script}}" "${script}" page "${page}")
+file(CONFIGURE OUTPUT page.cpp @ONLY CONTENT [[
+#include "report/export/page.h"
+const std::string_view pausestack::report::kPage = R"page(@page@)page";
+]])
+target_sources(pausestack_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page.cpp)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "report/analysis/profile.h"
+#include "report/source/recording_sources.h"
+
+namespace pausestack::report {
+
+/// The JSON that page/model.js reads. It holds only the stacks and source text that the chosen samples need.
+std::string page_data(const Profile& profile, RecordingSources& sources);
+
+}  // namespace pausestack::report
