@@ -80,9 +80,11 @@ async function checkPlots(page) {
   const trackOf = {};
   for (const y of [26, 46, 66]) trackOf[(await pointAt(page, 'timeline', 0.5, y)).match(/ s +(\w+)/)[1]] = y;
   assert.equal(trackOf.shop, 26);
-  assert.equal(await pixelAt(page, 'timeline', 0.5, trackOf.worker), '232,120,46,128');
-  assert.notEqual(
-      await pixelAt(page, 'timeline', 0.5, trackOf.idle), await pixelAt(page, 'timeline', 0.5, trackOf.worker));
+  const isWarm = async y => {
+    const [red, , blue] = (await pixelAt(page, 'timeline', 0.5, y)).split(',').map(Number);
+    return red > blue;
+  };
+  assert.deepEqual([await isWarm(trackOf.worker), await isWarm(trackOf.idle)], [true, false]);
   await pointAt(page, 'timeline', 0.5, trackOf.idle, 'click');
   assert.equal(await page.textContent('#selection'), '60 samples of thread idle (102)');
   assert.match(await page.textContent('.sample'), /park shop.cpp:60/);

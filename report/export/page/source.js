@@ -4,6 +4,9 @@ const source = {
   rowsOfFile: new Map()
 };
 
+// The end of a path tells files apart, and is what a narrow control would cut off.
+const pathEnd = path => path.replace(/^.+((?:\/[^/]*){3})$/, '...$1');
+
 function listFiles() {
   source.rowsOfFile = new Map();
   const withLibraries = showsLibraries();
@@ -15,7 +18,10 @@ function listFiles() {
   }
   const isLibrary = file => source.rowsOfFile.get(file).values().next().value.frame.library ?? false;
   const files = [...source.rowsOfFile.keys()].sort((a, b) => isLibrary(a) - isLibrary(b));
-  fill(byId('file'), files.map(file => element('option', {value: file}, data.files[file].path)));
+  fill(
+      byId('file'),
+      files.map(
+          file => element('option', {value: file, title: data.files[file].path}, pathEnd(data.files[file].path))));
   byId('file').hidden = files.length === 0;
   showSource();
 }

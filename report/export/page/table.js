@@ -4,7 +4,7 @@ const ROWS_AT_ONCE = 200;
 
 const columns = [
   {title: 'Share', width: '58px', kind: 'number', value: row => row.fraction, show: row => percent(row.fraction)},
-  {title: '', width: '10%', show: shareBar},
+  {title: '', width: '8%', show: shareBar},
   {title: '95% range', width: '84px', kind: 'number', value: row => row.low, show: percentRange},
   {title: 'Running', width: '70px', kind: 'number', value: row => row.running, show: row => percent(row.running)},
   {title: 'Waiting', width: '66px', kind: 'number', value: waitingOf, show: row => percent(waitingOf(row))},
