@@ -127,6 +127,8 @@ class CallGraph {
       const auto [caller, line] = path[i - 1];
       const Id callee = path[i].first;
       routines_[caller].calls[{line, callee}].add(entered.insert(callee).second ? time : Time());
+      // callgrind_annotate prints only source lines that have a cost of their own, be it zero.
+      routines_[caller].self.try_emplace(line);
     }
     routines_[path.back().first].self[path.back().second].add(time);
   }

@@ -248,6 +248,20 @@ TEST(ExportCallgrind, CountsASampleOnceUnderRecursion) {
                                                             Pair("/src/shop.cpp:odd", 30), Pair("???:[no stack]", 10)));
 }
 
+TEST(ExportCallgrind, AnnotatesLinesThatOnlyCall) {
+  std::string text;
+  for (int line = 1; line <= 100; ++line) text += fmt::format("line {};\n", line);
+  write_text(scratch() / "calls.cpp", text);
+  Made made;
+  report::Frame caller = made.recording.frames[made.frame("main", 50)];
+  caller.file = made.recording.files.intern("calls.cpp");
+  made.pause(1, {{made.thread("shop"), made.sample({made.recording.frames.intern(caller), made.frame("f", 1)}), true}});
+  made.write("callgrind");
+  const Result result = run({"callgrind_annotate", "--inclusive=yes", "--threshold=100", "out", "calls.cpp"});
+  EXPECT_EQ(result.err, "");
+  EXPECT_THAT(result.out, ContainsRegex("line 50;\n10,000 \\(100.0%\\)[^\n]*=> /src/shop.cpp:f"));
+}
+
 TEST(Export, KeepsSharesOfTheWholeUnderAFilter) {
   const Filter filter{.threads = {"100"}, .focus = {"odd"}};
   EXPECT_EQ(shop().write("folded", filter), "[main];[filtered out] 700000\n[main];main;even;odd;even;odd 300000\n");
