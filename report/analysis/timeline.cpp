@@ -15,6 +15,18 @@ std::vector<Stay> chosen_stays(const Profile& profile, bool with_parked) {
   return stays;
 }
 
+std::vector<Stay> first_stays(const Profile& profile) {
+  std::vector<Stay> stays;
+  std::map<int, Id> first_pauses;
+  for (Id thread = 0; thread < profile.recording().threads.size(); ++thread) {
+    if (profile.history(thread).empty()) continue;
+    const Stay& stay = profile.history(thread).front();
+    if (first_pauses.try_emplace(profile.recording().process_of(thread).pid, stay.first).first->second == stay.first)
+      stays.push_back(stay);
+  }
+  return stays;
+}
+
 void for_each_pause(const Profile& profile, const std::function<void(Id, const std::vector<Stay>&)>& visit) {
   std::vector<Stay> stays = chosen_stays(profile, true);
   std::ranges::sort(stays, {}, [](const Stay& stay) { return std::pair(stay.first, stay.thread); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "report/analysis/timeline.h"
 #include "report/views/caveats_view.h"
 #include "report/views/stack_text.h"
 #include "report/views/verdict_view.h"
@@ -38,18 +39,16 @@ std::vector<Bunch> bunch_threads(const Profile& profile, const Verdict& verdict)
   InternTable<std::vector<Id>> paths;
   std::map<Id, Id> path_of_stack;
   std::map<std::tuple<int, Id, State, End, Id>, Bunch> bunches;
-  for (Id thread = 0; thread < recording.threads.size(); ++thread) {
-    const Stay* stay = profile.stay_at(thread, 0);
-    if (stay == nullptr) continue;
-    const Sample& sample = recording.samples[stay->sample];
+  for (const Stay& stay : first_stays(profile)) {
+    const Sample& sample = recording.samples[stay.sample];
     const auto [path, is_new] = path_of_stack.try_emplace(sample.stack);
     if (is_new) {
       std::vector<Id> lines = recording.frames_of(sample.stack);
       for (Id& frame : lines) frame = profile.places().key(frame, Grain::kLine);
       path->second = paths.intern(lines);
     }
-    bunches[{rank_of(recording, *stay, deadlocked), path->second, sample.state, sample.end, sample.arguments}]
-        .push_back(*stay);
+    bunches[{rank_of(recording, stay, deadlocked), path->second, sample.state, sample.end, sample.arguments}].push_back(
+        stay);
   }
   std::vector<Bunch> ordered;
   ordered.reserve(bunches.size());

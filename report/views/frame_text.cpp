@@ -92,7 +92,8 @@ void FrameTable::print(std::ostream& out) const {
 
   for (const Line& line : lines_) {
     if (!line.is_frame) {
-      out << line.prefix << look_.faint(clip(line.text, look_.width - std::min(line.prefix.size(), look_.width / 2)))
+      out << line.prefix
+          << look_.faint(clip(line.text, look_.width - std::min(line.prefix.size(), look_.width - kLeastSourceWidth)))
           << '\n';
       continue;
     }

@@ -232,12 +232,8 @@ Json change_json(const Profile& before, const Profile& after, const Change& chan
 }  // namespace
 
 void print_dump_json(std::ostream& out, const Profile& profile) {
-  std::vector<Stay> stays;
-  for (Id thread = 0; thread < profile.recording().threads.size(); ++thread) {
-    if (const Stay* stay = profile.stay_at(thread, 0)) stays.push_back(*stay);
-  }
   out << '{';
-  ThreadPrinter(out, profile.recording()).print_threads(stays);
+  ThreadPrinter(out, profile.recording()).print_threads(first_stays(profile));
   out << ',' << to_text(verdict_json(profile)).substr(1) << '\n';
 }
 

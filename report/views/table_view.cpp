@@ -17,7 +17,8 @@ constexpr double kLeastGainShare = 0.05;
 // The names that fit in `width`, with the middle left out if need be.
 std::string chain_text(const Places& places, std::span<const Id> frames, std::string_view arrow, size_t width) {
   std::vector<std::string> names;
-  for (const Id frame : frames) names.push_back(clip(frame_text(places, frame), width / 2));
+  for (const Id frame : frames)
+    names.push_back(clip(frame_text(places, frame), frames.size() == 1 ? width : width / 2));
   size_t size = 0;
   for (const std::string& name : names) size += name.size() + arrow.size();
   size_t dropped = 0;
@@ -43,10 +44,8 @@ std::string holders_text(const Places& places, std::span<const HolderPlace> hold
 }
 
 std::string gain_text(const Share& share) {
-  const auto factor = [](double fraction) {
-    const double times = 1 / (1 - fraction);
-    return fmt::format("{:.{}f}", times, times >= 10 ? 0 : times >= 1.3 ? 1 : 2);
-  };
+  const int decimals = share.low >= 0.9 ? 0 : share.low >= 0.2 ? 1 : 2;
+  const auto factor = [decimals](double fraction) { return fmt::format("{:.{}f}", 1 / (1 - fraction), decimals); };
   return share.high > 0.999 ? fmt::format("{}x or more", factor(share.low))
                             : fmt::format("{}-{}x", factor(share.low), factor(share.high));
 }
@@ -117,15 +116,17 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   print(out, "{}\n", look.faint(share_headings(group)));
   const std::string margin(share_headings(group).size() + 4, ' ');
   FrameTable table(places, look, grain);
+  // Under the function's name, or as far to the left as it takes to fit.
+  const auto add_remark = [&](const std::string& text) {
+    table.add_text(margin.substr(0, look.width - std::min(text.size(), look.width - 4)), text);
+  };
   for (const Finding& finding : rows) {
     table.add(share_columns(group, finding.row.cost), finding.row.frame);
     if (!finding.callers.empty()) {
-      table.add_text(margin, "from " + chain_text(places, finding.callers, " < ",
-                                                  look.width - std::min(look.width / 2, margin.size()) - 5));
+      add_remark("from " + chain_text(places, finding.callers, " < ", look.width - 15));
     }
     if (const auto found = holders.find(finding.row.key); found != holders.end()) {
-      const std::string text = holders_text(places, found->second);
-      table.add_text(margin.substr(0, look.width - std::min(text.size(), look.width - 4)), text);
+      add_remark(holders_text(places, found->second));
     }
   }
   table.print(out);

@@ -69,6 +69,8 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
       return owners.empty() ? call : fmt::format("{}, with {} at the other end", call, owners);
     case WaitKind::kChild:
       return fmt::format("in {} for {}", printable(wait.call), owners.empty() ? object : owners);
+    case WaitKind::kSignal:
+      return fmt::format("in {} for a signal", printable(wait.call));
     case WaitKind::kKernel:
       return "in the kernel, outside any system call";
     default:

@@ -63,7 +63,7 @@ bool CaptureLoop::add_followed(bool wait) {
   for (const pid_t pid : queue_.take_followed(wait))
     added |= processes_.processes().size() < kMostFollowed && processes_.add(pid);
   // A cycle counts only once it has been seen twice.
-  if (added && wait) plan_.least_pauses = pauses_ + 2;
+  if (added) plan_.least_pauses = pauses_ + 2;
   return added;
 }
 

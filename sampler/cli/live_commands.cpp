@@ -29,8 +29,8 @@ sampler::SessionOptions session_options(const Options& options, const sampler::L
     // The first pause is the dump. The others tell a deadlock from contention, and spinning from work.
     plan.starts_at_once = true;
     plan.interval = 2ms;
-    plan.duration = 25ms;
-    plan.pauses = 12;
+    plan.duration = 150ms;
+    plan.pauses = 10;
     plan.least_pauses = 2;
   } else if (options.command == Command::kRecord && launch == nullptr && !plan.pauses && !plan.duration) {
     plan.duration = 3s;

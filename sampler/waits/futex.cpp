@@ -29,9 +29,12 @@ struct Rwlock {
   uint32_t readers, writers, phase_futex, writers_futex, pad1, pad2, writer, shared;
 };
 
+// A condition variable has two groups of waiters, each with a futex word. Up to glibc 2.40, and unless a distribution
+// has taken over the later fix, it also counts the references to each.
+template <size_t kCounters>
 struct Condition {
   uint64_t sequence, group_start;
-  std::array<uint32_t, 2> references, sizes;
+  std::array<uint32_t, kCounters> counters;
   uint32_t original_size, waiters;
   std::array<uint32_t, 2> signals;
 };
@@ -95,15 +98,21 @@ std::optional<FutexWait> as_join(const Request& request, const unwind::Memory& m
   return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner_address = request.address};
 }
 
+template <size_t kCounters>
 std::optional<FutexWait> as_condition(const Request& request, const unwind::Memory& memory) {
-  const uint64_t address = (request.address - offsetof(Condition, signals)) & ~uint64_t{7};
-  const auto condition = read_object<Condition>(memory, address);
-  if (!condition || request.expected != 0 || request.is_private == ((condition->waiters & 1U) != 0))
+  const uint64_t address = (request.address - offsetof(Condition<kCounters>, signals)) & ~uint64_t{7};
+  const auto condition = read_object<Condition<kCounters>>(memory, address);
+  if (!condition || request.command != FUTEX_WAIT_BITSET || request.is_private == ((condition->waiters & 1U) != 0))
     return std::nullopt;
   const uint32_t waiters = condition->waiters >> 3U;
-  const uint32_t in_group = condition->references.at(request.address % 8 / 4) >> 1U;
-  if (in_group == 0 || in_group > waiters || waiters > kMaxTid || condition->group_start / 2 > condition->sequence / 2)
+  const bool counts_references = kCounters == 4;
+  const uint64_t arrivals = condition->sequence / 2;
+  const uint64_t group_start = counts_references ? condition->group_start / 2 : condition->group_start;
+  const uint32_t in_group = counts_references ? condition->counters.at(request.address % 8 / 4) / 2 : 1;
+  if (in_group == 0 || in_group > waiters || waiters > kMaxTid || waiters > arrivals || group_start >= arrivals ||
+      arrivals >> 48U != 0 || (counts_references ? request.expected != 0 : request.expected > arrivals)) {
     return std::nullopt;
+  }
   return FutexWait{.kind = WaitKind::kCondition, .address = address};
 }
 
@@ -149,7 +158,8 @@ FutexWait classify_futex(const SystemCall& call, uint64_t pc, const unwind::Arch
   if (is_pi) {
     wait = as_mutex(request, memory);
   } else if (architecture.is_64_bit() && !is_generic_call(pc, memory)) {
-    for (const auto recognise : {as_condition, as_join, as_rwlock, as_barrier, as_mutex, as_semaphore}) {
+    for (const auto recognise :
+         {as_join, as_rwlock, as_condition<4>, as_condition<2>, as_barrier, as_mutex, as_semaphore}) {
       if (!wait) wait = recognise(request, memory);
     }
   }

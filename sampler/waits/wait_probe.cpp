@@ -142,7 +142,7 @@ WaitEvidence probe_wait(pid_t tid, const SystemCall& call, const unwind::Archite
   } else if (call.is_any({"pause", "rt_sigsuspend", "rt_sigtimedwait"})) {
     wait = {.kind = WaitKind::kSignal,
             .call = wait.call,
-            .object = "a signal",
+
             .timed = call.name == "rt_sigtimedwait" && call.arguments[2] != 0};
   } else if (call.is_any({"semop", "semtimedop"})) {
     wait.kind = WaitKind::kSemaphore;

@@ -1,0 +1,259 @@
+// The main job from the command line: targets, schedules, launches, files and errors.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <set>
+
+#include "sampler/os/stat.h"
+#include "tests/support/product.h"
+
+namespace pausestack::test {
+namespace {
+
+using testing::AllOf;
+
+void expect_error(const Arguments& arguments, int status, const std::string& cause, const Setup& setup = {}) {
+  const Result result = pausestack(arguments, setup);
+  EXPECT_EQ(result.status, status) << result.err;
+  EXPECT_THAT(result.err, HasSubstr(cause));
+  EXPECT_EQ(result.out, "");
+}
+
+bool has_recorded_a_pause() { return read_text("pausestack.jsonl").find("\"pause\"") != std::string::npos; }
+
+TEST(Record, DefaultRunReportsAndKeepsTheOldFile) {
+  const Target target({"shares", "sleep"}, {.unprivileged = true});
+  pausestack_text({"-n", "1", target.id()}, {.unprivileged = true});
+  const std::string first = read_text("pausestack.jsonl");
+  const std::string text = pausestack_text({target.id()}, {.unprivileged = true});
+  EXPECT_THAT(text, AllOf(testing::StartsWith(fmt::format("shares ({}): working.", target.id())),
+                          HasSubstr(" in 3.0 s"), HasSubstr("usleep(3500);"), HasSubstr("Speed-up at most"),
+                          HasSubstr("\nSample "), Not(HasSubstr("\x1b"))));
+  EXPECT_EQ(pausestack_text({"report"}), text);
+  EXPECT_EQ(read_text("pausestack.jsonl.old"), first);
+  EXPECT_EQ(shell("stat -c %a pausestack.jsonl; awk 'length > 100' <<< \"$(" + product_path() + " report)\""), "600\n");
+}
+
+TEST(Record, ByNameAtASlowRateWithEachSamplePrinted) {
+  const std::string name = fmt::format("a-long-program-name-{}", getpid());
+  std::filesystem::copy_file(target_path("hazards"), scratch() / name);
+  const Target target({"./" + name, "busy"});
+  Child sampler(product({"--print", "-n", "1000", "-i", "200 MS", " " + name + "\n"}));
+  sampler.wait_for_output("Sample 2 at");
+  sampler.signal(SIGINT);
+  const Result result = sampler.wait();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("burn"), HasSubstr("share  95% range")));
+  const Target twin({"./" + name, "busy"});
+  expect_error({name}, 1, twin.id() + "  ./" + name);
+}
+
+TEST(Record, IdleThreadsAreParkedAndCostNoBytes) {
+  const Target target({"hazards", "idle", "200"});
+  ASSERT_TRUE(eventually([&] { return std::ranges::count(thread_states(target.pid()), 'S') == 200; }));
+  const Json report = pausestack_json({"record", "-n", "200", "-i", "2ms", target.id()});
+  EXPECT_EQ(group_named(report, "sleep_for_ever")["parked"], 200);
+  EXPECT_EQ(group_named(report, "sleep_for_ever")["lines"], Json::array());
+  EXPECT_LT(std::stoi(shell("grep '\"pause\"' pausestack.jsonl | wc -c")), 200 * 150);
+  EXPECT_EQ(pausestack_json({"samples", "--all", "--from", "100ms"})["pauses"][0]["threads"].size(), 201U);
+  EXPECT_EQ(pausestack_json({"record", "--stop", "all", "-n", "10", target.id()})["groups"][1]["parked"], 200);
+}
+
+TEST(Record, LazyBindingInventsNoNesting) {
+  shell("g++ -O2 -g -Wl,-z,lazy -o plt_calls " + source_path("tests/targets/plt_calls.cpp"));
+  std::set<std::string> seen;
+  for (const char* binding : {"LD_BIND_NOT=1", "LD_BIND_NOT="}) {
+    const Target target({"./plt_calls"}, {.environment = {binding}});
+    pausestack_text({"-n", "2000", "-i", "200us", target.id()});
+    for (const Json& thread : all_samples()) {
+      const std::vector<std::string> names = functions_of(thread);
+      ASSERT_EQ(thread["end"], "complete");
+      ASSERT_EQ(lines_in(thread, "plt_calls.cpp").size(), 1U);
+      for (size_t i = 0; i + 1 < names.size(); ++i) {
+        EXPECT_TRUE(!names[i].starts_with("std::") || names[i + 1] == "main") << thread;
+        seen.insert(names[i].ends_with("@plt")                    ? "stub"
+                    : names[i].starts_with("_dl_runtime_resolve") ? "resolver"
+                                                                  : names[i]);
+      }
+    }
+  }
+  EXPECT_THAT(seen, testing::IsSupersetOf(
+                        {"stub", "resolver", "std::uncaught_exceptions", "std::chrono::_V2::steady_clock::now"}));
+}
+
+TEST(Launch, ArgumentsStreamsAndStatusAreIntact) {
+  const Result result = pausestack(
+      {"--", "sh", "-c", R"(cat; printf '<%s>' "$@"; echo oops >&2; exit 7)", "sh", "[a,b]", "[]", "", "--", "-n"},
+      {.input = "in "});
+  EXPECT_THAT(result.out, testing::StartsWith("in <[a,b]><[]><><--><-n>"));
+  EXPECT_THAT(result.err, HasSubstr("oops"));
+  EXPECT_EQ(result.status, 7);
+  EXPECT_EQ(pausestack({"--", "sh", "-c", "kill -SEGV $$"}).status, 128 + SIGSEGV);
+  const std::string state =
+      "grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -Sn; ls /proc/self/fd; chrt -p $$ | cut -d: -f2";
+  EXPECT_THAT(pausestack({"--", "bash", "-c", state}).out, testing::StartsWith(run({"bash", "-c", state}).out));
+}
+
+TEST(Launch, DelayLeavesTheStartUpAlone) {
+  const Json report = pausestack_json(
+      {"record", "--delay", "700ms", "-n", "50", "-i", "2ms", "--", target_path("hazards"), "slow_start"});
+  EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr("yield")));
+  // Every pause has both threads, and both are running in it.
+  EXPECT_GT(row_at(group_named(report, "burn"), "hazards.cpp", "burn")["mean_threads"], 1.9);
+  EXPECT_EQ(group_named(report, "main")["parked"], 1);
+}
+
+TEST(Launch, CtrlCReachesTheCommandOnce) {
+  for (const bool to_group : {true, false}) {
+    std::filesystem::remove(scratch() / "pausestack.jsonl");
+    Child sampler(product({"--", "/usr/bin/python3", "-c", R"(
+import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready", flush=True)
+signal.sigwait([signal.SIGINT])
+sys.exit(5 if signal.sigtimedwait([signal.SIGINT], 0.3) is None else 6))"}));
+    sampler.wait_for_output("ready");
+    ASSERT_TRUE(eventually(has_recorded_a_pause));
+    kill(to_group ? -sampler.pid() : sampler.pid(), SIGINT);
+    const Result result = sampler.wait();
+    EXPECT_EQ(result.status, 5);
+    EXPECT_THAT(result.out, HasSubstr("python3 ("));
+  }
+}
+
+TEST(Launch, JobControlStopsAndResumesBoth) {
+  Child sampler(product({"--", target_path("hazards"), "busy"}));
+  sampler.wait_for_output("ready");
+  const pid_t command = std::stoi(shell("pgrep -x hazards -P " + sampler.id()));
+  kill(-sampler.pid(), SIGTSTP);
+  ASSERT_TRUE(
+      eventually([&] { return thread_states(command) == "T" && thread_states(sampler.pid()).starts_with('T'); }));
+  kill(-sampler.pid(), SIGCONT);
+  kill(command, SIGTERM);
+  EXPECT_EQ(sampler.wait().status, 0);
+}
+
+TEST(Launch, LeakSanitizerWorks) {
+  write_text(
+      "leak.c",
+      "#include <stdlib.h>\nvoid* volatile p; int main() { for (int i = 0; i < 99; i++) p = malloc(7); p = 0; }");
+  shell("gcc -g -fsanitize=leak -o leak leak.c");
+  const Result result = pausestack({"--", "./leak"});
+  EXPECT_THAT(result.err, HasSubstr("detected memory leaks"));
+  EXPECT_EQ(result.status, 23);
+}
+
+TEST(Launch, OrphansStayOurDescendantsAsYamaRequires) {
+  const std::string hazards = target_path("hazards", true);
+  Child sampler(product({"--", "sh", "-c", "(" + hazards + " busy &); exec sleep 1000"}, true), {.unprivileged = true});
+  sampler.wait_for_output("ready");
+  EXPECT_TRUE(eventually([&] { return run({"pgrep", "-x", "hazards", "-P", sampler.id()}).status == 0; }));
+  EXPECT_TRUE(eventually([] { return read_text("pausestack.jsonl").find("\"burn\"") != std::string::npos; }));
+}
+
+TEST(Children, MakeIsGroupedByProgram) {
+  write_text("Makefile", "all: a b\na b:\n\t@" + target_path("hazards") + " slow_start\n");
+  const Json report = pausestack_json({"record", "--", "make", "-j2"});
+  EXPECT_EQ(group_named(report, "hazards/burn")["threads"], 4);
+  EXPECT_EQ(group_named(report, "make/main")["program"], "make");
+}
+
+TEST(Children, ExistingAndFutureWorkersOnRequest) {
+  const Target target({"hazards", "prefork"});
+  EXPECT_EQ(pausestack_json({"dump", target.id()})["threads"].size(), 1U);
+  Child sampler(product({"--children", "-d", "1h", target.id()}));
+  ASSERT_TRUE(eventually(has_recorded_a_pause));
+  target.signal(SIGUSR1);
+  EXPECT_TRUE(eventually([] { return pausestack_json({"report"})["groups"][0]["threads"] == 3; }));
+}
+
+TEST(Errors, TargetsThatCannotBeSampled) {
+  expect_error({"4194304"}, 1, "no such process");
+  expect_error({"no-such-name-anywhere"}, 1, "no process is named");
+  const Child zombie({"true"});
+  ASSERT_TRUE(eventually([&] { return thread_states(zombie.pid()) == "Z"; }));
+  expect_error({"dump", zombie.id()}, 1, "is a zombie");
+  write_text("pausestack.jsonl", "precious");
+  expect_error({"--", "./missing"}, 1, "cannot start ./missing: No such file");
+  expect_error({"-o", "pausestack.jsonl", "--", "/etc/passwd"}, 1, "executable");
+  EXPECT_EQ(read_text("pausestack.jsonl"), "precious");
+  if (sampler::read_stat(2).value_or(sampler::Stat()).is_kernel_thread) expect_error({"dump", "2"}, 1, "kernel thread");
+}
+
+TEST(Errors, Permissions) {
+  SKIP_UNLESS_ROOT();
+  const Target roots({"hazards", "busy"});
+  expect_error({roots.id()}, 1, "belongs to another user", {.unprivileged = true});
+  const Target nobodys({"hazards", "busy"}, {.unprivileged = true});
+  expect_error({nobodys.id()}, 1, "--cap-add=SYS_PTRACE",
+               {.before_exec = [] { prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE); }});
+  const Result unsaved =
+      pausestack({"-n", "2", nobodys.id()}, {.unprivileged = true, .before_exec = [] { EXPECT_EQ(chdir("/"), 0); }});
+  EXPECT_EQ(unsaved.status, 0);
+  EXPECT_THAT(unsaved.err, HasSubstr("not saved"));
+  EXPECT_THAT(unsaved.out, HasSubstr("2 pauses"));
+}
+
+TEST(Errors, Usage) {
+  expect_error({}, 2, "no target");
+  expect_error({"-d", "10", "1"}, 2, "--duration: '10' is not a duration");
+  expect_error({"-i", "0s", "1"}, 2, "out of range");
+  expect_error({"-n", "-3", "1"}, 2, "-");
+  expect_error({"--stop", "some", "1"}, 2, "running, all, none");
+  expect_error({"ls", "-l"}, 2, "put -- before it");
+  expect_error({"export"}, 2, "--format");
+  expect_error({"diff", "one"}, 2, "BEFORE_AFTER");
+  expect_error({"-o", "/no/such/folder/x", "--", "touch", "ran"}, 1, "cannot write /no/such/folder/x");
+  EXPECT_FALSE(std::filesystem::exists(scratch() / "ran"));
+}
+
+void expect_whole_stacks(const Child& target, const std::string& function) {
+  const Json report = pausestack_json({"record", "-n", "500", "-i", "1ms", target.id()});
+  const std::vector<Json> samples = all_samples();
+  EXPECT_GE(static_cast<double>(
+                std::ranges::count(samples, Json("complete"), [](const Json& thread) { return thread["end"]; })),
+            0.995 * static_cast<double>(samples.size()));
+  EXPECT_FALSE(row_of(group_named(report, "main"), function).is_null());
+}
+
+TEST(RealPrograms, Python) {
+  const Target python(
+      {"/usr/bin/python3", "-c", "print('ready', flush=True)\nwhile True: sorted(str(i) for i in range(999))"});
+  expect_whole_stacks(python, "_PyEval_EvalFrameDefault");
+  EXPECT_THAT(pausestack_text({"report"}), HasSubstr("ceval.c:"));
+}
+
+TEST(RealPrograms, Redis) {
+  const Child redis({"redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""});
+  redis.wait_for_output("eady to accept");
+  const Child load({"redis-benchmark", "-s", "redis.sock", "-l", "-q", "-t", "set,lrange_100"});
+  expect_whole_stacks(redis, "aeMain");
+}
+
+TEST(RealPrograms, BlockedProcessHasTheSameLinesAsInGdb) {
+  const Target python({"/usr/bin/python3", "-c", "import time; print('ready', flush=True); time.sleep(1000)"});
+  wait_until_asleep(python.pid());
+  const Json dump = pausestack_json({"dump", python.id()});
+  std::string ours;
+  for (const Json& frame : dump["threads"][0]["frames"]) {
+    if (frame["line"].is_number())
+      ours += fmt::format("{}:{}\n", std::filesystem::path(frame["file"]).filename().string(), frame["line"].dump());
+  }
+  // gdb also infers the frames that tail calls have replaced.
+  write_text("frames.py", R"(
+import os
+frame = gdb.newest_frame()
+while frame:
+    place = frame.find_sal()
+    if place.symtab and frame.type() != gdb.TAILCALL_FRAME: print(f"@{os.path.basename(place.symtab.filename)}:{place.line}")
+    frame = frame.older())");
+  EXPECT_GT(std::ranges::count(ours, '\n'), 10);
+  EXPECT_EQ(ours, shell("gdb -nx -batch -iex 'set auto-load off' -ex 'set backtrace past-main' -x frames.py -p " +
+                        python.id() + " | sed -n 's/^@//p'"));
+}
+
+}  // namespace
+}  // namespace pausestack::test

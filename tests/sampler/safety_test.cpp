@@ -1,0 +1,309 @@
+// The promises of docs/safety.md.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "sampler/os/proc_file.h"
+#include "sampler/os/status.h"
+#include "tests/support/product.h"
+
+namespace pausestack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+
+Arguments fast_record(const Child& target, const std::string& limit, const std::string& amount) {
+  return {"record", limit, amount, "-i", "200us", "--max-hold", "50", target.id()};
+}
+
+bool runs_freely(pid_t pid) {
+  return eventually([pid] { return thread_states(pid).find_first_of("tT") == std::string::npos; }, 10s);
+}
+
+void wait_for_a_pause() {
+  ASSERT_TRUE(eventually([] { return read_text("pausestack.jsonl").find("\"pause\"") != std::string::npos; }));
+}
+
+class SleepingThreads : public testing::TestWithParam<const char*> {};
+
+TEST_P(SleepingThreads, AreNeverDisturbedAndHaveWholeStacks) {
+  Target target({GetParam(), "calls"}, {.unprivileged = true});
+  const Json dump = pausestack_json({"dump", target.id()}, {.unprivileged = true});
+  const Child sampler(product(fast_record(target, "-d", "1h")));
+  size_t checked = 0;
+  for (const Json& thread : dump["threads"]) {
+    std::vector<int> lines = lines_in(thread, "blocked.cpp");
+    if (thread["tid"] == target.pid() || thread["wait"]["syscall"] == "exit") continue;
+    ASSERT_GE(lines.size(), 5U) << thread;
+    EXPECT_EQ(thread["end"], "complete");
+    EXPECT_THAT(std::span(lines).last(5).first(4),
+                ElementsAre(mark("blocked.cpp", "call"), mark("blocked.cpp", "alloca"), mark("blocked.cpp", "buffer"),
+                            mark("blocked.cpp", "thread")))
+        << thread["name"];
+    ++checked;
+  }
+  target.wait_for_output("timed out");
+  const pid_t sleeper = thread_named(dump, "epoll_wait")["tid"];
+  const uint64_t switches = sampler::read_status(sleeper)->voluntary_switches;
+  EXPECT_EQ(pausestack_json({"record", "-n", "2000", "-i", "200us", "-o", "more.jsonl", target.id()})["pauses"], 2000);
+  EXPECT_EQ(sampler::read_status(sleeper)->voluntary_switches, switches);
+  EXPECT_GE(checked, 16U);  // Those without a timeout.
+  EXPECT_EQ(target.finish()["disturbed"], 0) << target.out();
+}
+
+INSTANTIATE_TEST_SUITE_P(Builds, SleepingThreads, testing::Values("blocked", "blocked_O0", "blocked_fp"));
+
+TEST(Safety, StopAllDoesDisturbThem) {
+  Target target({"blocked", "calls"});
+  const Json dump = pausestack_json({"dump", "--stop", "all", target.id()});
+  EXPECT_EQ(thread_named(dump, "pause")["end"], "complete");
+  EXPECT_GT(target.finish()["disturbed"], 0);
+  EXPECT_THAT(target.out(), Not(HasSubstr("epoll_wait returned")));
+}
+
+TEST(Safety, UninterruptibleThreadIsReadWhereItLies) {
+  const Target target({"blocked_O0", "vfork"});
+  ASSERT_TRUE(eventually([&] { return thread_states(target.pid()) == "D"; }));
+  for (const char* mode : {"running", "all"}) {
+    const Json thread = pausestack_json({"dump", "--stop", mode, target.id()})["threads"][0];
+    EXPECT_EQ(thread["state"], "uninterruptible");
+    EXPECT_EQ(thread["end"], "complete");
+    EXPECT_EQ(lines_in(thread, "blocked.cpp").at(0), mark("blocked.cpp", "vfork"));
+    EXPECT_TRUE(thread["wait"]["wchan"].is_string());
+  }
+}
+
+TEST(Safety, StoppedTargetStaysStopped) {
+  const Target target({"shares_O0", "solve"});
+  target.signal(SIGSTOP);
+  ASSERT_TRUE(eventually([&] { return thread_states(target.pid()) == "T"; }));
+  for (const char* mode : {"running", "all"}) {
+    const Json thread = pausestack_json({"dump", "--stop", mode, target.id()})["threads"][0];
+    EXPECT_EQ(thread["state"], "stopped");
+    EXPECT_EQ(thread["end"], "complete");
+    EXPECT_EQ(thread_states(target.pid()), "T");
+  }
+}
+
+TEST(Safety, FrozenTargetIsRead) {
+  SKIP_UNLESS_ROOT();
+  const std::string mount = shell("findmnt -n -t cgroup2 -o TARGET | head -1 | tr -d '\\n'");
+  const Target target({"hazards", "busy"});
+  const std::string group = mount + "/pausestack-test-" + target.id();
+  shell(
+      fmt::format("mkdir {0}; echo {1} > {0}/cgroup.procs; echo 1 > {0}/cgroup.freeze; until grep -q 'frozen 1' "
+                  "{0}/cgroup.events; do :; done",
+                  group, target.id()));
+  const Result dump = pausestack({"dump", "--json", target.id()});
+  shell(fmt::format("echo 0 > {0}/cgroup.freeze; echo {1} > {2}/cgroup.procs; rmdir {0}", group, target.id(), mount));
+  EXPECT_THAT(lines_in(Json::parse(dump.out)["threads"][0], "hazards.cpp"),
+              testing::Contains(mark("hazards.cpp", "burn")));
+}
+
+TEST(Safety, AnotherTracerIsNamedAndSleepersAreStillShown) {
+  const Target target({"waits", "deadlock", "busy"});
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, target.pid(), 0, 0), 0);
+  const Json dump = pausestack_json({"dump", target.id()});
+  EXPECT_EQ(thread_named(dump, "waits")["end"], "traced");
+  EXPECT_EQ(thread_named(dump, "alice")["end"], "complete");
+  EXPECT_THAT(dump["notes"].dump(), HasSubstr(fmt::format("traced by pausestack_test ({})", getpid())));
+}
+
+class Hazard : public testing::TestWithParam<const char*> {};
+
+TEST_P(Hazard, DoesNoHarmAndNeverHangsUs) {
+  Target target({"hazards", GetParam()});
+  const Json report = pausestack_json(fast_record(target, "-n", "1500"));
+  EXPECT_EQ(report["pauses"], 1500);
+  EXPECT_EQ(report["incomplete"], Json::object());
+  const Json counts = target.finish();
+  EXPECT_GT(counts["rounds"], 0);
+  EXPECT_EQ(counts["harmed"], 0);
+  EXPECT_EQ(counts["lost"], 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, Hazard, testing::Values("epoll", "seccomp", "signals", "churn", "vforks"));
+
+TEST(Safety, ExecFromASideThread) {
+  Target target({"hazards", "exec", "150"});
+  const Json report = pausestack_json(fast_record(target, "-d", "1h"));
+  EXPECT_EQ(target.wait().status, 0);
+  EXPECT_GT(report["pauses"], 20);
+  for (const Json& thread : all_samples()) EXPECT_NE(thread["end"], "bad_return_address") << thread;
+}
+
+TEST(Safety, MainThreadThatHasExited) {
+  const Target target({"hazards", "main_exits"});
+  ASSERT_TRUE(eventually([&] { return thread_states(target.pid()).starts_with('Z'); }));
+  const Json report = pausestack_json(fast_record(target, "-n", "100"));
+  ASSERT_EQ(report["groups"].size(), 1U);
+  EXPECT_GT(row_at(report["groups"][0], "hazards.cpp", "burn")["fraction"], 0.9);
+}
+
+TEST(Safety, TargetKilledDuringPauses) {
+  for (int round = 0; round < 8; ++round) {
+    std::filesystem::remove(scratch() / "pausestack.jsonl");
+    Target target({"shares", "crowd"});
+    Child sampler(product(fast_record(target, "-d", "1h")));
+    wait_for_a_pause();
+    target.signal(SIGKILL);
+    EXPECT_EQ(target.wait().status, 128 + SIGKILL);
+    EXPECT_EQ(sampler.wait().status, 0);
+  }
+}
+
+TEST(Safety, ReusedPidIsLeftAlone) {
+  SKIP_UNLESS_ROOT();
+  // In a pid namespace of its own, the next id can be chosen.
+  const std::string script = fmt::format(R"(
+      {0} busy > first & first=$!
+      until grep -q ready first; do :; done
+      {1} -i 1ms -d 1h $first > /dev/null & sampler=$!
+      until grep -qs '"pause"' pausestack.jsonl; do :; done
+      kill -STOP $sampler; until grep -q 'T (stopped)' /proc/$sampler/status; do :; done
+      kill -9 $first; wait $first
+      echo $((first - 1)) > /proc/sys/kernel/ns_last_pid; {2} solve > /dev/null & second=$!
+      kill -CONT $sampler; wait $sampler; echo $? $((second - first)))",
+                                         target_path("hazards"), product_path(), target_path("shares"));
+  EXPECT_EQ(run({"unshare", "-fp", "--mount-proc", "--kill-child", "bash", "-c", script}).out, "0 0\n");
+  EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr("shares")));
+}
+
+TEST(Safety, StopsFromOutsideAreRespected) {
+  Target target({"hazards", "signals"});
+  const Child sampler(product(fast_record(target, "-d", "1h")));
+  wait_for_a_pause();
+  for (int round = 0; round < 100; ++round) {
+    target.signal(SIGSTOP);
+    ASSERT_TRUE(eventually([&] { return thread_states(target.pid()) == "T"; }));
+    target.signal(SIGCONT);
+  }
+  EXPECT_EQ(target.finish()["lost"], 0);
+}
+
+TEST(Safety, SuspendingUsLeavesTheTargetRunning) {
+  const Target target({"shares", "crowd"});
+  Child sampler(product(fast_record(target, "-d", "1h")));
+  wait_for_a_pause();
+  for (int round = 0; round < 60; ++round) {
+    sampler.signal(round % 2 == 0 ? SIGSTOP : SIGTSTP);
+    // A SIGSTOP inside a pause is undone, so only Ctrl-Z is sure to last.
+    const auto is_stopped = [&] { return thread_states(sampler.pid()).find_first_not_of('T') == std::string::npos; };
+    ASSERT_TRUE(round % 2 == 0 || eventually(is_stopped));
+    ASSERT_TRUE(runs_freely(target.pid()));
+    sampler.signal(SIGCONT);
+    std::this_thread::sleep_for(3ms);
+  }
+  sampler.signal(SIGINT);
+  EXPECT_THAT(sampler.wait().out, HasSubstr("crowd_member"));
+}
+
+TEST(Safety, FullOrClosedStdoutCostsNoPause) {
+  const Target target({"hazards", "busy"});
+  shell("mkfifo full");
+  const unwind::FileDescriptor unread(open((scratch() / "full").c_str(), O_RDWR | O_CLOEXEC));
+  const Child stalled(product({"--print", "-n", "1500", "-i", "200us", target.id()}),
+                      {.before_exec = [&] { dup2(unread.get(), 1); }});
+  ASSERT_TRUE(eventually([] { return read_text("pausestack.jsonl").find(R"("type":"end")") != std::string::npos; }));
+  EXPECT_EQ(pausestack_json({"report"})["pauses"], 1500);
+  EXPECT_EQ(pausestack({"-n", "20", target.id()}, {.before_exec = [] { close(1); }}).status, 1);
+  EXPECT_EQ(pausestack_json({"report"})["pauses"], 20);
+  EXPECT_THAT(run({"bash", "-c", product_path() + " --print -d 1h " + target.id() + " | head -3"}).out,
+              HasSubstr("Sample 1 "));
+  EXPECT_TRUE(runs_freely(target.pid()));
+}
+
+TEST(Safety, FullDiskStillReports) {
+  const Target target({"hazards", "busy"});
+  const Result full = pausestack({"-n", "50", "-i", "1ms", "-o", "/dev/full", target.id()});
+  EXPECT_EQ(full.status, 1);
+  EXPECT_THAT(full.err, HasSubstr("No space left"));
+  EXPECT_THAT(full.out, HasSubstr("50 pauses"));
+  const Result partial = pausestack({"-n", "2000", "-i", "200us", "-o", "part.jsonl", target.id()}, {.before_exec = [] {
+                                      const rlimit limit{40'000, 40'000};
+                                      setrlimit(RLIMIT_FSIZE, &limit);
+                                    }});
+  EXPECT_THAT(partial.out, HasSubstr("2000 pauses"));
+  EXPECT_THAT(pausestack({"report", "part.jsonl"}).err, HasSubstr("cut off"));
+}
+
+TEST(Safety, ImpossibleRateIsSlowedDownAndSaidSo) {
+  const Target target({"hazards", "busy"});
+  EXPECT_THAT(pausestack_text({"-i", "2us", "-d", "1s", target.id()}), HasSubstr("Slowed down"));
+}
+
+TEST(Safety, ShortWritesAreReportedAndAvoidable) {
+  SKIP_UNLESS_ROOT();
+  Target stopped({"hazards", "writes"});
+  EXPECT_THAT(pausestack_json(fast_record(stopped, "-n", "500"))["notes"].dump(), HasSubstr("use --stop none"));
+  EXPECT_GT(stopped.finish()["harmed"], 0);
+  Target untouched({"hazards", "writes"});
+  const Json report = pausestack_json({"record", "--stop", "none", "-n", "500", "-i", "200us", untouched.id()});
+  EXPECT_GT(row_of(group_named(report, "main"), "big_writes")["running"], 0);
+  EXPECT_EQ(untouched.finish()["harmed"], 0);
+}
+
+TEST(Safety, RefusedPerfNamesTheCause) {
+  const Target target({"hazards", "busy"});
+  const Result result = pausestack(
+      {"--stop", "none", target.id()}, {.before_exec = [] {
+        std::array<sock_filter, 4> rules = {
+            {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+        const sock_fprog filter{rules.size(), rules.data()};
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+      }});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("seccomp"));
+}
+
+// PAUSESTACK_SOAK_ROUNDS makes it long, and PAUSESTACK_SOAK_SEED different.
+TEST(Soak, RandomKillsOfTheSampler) {
+  const auto setting = [](const char* name, const char* usual) {
+    return std::stoul(getenv(name) != nullptr ? getenv(name) : usual);
+  };
+  std::mt19937 random(setting("PAUSESTACK_SOAK_SEED", "1"));
+  long pauses = 0;
+  long kills = 0;
+  long stopped = 0;
+  long lost = 0;
+  long disturbed = 0;
+  for (size_t round = 0; round < setting("PAUSESTACK_SOAK_ROUNDS", "6"); ++round) {
+    const std::string scenario = std::array{"signals", "churn", "epoll", "vforks", "busy", "calls"}.at(round % 6);
+    Target target({scenario == "calls" ? "blocked" : "hazards", scenario});
+    for (int i = 0; i < 5; ++i, ++kills) {
+      std::filesystem::remove(scratch() / "pausestack.jsonl");
+      Child sampler(product(fast_record(target, "-d", "1h")));
+      wait_for_a_pause();
+      std::this_thread::sleep_for(std::chrono::microseconds(random() % 60'000));
+      sampler.signal(SIGKILL);
+      sampler.wait();
+      stopped += runs_freely(target.pid()) ? 0 : 1;
+      pauses += pausestack_json({"report"})["pauses"].get<long>();
+    }
+    const Json counts = target.finish();
+    lost += std::abs(counts.value("lost", 0L));
+    disturbed += counts.value("disturbed", 0L) + counts.value("harmed", 0L);
+    EXPECT_EQ(counts.value("disturbed", 0), 0);
+    // A kill between a stop and the repair of its EINTR leaks that one, as docs/safety.md says.
+    EXPECT_LE(counts.value("harmed", 0), 5);
+  }
+  fmt::print("soak: {} pauses, {} kills, {} targets left stopped, {} signals lost or doubled, {} calls disturbed\n",
+             pauses, kills, stopped, lost, disturbed);
+  EXPECT_EQ(stopped, 0);
+  EXPECT_EQ(lost, 0);
+}
+
+}  // namespace
+}  // namespace pausestack::test

@@ -1,0 +1,112 @@
+// The reported share against the target's own clock. With 2,500 pauses the standard error is at most 1 point, so
+// chance alone breaks the bound of 5 less than once in a million runs.
+#include <sched.h>
+
+#include "tests/support/product.h"
+
+namespace pausestack::test {
+namespace {
+
+constexpr double kFivePoints = 0.05;
+
+Json record_shares(const Target& target, const Setup& setup = {}, const std::string& stop = "running") {
+  return pausestack_json({"record", "-n", "2500", "-i", "1ms", "--seed", "7", "--stop", stop, target.id()}, setup);
+}
+
+void expect_true_share(const std::string& program, const std::string& scenario, const Setup& setup = {},
+                       const std::string& group = "main") {
+  Target target({program, scenario}, setup);
+  const Json report = record_shares(target, setup);
+  const double truth = target.finish()["share"];
+  const Json row = row_at(group_named(report, group), "shares.cpp", scenario);
+  ASSERT_FALSE(row.is_null());
+  EXPECT_NEAR(row["fraction"].get<double>(), truth, kFivePoints) << report["notes"];
+  EXPECT_EQ(report["incomplete"], Json::object());
+  for (const Json& line : group_named(report, group)["lines"]) EXPECT_LE(line["high"].get<double>(), 1);
+}
+
+Setup on_one_core(bool unprivileged) {
+  return {.unprivileged = unprivileged, .before_exec = [cpu = sched_getcpu()] {
+            cpu_set_t one;
+            CPU_ZERO(&one);
+            CPU_SET(cpu, &one);
+            sched_setaffinity(0, sizeof one, &one);
+          }};
+}
+
+// Without privileges, a share is true or comes with a warning.
+void expect_true_share_or_warning(const std::string& scenario, const Setup& setup) {
+  Target target({"shares", scenario}, setup);
+  const Json report = record_shares(target, setup);
+  const double error = row_at(group_named(report, "main"), "shares.cpp", scenario)["fraction"].get<double>() -
+                       target.finish()["share"].get<double>();
+  if (std::abs(error) > kFivePoints) {
+    EXPECT_THAT(report["notes"].dump(), testing::AnyOf(HasSubstr("shares may be off"), HasSubstr("may read too high")))
+        << error;
+  }
+}
+
+TEST(SharesAlone, BlockedOnSleep) { expect_true_share("shares_O0", "sleep"); }
+TEST(SharesAlone, BlockedOnRead) { expect_true_share("shares", "read"); }
+TEST(SharesAlone, BlockedOnLock) { expect_true_share("shares", "lock"); }
+TEST(SharesAlone, CycleCounter) { expect_true_share("shares", "counter"); }
+TEST(SharesAlone, VdsoTimeLandsOnTheCallingLine) { expect_true_share("shares", "vdso"); }
+TEST(SharesAlone, MutualRecursion) { expect_true_share("shares", "solve"); }
+TEST(SharesAlone, WorkAtExactlyTheMeanInterval) { expect_true_share("shares", "periodic"); }
+TEST(SharesAlone, MoreRunnableThreadsThanCores) { expect_true_share("shares", "crowd", {}, "crowd_member"); }
+TEST(SharesAlone, AsAPlainUser) { expect_true_share("shares", "sleep", {.unprivileged = true}); }
+TEST(SharesAlone, SharingOneCoreAsAPlainUser) { expect_true_share_or_warning("sleep", on_one_core(true)); }
+TEST(SharesAlone, TinyCallsAsAPlainUser) { expect_true_share_or_warning("tiny_call", {.unprivileged = true}); }
+
+TEST(SharesAlone, KernelTimeLandsOnTheCallingLine) {
+  SKIP_UNLESS_ROOT();
+  expect_true_share("shares", "kernel");
+}
+
+TEST(SharesAlone, SharingOneCore) {
+  SKIP_UNLESS_ROOT();
+  expect_true_share("shares", "sleep", on_one_core(false));
+}
+
+TEST(SharesAlone, TinySystemCalls) {
+  SKIP_UNLESS_ROOT();
+  expect_true_share("shares", "tiny_call");
+}
+
+TEST(SharesAlone, WithoutStops) {
+  SKIP_UNLESS_ROOT();
+  Target target({"shares", "sleep"});
+  const Json report = record_shares(target, {}, "none");
+  EXPECT_NEAR(row_at(group_named(report, "main"), "shares.cpp", "sleep")["fraction"].get<double>(),
+              target.finish()["share"].get<double>(), kFivePoints);
+  EXPECT_EQ(report["incomplete"], Json::object());
+}
+
+TEST(SharesAlone, OneHotFunctionLeadsWithItsCallers) {
+  Target target({"shares", "hot"});
+  const Json lines = group_named(record_shares(target), "main");
+  const double truth = target.finish()["share"];
+  EXPECT_NEAR(
+      row_of(group_named(pausestack_json({"report", "--by", "function"}), "main"), "hot")["fraction"].get<double>(),
+      truth, kFivePoints);
+  for (const char* call : {"first_hot_call", "second_hot_call"}) {
+    EXPECT_NEAR(row_at(lines, "shares.cpp", call)["fraction"].get<double>(), truth / 2, kFivePoints);
+  }
+  EXPECT_THAT(pausestack_text({"report"}), testing::ContainsRegex("waiting\n[^\n]*  hot  +shares.cpp"));
+}
+
+TEST(Shares, CopiesFromEightLinesAreTotalled) {
+  const Target target({"shares", "copies"});
+  const Json report = pausestack_json({"record", "-n", "600", "-i", "1ms", target.id()});
+  const Json work = group_named(report, "main")["library_work"];
+  const auto copying = std::ranges::find(work, Json("copying"), [](const Json& item) { return item["name"]; });
+  ASSERT_NE(copying, work.end()) << work;
+  EXPECT_EQ((*copying)["call_sites"], 8);
+  const Json focused = pausestack_json({"report", "--focus", (*copying)["focus"]});
+  EXPECT_DOUBLE_EQ(group_named(focused, "main")["selected"]["fraction"], (*copying)["fraction"]);
+  EXPECT_THAT(pausestack_text({"report"}), testing::AllOf(HasSubstr("copying, from 8 lines"), HasSubstr("allocation"),
+                                                          Not(HasSubstr("stl_vector.h"))));
+}
+
+}  // namespace
+}  // namespace pausestack::test
