@@ -3,7 +3,9 @@ project(pausestack VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Find out why a process is hung or slow, by pausing it at random")
 
 option(PAUSESTACK_TESTS "Build the tests" ON)
-option(PAUSESTACK_STATIC "Link one static binary" OFF)
+option(PAUSESTACK_STATIC "Also link pausestack-static, which needs no library at run time" OFF)
+option(PAUSESTACK_FUZZ "Build the libFuzzer target; needs clang" OFF)
+option(PAUSESTACK_LINT "Configure only, listing every source file for clang-tidy" OFF)
 option(PAUSESTACK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PAUSESTACK_WERROR "Treat warnings as errors" OFF)
 
@@ -15,22 +17,17 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 24 CACHE STRING "How many files a unity build compiles as one")
 
-if(PAUSESTACK_STATIC)
-  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
-endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_package(ZLIB REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
-pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw libelf)
-pkg_check_modules(compression REQUIRED IMPORTED_TARGET libdeflate libzstd liblzma)
-pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
-pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
-pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+# Linked by plain name, so that the static binary gets the archives.
+pkg_check_modules(LIBRARIES REQUIRED libdw libelf libunwind-ptrace libdeflate libzstd liblzma capstone ncursesw libseccomp)
 
 # The settings of the project's own C++ code. The programs that the tests sample choose their own.
 add_library(pausestack_settings INTERFACE)
@@ -42,9 +39,13 @@ target_compile_options(pausestack_settings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
   $<$<BOOL:${PAUSESTACK_WERROR}>:-Werror>)
 if(PAUSESTACK_SANITIZE)
-  target_compile_options(pausestack_settings INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(pausestack_settings INTERFACE -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_definitions(pausestack_settings INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(pausestack_settings INTERFACE -fsanitize=address,undefined)
+endif()
+
+if(PAUSESTACK_FUZZ)
+  target_compile_options(pausestack_settings INTERFACE -O1 -fsanitize=fuzzer-no-link)
 endif()
 
 # A library of every source file in the current folder and below it, but for cli/.
@@ -63,6 +64,19 @@ add_subdirectory(sampler)
 
 add_executable(word_count docs/example/word_count.cpp)
 target_compile_options(word_count PRIVATE -O2 -g)
+
+foreach(yardstick stall_meter pause_floor)
+  add_executable(${yardstick} scripts/yardsticks/${yardstick}.c)
+  target_compile_options(${yardstick} PRIVATE -O2 -g)
+  target_link_libraries(${yardstick} PRIVATE Threads::Threads)
+endforeach()
+
+if(PAUSESTACK_FUZZ OR PAUSESTACK_LINT)
+  add_executable(read_recording tests/fuzz/read_recording.cpp)
+  target_link_libraries(read_recording PRIVATE pausestack_report -fsanitize=fuzzer)
+endif()
+
+include(scripts/package.cmake)
 
 if(PAUSESTACK_TESTS)
   enable_testing()

@@ -84,6 +84,19 @@ void Session::run(SessionView& view) {
   write_end(summary);
 }
 
+void Session::linger(SessionView& view) {
+  supervise(view, [&] { return interrupted_at_ || !view.refresh(); });
+}
+
+void Session::save_copy(RecordingFile& copy) {
+  const std::lock_guard lock(recording_mutex_);
+  copy.begin();
+  file_.copy_to(copy);
+  report::Writer ending = writer_;
+  if (!has_ended_) ending.write_end();
+  copy.write(ending.take_text());
+}
+
 void Session::record_pauses() {
   lower_priority();
   for (std::vector<PauseCapture> batch; queue_.take(batch);) {
@@ -121,6 +134,10 @@ void Session::supervise(SessionView& view, const std::function<bool()>& is_done)
     if (signal) handle(*signal, view);
     if (!view.refresh()) loop_.stop();
     if (is_wedged_ || Clock::now() - last_check < kRefreshPeriod) continue;
+    last_check = Clock::now();
+    // Only a command has to be minded between pauses; else it is enough to see that they go on.
+    const uint64_t pauses = loop_.pauses();
+    if (std::exchange(pauses_seen_, pauses) != pauses && launch_ == nullptr) continue;
 
     bool is_command_stopped = false;
     if (const auto idle = loop_.between_pauses(kLongestPause)) {
@@ -129,7 +146,6 @@ void Session::supervise(SessionView& view, const std::function<bool()>& is_done)
       is_wedged_ = true;
     }
     if (is_command_stopped) suspend(view);
-    last_check = Clock::now();
   }
 }
 
@@ -168,6 +184,7 @@ void Session::write_end(const LoopSummary& summary) {
   run.late = summary.late;
   run.target_exited = summary.target_exited;
   recording_.notes.insert(recording_.notes.end(), summary.notes.begin(), summary.notes.end());
+  has_ended_ = true;
   writer_.write_end();
   file_.write(writer_.take_text());
 }

@@ -46,6 +46,11 @@ class Session {
   /// Samples until the plan is fulfilled, the target exits or the user has had enough.
   void run(SessionView& view);
 
+  /// After `run`, keeps the view going until it or a signal says to end.
+  void linger(SessionView& view);
+  /// Writes the recording so far, with a proper end, to `copy`. The session's own file must be in memory alone.
+  void save_copy(RecordingFile& copy);
+
   /// Whether a read of the target never returned. The process must then end without destroying the session.
   [[nodiscard]] bool is_wedged() const { return is_wedged_; }
   [[nodiscard]] const CaptureLoop& loop() const { return loop_; }
@@ -78,6 +83,8 @@ class Session {
   std::set<pid_t> followed_;
   std::optional<TimePoint> interrupted_at_;
   bool is_wedged_ = false;
+  bool has_ended_ = false;
+  uint64_t pauses_seen_ = 0;
   std::future<LoopSummary> capturing_;
 };
 

@@ -26,8 +26,8 @@ std::vector<Change> rows_to_show(std::vector<Change> changes, const Look& look) 
   return changes;
 }
 
-void print_changes(std::ostream& out, const Profile& before, const Profile& after, const std::vector<Change>& changes,
-                   Grain grain, const Look& look) {
+void print_change_table(std::ostream& out, const Profile& before, const Profile& after,
+                        const std::vector<Change>& changes, Grain grain, const Look& look) {
   print(out, "{}\n",
         look.faint(
             fmt::format("    before  after  change    95% range  {}", grain == Grain::kLine ? "line" : "function")));
@@ -72,8 +72,8 @@ void print_diff(std::ostream& out, const Profile& before, const Profile& after, 
     }
     print(out, "\n{}: shares are of each run's own wall time{}; changes are in points.\n", name,
           scope.empty() ? "" : " under " + printable(scope));
-    print_changes(out, before, after, group.lines, Grain::kLine, look);
-    print_changes(out, before, after, group.functions, Grain::kFunction, look);
+    print_change_table(out, before, after, group.lines, Grain::kLine, look);
+    print_change_table(out, before, after, group.functions, Grain::kFunction, look);
   }
 }
 

@@ -38,6 +38,14 @@ void CaptureLoop::stop() {
   eventfd_write(stop_event_.get(), 1);
 }
 
+// Pauses can follow each other so closely that a waiter on the mutex would never get its turn.
+std::unique_lock<std::timed_mutex> CaptureLoop::between_pauses(Duration patience) {
+  is_idleness_wanted_ = true;
+  std::unique_lock lock(pause_mutex_, patience);
+  is_idleness_wanted_ = false;
+  return lock;
+}
+
 std::optional<Duration> CaptureLoop::elapsed() const {
   const TimePoint start = start_;
   return start == TimePoint() ? std::nullopt : std::optional(Clock::now() - start);
@@ -136,6 +144,7 @@ void CaptureLoop::trace_until_spent() {
       ++summary_.missed;
       continue;
     }
+    while (is_idleness_wanted_) std::this_thread::sleep_for(50us);
     const std::lock_guard lock(pause_mutex_);
     take_pause(tracer);
     is_done_ = summary_.target_exited;

@@ -43,7 +43,7 @@ class CaptureLoop {
   // The rest may be called from any thread.
   void stop();
   /// While it is owned, no thread of the target is held. Not owned if a pause does not end in time.
-  std::unique_lock<std::timed_mutex> between_pauses(Duration patience) { return {pause_mutex_, patience}; }
+  std::unique_lock<std::timed_mutex> between_pauses(Duration patience);
   [[nodiscard]] uint64_t pauses() const { return pauses_; }
   [[nodiscard]] std::optional<Duration> elapsed() const;
 
@@ -62,6 +62,7 @@ class CaptureLoop {
   CaptureQueue& queue_;
   FileDescriptor stop_event_, exit_event_;
   std::timed_mutex pause_mutex_;
+  std::atomic<bool> is_idleness_wanted_ = false;
   std::atomic<bool> is_stopping_ = false;
   std::atomic<uint64_t> pauses_ = 0;
   std::atomic<TimePoint> start_{};

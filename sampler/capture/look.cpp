@@ -38,6 +38,13 @@ void copy_sleeper(Look& look, BlockedState state) {
   look.asleep = state;
 }
 
+// The syscall file shows a thread as blocked until it is on a run queue: one that we have just let go, or one that
+// has been created and not yet started.
+bool is_starting(WatchedThread& thread, const BlockedState& state) {
+  const bool may_be = thread.was_running || !state.call || state.call->name.starts_with("clone");
+  return may_be && thread.read_stat().value_or(Stat()).state == 'R';
+}
+
 State state_of(char letter) {
   return letter == 'D' ? State::kUninterruptible : letter == 'T' || letter == 't' ? State::kStopped : State::kSleeping;
 }
@@ -75,7 +82,7 @@ Sight read_if_asleep(Look& look) {
     const std::optional<std::string_view> text = runs ? thread.read_syscall() : std::nullopt;
     if (!text) return Sight::kGone;
     const std::optional<BlockedState> state = parse_syscall_file(*text, look.image().architecture());
-    if (!state) {
+    if (!state || is_starting(thread, *state)) {
       look.asleep.reset();
       look.futex.reset();
       look.snapshot.stack.clear();

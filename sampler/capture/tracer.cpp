@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <cstddef>
 #include <system_error>
-#include <utility>
 
 #include "sampler/capture/interrupted_call.h"
 
@@ -17,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kTick = 10ms;
+constexpr Duration kTick = 20ms;
 constexpr Duration kSpin = 40us;
 constexpr Duration kLongestWakeUp = 100us;
 constexpr Duration kPollPeriod = 2ms;
@@ -102,12 +101,19 @@ Pause::~Pause() {
   release([](const StoppedThread& /*thread*/) {}, false);
   abandon([](size_t /*tag*/) { return true; });
   // A spent tracer may still hold a thread, until it exits.
-  if (is_ticking_ && !tracer_.is_spent_) tracer_.set_tick({});
+  if (tick_set_at_ && !tracer_.is_spent_) tracer_.set_tick({});
   tracer_.tracees_.clear();
 }
 
+// The tick is only for when we are not running: SIGCONT also discards a Ctrl-Z that has not been read yet.
+void Pause::put_off_tick(TimePoint now) {
+  if (tick_set_at_ && now - *tick_set_at_ < kTick / 8) return;
+  tracer_.set_tick(kTick);
+  tick_set_at_ = now;
+}
+
 int Pause::request(const Request& request, const std::function<bool()>& is_ours) {
-  if (!std::exchange(is_ticking_, true)) tracer_.set_tick(kTick);
+  put_off_tick(Clock::now());
   tracer_.is_seizing_ = 1;
   const bool is_seized = ptrace(PTRACE_SEIZE, request.tid, nullptr, nullptr) == 0;
   tracer_.is_seizing_ = 0;
@@ -160,6 +166,7 @@ void Pause::wait_for(size_t most_waiting, TimePoint deadline, bool may_spin) {
     }
     const TimePoint now = Clock::now();
     if (waiting_ <= most_waiting || now >= deadline) return;
+    put_off_tick(now);
     const timespec patience = to_timespec(std::min<Duration>(deadline - now, kPollPeriod));
     if (now >= spin_until) sigtimedwait(&child, nullptr, &patience);
   }

@@ -104,6 +104,7 @@ class Pause {
 
  private:
   void wait_for(size_t most_waiting, TimePoint deadline, bool may_spin);
+  void put_off_tick(TimePoint now);
   void poll(Tracer::Tracee& tracee);
   void detach(Tracer::Tracee& tracee);
   void give_up(Tracer::Tracee& tracee);
@@ -111,7 +112,7 @@ class Pause {
   Tracer& tracer_;
   size_t holding_ = 0, waiting_ = 0;
   size_t first_open_ = 0;  // All before it are done.
-  bool is_ticking_ = false;
+  std::optional<TimePoint> tick_set_at_;
   Duration longest_hold_{};
   std::optional<TimePoint> first_request_;
   TimePoint last_release_;

@@ -42,8 +42,8 @@ sampler::SessionOptions session_options(const Options& options, const sampler::L
 }
 
 void sample(sampler::Session& session, const Options& options, const sampler::SessionOptions& settings,
-            sampler::RecordingFile& file) {
-  if (options.command == Command::kTop) return run_top(session, file, options, settings.target.pid);
+            const std::optional<std::string>& path) {
+  if (options.command == Command::kTop) return run_top(session, options.filter, path);
   ProgressLine progress(session.loop(), settings.plan);
   sampler::SessionView silence;
   // A launched command has the terminal to itself.
@@ -90,7 +90,7 @@ int run_live_command(const Options& options) {
   file.begin();
 
   sampler::Session session(settings, file, launched, *signals);
-  sample(session, options, settings, file);
+  sample(session, options, settings, path);
   // From here on a signal may simply end us, unless there is a command to pass it on to.
   if (!launch) signals.reset();
   const int status = show_result(session, options, file);

@@ -158,7 +158,11 @@ Flags& Flags::files(const char* name, const char* help, int least, int most) {
     o.files = values;
     return true;
   };
-  app_.add_option(name, take, help)->type_name("")->expected(std::max(least, 1), most)->required(least > 0);
+  app_.add_option(name, take, help)
+      ->type_name("")
+      ->expected(std::max(least, 1), most)
+      ->required(least > 0)
+      ->allow_extra_args(most > least);
   return *this;
 }
 

@@ -4,10 +4,10 @@
 
 namespace pausestack::cli {
 
-/// Throws std::runtime_error unless stdin and stdout are a terminal.
+/// Throws std::runtime_error unless stdin and stdout are a terminal that can show the table.
 void check_terminal_for_top();
 
-/// Runs the session behind a live table until the user quits. `file` holds the recording in memory.
-void run_top(sampler::Session& session, const sampler::RecordingFile& file, const Options& options, pid_t pid);
+/// Runs the session behind a live table until the user quits. `path` is where the table's save key writes.
+void run_top(sampler::Session& session, const report::Filter& filter, const std::optional<std::string>& path);
 
 }  // namespace pausestack::cli

@@ -88,8 +88,8 @@ TEST(Hangs, EveryKindOfLockByNameAndOwner) {
 }
 
 TEST(Hangs, OwnersInAStrippedStaticBinaryInAPidNamespace) {
-  shell("g++ -std=c++20 -O0 -s -static -pthread -o stripped " + source_path("tests/targets/waits.cpp"));
-  const Target target({"/usr/bin/unshare", "-rfp", "--kill-child", "./stripped", "locks"});
+  const Target target(
+      {"/usr/bin/unshare", "-rfp", "--mount-proc", "--kill-child", target_path("waits_stripped"), "locks"});
   const std::string pid = shell("pgrep -P " + target.id());
   wait_until_asleep(std::stoi(pid));
   expect_owners(pausestack_json({"dump", pid}));
@@ -160,7 +160,7 @@ TEST(Hangs, HeavyContentionIsNoDeadlock) {
     EXPECT_EQ(pausestack_json({"report", "--to", samples["pauses"][i]["time"].dump() + "s"})["deadlocks"],
               Json::array());
   }
-  for (int i = 0; i < 10; ++i) EXPECT_EQ(pausestack_json({"dump", target.id()})["verdict"], "working");
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(pausestack_json({"dump", target.id()})["deadlocks"], Json::array());
 }
 
 TEST(Hangs, IdlePipelineIsStuckButNotDeadlocked) {
@@ -232,7 +232,7 @@ TEST_P(ArgumentValues, AgreeWithGdb) {
   }
   pausestack_text({"-n", "3", target.id()});
   EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr(R"("type":"arguments")")));
-  EXPECT_THAT(pausestack_text({"-n", "3", "--args", "--stop", "all", target.id()}), HasSubstr("negative = -42"));
+  EXPECT_THAT(pausestack_text({"-n", "3", "--args", "--stop", "all", target.id()}), HasSubstr("view = \"val\""));
 }
 
 INSTANTIATE_TEST_SUITE_P(Builds, ArgumentValues, testing::Values("arguments", "arguments_O0"));

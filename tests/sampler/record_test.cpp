@@ -63,14 +63,13 @@ TEST(Record, IdleThreadsAreParkedAndCostNoBytes) {
 }
 
 TEST(Record, LazyBindingInventsNoNesting) {
-  shell("g++ -O2 -g -Wl,-z,lazy -o plt_calls " + source_path("tests/targets/plt_calls.cpp"));
   std::set<std::string> seen;
   for (const char* binding : {"LD_BIND_NOT=1", "LD_BIND_NOT="}) {
-    const Target target({"./plt_calls"}, {.environment = {binding}});
+    const Target target({"plt_calls"}, {.environment = {binding}});
     pausestack_text({"-n", "2000", "-i", "200us", target.id()});
     for (const Json& thread : all_samples()) {
       const std::vector<std::string> names = functions_of(thread);
-      ASSERT_EQ(thread["end"], "complete");
+      ASSERT_EQ(thread["end"], "complete") << thread;
       ASSERT_EQ(lines_in(thread, "plt_calls.cpp").size(), 1U);
       for (size_t i = 0; i + 1 < names.size(); ++i) {
         EXPECT_TRUE(!names[i].starts_with("std::") || names[i + 1] == "main") << thread;
@@ -237,11 +236,6 @@ TEST(RealPrograms, BlockedProcessHasTheSameLinesAsInGdb) {
   const Target python({"/usr/bin/python3", "-c", "import time; print('ready', flush=True); time.sleep(1000)"});
   wait_until_asleep(python.pid());
   const Json dump = pausestack_json({"dump", python.id()});
-  std::string ours;
-  for (const Json& frame : dump["threads"][0]["frames"]) {
-    if (frame["line"].is_number())
-      ours += fmt::format("{}:{}\n", std::filesystem::path(frame["file"]).filename().string(), frame["line"].dump());
-  }
   // gdb also infers the frames that tail calls have replaced.
   write_text("frames.py", R"(
 import os
@@ -250,9 +244,25 @@ while frame:
     place = frame.find_sal()
     if place.symtab and frame.type() != gdb.TAILCALL_FRAME: print(f"@{os.path.basename(place.symtab.filename)}:{place.line}")
     frame = frame.older())");
-  EXPECT_GT(std::ranges::count(ours, '\n'), 10);
-  EXPECT_EQ(ours, shell("gdb -nx -batch -iex 'set auto-load off' -ex 'set backtrace past-main' -x frames.py -p " +
-                        python.id() + " | sed -n 's/^@//p'"));
+  std::istringstream theirs(
+      shell("gdb -nx -batch -iex 'set auto-load off' -ex 'set backtrace past-main' -x frames.py -p " + python.id() +
+            " | sed -n 's/^@//p'"));
+  int same = 0;
+  std::string place;
+  for (const Json& frame : dump["threads"][0]["frames"]) {
+    if (frame["line"].is_null()) continue;
+    ASSERT_TRUE(std::getline(theirs, place));
+    const std::string ours =
+        fmt::format("{}:{}", std::filesystem::path(frame["file"]).filename().string(), frame["line"].dump());
+    same += ours == place ? 1 : 0;
+    if (ours == place) continue;
+    // gdb drops line table rows that are not statements where the file changes, and then shows the row before.
+    const uint64_t call = std::stoull(frame["offset"].get<std::string>(), nullptr, 16) - 1;
+    EXPECT_THAT(shell(fmt::format("llvm-symbolizer -e {} {}", frame["module"].dump(), call)), HasSubstr(ours + ":"))
+        << place;
+  }
+  EXPECT_FALSE(std::getline(theirs, place));
+  EXPECT_GE(same, 15);
 }
 
 }  // namespace

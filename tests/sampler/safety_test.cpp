@@ -44,11 +44,12 @@ TEST_P(SleepingThreads, AreNeverDisturbedAndHaveWholeStacks) {
   for (const Json& thread : dump["threads"]) {
     std::vector<int> lines = lines_in(thread, "blocked.cpp");
     if (thread["tid"] == target.pid() || thread["wait"]["syscall"] == "exit") continue;
-    ASSERT_GE(lines.size(), 5U) << thread;
     EXPECT_EQ(thread["end"], "complete");
-    EXPECT_THAT(std::span(lines).last(5).first(4),
-                ElementsAre(mark("blocked.cpp", "call"), mark("blocked.cpp", "alloca"), mark("blocked.cpp", "buffer"),
-                            mark("blocked.cpp", "thread")))
+    // Inside these may be the call's own wrapper, and outside them the thread's lambda.
+    lines.erase(lines.begin(), std::ranges::find(lines, mark("blocked.cpp", "call")));
+    if (lines.size() == 5) lines.pop_back();
+    EXPECT_THAT(lines, ElementsAre(mark("blocked.cpp", "call"), mark("blocked.cpp", "alloca"),
+                                   mark("blocked.cpp", "buffer"), mark("blocked.cpp", "thread")))
         << thread["name"];
     ++checked;
   }

@@ -10,7 +10,7 @@ volatile long sink;
 FRAME void block(int unused) {
   sink = unused;
   ready();
-  sleep_for_ever();
+  while (!done) pause();
 }
 
 FRAME void texts(const char* plain, const std::string& owned, std::string_view view, const char* endless,

@@ -86,13 +86,13 @@ void exec_chain() {
   if (scenario_arguments[3] == nullptr) ready();
   if (left == 0) return print_counts();
   start("bystander", burn);
+  start("bystander", burn);
   start("execer", [left] {
     std::array<char, 24> count{};
     std::snprintf(count.data(), count.size(), "%ld", left - 1);
     spin_us(1000);
     execl("/proc/self/exe", "hazards", "exec", count.data(), "again", nullptr);
   });
-  start("bystander", burn);
   burn();
 }
 

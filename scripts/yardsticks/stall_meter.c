@@ -1,0 +1,109 @@
+// A target that measures, from the inside, how long any sampler stops it.
+//
+//   stall_meter IDLE_THREADS DEPTH
+//
+// The main thread spins on the clock DEPTH calls deep; the others sleep as deep.
+// A gap in the clock counts as a stop only if the thread also made a voluntary
+// context switch, which filters out preemption and hypervisor noise.
+// Every gap, whatever its cause, counts as lost time.
+// Prints "ready"; on SIGTERM prints one JSON line and exits.
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { kMaxStops = 1 << 20, kGapNs = 1500 };
+
+static volatile sig_atomic_t done;
+static long stops[kMaxStops];
+static int stop_count, depth;
+static long lost_ns, elapsed_ns;
+static pthread_barrier_t started;
+
+static void finish(int signal_number) { done = signal_number; }
+
+static long now_ns(void) {
+  struct timespec t;
+  clock_gettime(CLOCK_MONOTONIC, &t);
+  return t.tv_sec * 1000000000L + t.tv_nsec;
+}
+
+static long voluntary_switches(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
+static void spin(void) {
+  pthread_barrier_wait(&started);
+  puts("ready");
+  fflush(stdout);
+  long switches = voluntary_switches();
+  for (long before = now_ns(); !done;) {
+    const long after = now_ns();
+    elapsed_ns += after - before;
+    if (after - before > kGapNs) {
+      lost_ns += after - before;
+      const long switches_now = voluntary_switches();
+      if (switches_now != switches && stop_count < kMaxStops) stops[stop_count++] = after - before;
+      switches = switches_now;
+    }
+    before = after;
+  }
+}
+
+static void idle(void) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+  pthread_barrier_wait(&started);
+  pthread_mutex_lock(&mutex);
+  while (!done) pthread_cond_wait(&never, &mutex);
+  pthread_mutex_unlock(&mutex);
+}
+
+__attribute__((noinline)) static int descend(int levels, void (*work)(void)) {
+  volatile char frame[128];
+  frame[0] = (char)levels;
+  if (levels == 0)
+    work();
+  else
+    descend(levels - 1, work);
+  return frame[0];
+}
+
+static void* idle_thread(void* unused) {
+  descend(depth, idle);
+  return unused;
+}
+
+static int ascending(const void* a, const void* b) {
+  return (*(const long*)a > *(const long*)b) - (*(const long*)a < *(const long*)b);
+}
+
+static double quantile_us(double q) { return stop_count ? stops[(int)(q * (stop_count - 1))] / 1e3 : 0; }
+
+int main(int argc, char** argv) {
+  if (argc != 3) return fputs("usage: stall_meter IDLE_THREADS DEPTH\n", stderr), 2;
+  const int idle_threads = atoi(argv[1]);
+  depth = atoi(argv[2]);
+  signal(SIGTERM, finish);
+  pthread_barrier_init(&started, NULL, idle_threads + 1);
+  for (int i = 0; i < idle_threads; i++) {
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, idle_thread, NULL)) return fputs("cannot start a thread\n", stderr), 1;
+  }
+  descend(depth, spin);
+  qsort(stops, stop_count, sizeof *stops, ascending);
+  long total = 0;
+  for (int i = 0; i < stop_count; i++) total += stops[i];
+  printf(
+      "{\"stops\":%d,\"median_us\":%.1f,\"p99_us\":%.1f,\"max_us\":%.1f,\"total_us\":%.1f,\"lost_us\":%.1f,\"elapsed_"
+      "us\":%.1f}\n",
+      stop_count, quantile_us(0.5), quantile_us(0.99), quantile_us(1), total / 1e3, lost_ns / 1e3, elapsed_ns / 1e3);
+  fflush(stdout);
+  _exit(0);
+}

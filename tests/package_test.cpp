@@ -1,0 +1,66 @@
+// What a stranger gets: the installed files, the .deb and the static binary.
+#include <fmt/format.h>
+
+#include <set>
+
+#include "tests/support/product.h"
+
+namespace pausestack::test {
+namespace {
+
+std::set<std::string> words_of(const std::string& text) {
+  std::istringstream stream(text);
+  return {std::istream_iterator<std::string>(stream), {}};
+}
+
+TEST(Package, ManualAndCompletionsAreInStepWithHelp) {
+  shell("cmake --install " PAUSESTACK_BUILD_DIR " --prefix installed");
+  EXPECT_THAT(shell("installed/bin/pausestack --version"),
+              testing::MatchesRegex("pausestack [0-9]+\\.[0-9]+\\.[0-9]+\n"));
+  EXPECT_THAT(shell("installed/bin/pausestack --help"), testing::StartsWith("Examples:"));
+  EXPECT_EQ(shell("man --warnings -l installed/share/man/man1/pausestack.1 2>&1 >/dev/null; zsh -n "
+                  "installed/share/zsh/*/_pausestack"),
+            "");
+  const auto complete = [](const std::string& words) {
+    return words_of(shell(
+        fmt::format(R"(set +e; . installed/share/bash-completion/completions/pausestack; COMP_WORDS=(pausestack {})
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _pausestack; echo "${{COMPREPLY[@]}}")",
+                    words)));
+  };
+  const std::string flags = " | grep -oE '(^ +|, ?|[*])--[a-z-]+' | tr -d ',*'";
+  const std::set<std::string> commands =
+      words_of(shell("installed/bin/pausestack --help | sed '1,/^Commands/d' | awk '{print $1}'"));
+  ASSERT_EQ(commands.size(), 8U);
+  for (const std::string& command : commands) {
+    const std::set<std::string> expected = words_of(shell("installed/bin/pausestack " + command + " --help" + flags));
+    EXPECT_EQ(complete(command + " --"), expected);
+    EXPECT_EQ(words_of(shell("grep '^  " + command + ") specs' installed/share/zsh/*/_pausestack" + flags)), expected);
+    EXPECT_EQ(words_of(shell("MANWIDTH=200 man -l installed/share/man/man1/pausestack.1 | sed -n '/^   pausestack " +
+                             command + "/,/^   [a-z]\\|^[A-Z]/p'" + flags)),
+              expected);
+  }
+  EXPECT_EQ(complete("dump --stop a"), words_of("all"));
+  EXPECT_THAT(complete("annot"), testing::Contains("annotate"));
+}
+
+TEST(Package, DebRunsOutsideTheCheckout) {
+  shell("cpack --config " PAUSESTACK_BUILD_DIR "/CPackConfig.cmake -B packages; dpkg-deb -x packages/*.deb unpacked");
+  EXPECT_THAT(shell("dpkg-deb -f packages/*.deb Depends"),
+              testing::AllOf(HasSubstr("libdw1"), HasSubstr("libunwind8"), HasSubstr("libcapstone")));
+  const Target target({"hazards", "busy"});
+  EXPECT_THAT(shell("unpacked/usr/bin/pausestack -n 20 " + target.id()), HasSubstr("burn"));
+}
+
+TEST(Package, StaticBinaryRunsInAnEmptyRoot) {
+  SKIP_UNLESS_ROOT();
+  const Target target({"hazards", "busy"});
+  shell("mkdir -p empty/proc; cp " PAUSESTACK_BUILD_DIR "/pausestack-static empty/");
+  const std::string report = shell(
+      "unshare -m sh -c 'mount -t proc proc empty/proc && chroot empty /pausestack-static -n 20 " + target.id() + "'");
+  EXPECT_THAT(report, testing::AllOf(HasSubstr(fmt::format("hazards.cpp:{}", mark("hazards.cpp", "burn"))),
+                                     Not(HasSubstr("incomplete"))));
+  EXPECT_THAT(run({"empty/pausestack-static", "4194304"}).err, HasSubstr("no such process"));
+}
+
+}  // namespace
+}  // namespace pausestack::test

@@ -1,0 +1,107 @@
+// Recordings as people really have them: cut off, edited, packed, damaged and hostile.
+#include <fmt/format.h>
+
+#include "report/recording/reader.h"
+#include "tests/support/made_up.h"
+#include "tests/support/product.h"
+
+namespace pausestack::test {
+namespace {
+
+const std::string kSmallRecording = made_up_recording({{3, "main:11 work:21"}, {2, "main:12", false}});
+
+TEST(Recording, EveryReleasedFormatOpensWhole) {
+  const std::string path = source_path("tests/recordings/version1.jsonl");
+  EXPECT_EQ(pausestack({"report", path}).err, "");
+  const Json report = pausestack_json({"report", path});
+  EXPECT_EQ(report["pauses"], 20);
+  EXPECT_EQ(report["verdict"], "deadlocked");
+  EXPECT_EQ(row_of(group_named(report, "main"), "main")["fraction"], 1);
+  EXPECT_THAT(
+      pausestack_text({"samples", "--all", path}),
+      testing::AllOf(HasSubstr("mutex g_bob"), HasSubstr("std::lock_guard second(to)"), HasSubstr("from = @0x")));
+}
+
+TEST(Recording, CutAnywhereOpensWithItsWholePauses) {
+  for (size_t size = 1; size + 1 < kSmallRecording.size(); ++size) {
+    const std::string part = kSmallRecording.substr(0, size);
+    size_t whole = 0;
+    for (size_t at = 0; (at = part.find(R"("type":"pause")", at + 1)) != std::string::npos;)
+      whole += part.find('}', at) != std::string::npos ? 1 : 0;
+    report::Recording recording;
+    report::Reader reader("part", 0, recording);
+    reader.feed(part);
+    ASSERT_THAT(reader.finish().value_or(""), HasSubstr("cut off")) << size;
+    ASSERT_EQ(recording.pauses().size(), whole) << size;
+  }
+  write_text("cut.jsonl", kSmallRecording.substr(0, 9));
+  EXPECT_THAT(pausestack_text({"report", "cut.jsonl"}), HasSubstr("No samples"));
+}
+
+TEST(Recording, ReadsTheSameHoweverItWasSaved) {
+  write_text("clean", kSmallRecording);
+  shell(
+      R"(sed 's/$/\r/' clean > crlf; (printf '\xef\xbb\xbf'; cat clean) > bom; (echo; sed G clean) > blank; gzip < crlf > packed; head -c -1 clean > unended)");
+  const std::string expected = pausestack_text({"report", "clean"});
+  for (const char* name : {"crlf", "bom", "blank", "packed", "unended"}) {
+    const Result result = pausestack({"report", name});
+    EXPECT_EQ(result.out + result.err, expected) << name;
+  }
+  EXPECT_EQ(pausestack_text({"report", "-"}, {.input = read_text("packed")}), expected);
+}
+
+TEST(Recording, BadFilesAreRefusedWithTheirLine) {
+  const std::string header = kSmallRecording.substr(0, kSmallRecording.find('\n') + 1);
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"", "it is empty"},
+      {"hello\n", "not a pausestack recording"},
+      {"{\"a\":1}\n", "not a pausestack recording"},
+      {"\xff\xfe{", "UTF-16"},
+      {R"({"format":"pausestack","version":2})", "newer pausestack"},
+      {header + "\n{oops\n{}\n", "line 3: it is not a JSON object"},
+      {header + R"({"type":"frame","file":0})", "line 2: at \"file\", index 0 is out of range"},
+      {header + R"({"type":"pause","ns":-1})", "line 2: at \"ns\", a whole number"},
+      {header + R"({"type":"process","pid":4294967297})", "line 2: at \"pid\""},
+      {header + "{\"a\":" + std::string(1'000'000, '['), "nested"},
+      {header + std::string(17 << 20, ' '), "longer than 16 MiB"},
+      {header + std::string(200'000, '\n'), "blank"}};
+  for (const auto& [text, cause] : cases) {
+    const Result result = pausestack({"report", "-"}, {.input = text});
+    EXPECT_EQ(result.status, 1) << cause;
+    EXPECT_THAT(result.err, HasSubstr(cause));
+  }
+  EXPECT_THAT(pausestack({"report", "missing"}).err, HasSubstr("cannot open missing"));
+  EXPECT_THAT(pausestack({"report", "."}).err, HasSubstr("Is a directory"));
+}
+
+TEST(Recording, NamesStayTextInEveryView) {
+  write_text("evil", made_up_recording({{9, "main:11 a\x1b[2J\xff\n\u009b\u202eb:21"}}));
+  for (const Arguments& command : std::vector<Arguments>{
+           {"report"}, {"report", "--tree"}, {"report", "--around", "main"}, {"samples"}, {"diff", "evil"}}) {
+    Arguments arguments = command;
+    arguments.emplace_back("evil");
+    const std::string text = pausestack_text(arguments);
+    EXPECT_THAT(text, HasSubstr("a\\x1b[2J\ufffd\\n")) << command.back();
+    for (const char* raw : {"\x1b", "\u009b", "\u202e", "\xff"}) EXPECT_THAT(text, Not(HasSubstr(raw)));
+  }
+}
+
+TEST(Sources, DebugInformationCannotPullInWhatTheTargetMayNotRead) {
+  SKIP_UNLESS_ROOT();
+  write_text("nosy.c",
+             "#include <stdio.h>\n#include <unistd.h>\nvoid f(void);\n#line 1 \"secret\"\nint main() { "
+             "puts(\"ready\"); fflush(stdout); f(); return 0; }\n#line 1 \"fifo\"\nvoid f() { pause(); }");
+  shell("gcc -g -o nosy nosy.c; echo hunter2 > secret; chmod 600 secret; mkfifo fifo");
+  const Target target({"./nosy"}, {.unprivileged = true});
+  EXPECT_THAT(pausestack_text({"-n", "3", target.id()}),
+              testing::AllOf(HasSubstr("secret:1"), Not(HasSubstr("hunter2"))));
+  EXPECT_THAT(read_text("pausestack.jsonl") + pausestack_text({"annotate"}), Not(HasSubstr("hunter2")));
+  // Nor can a recording that another user wrote, whoever it says the target was.
+  shell(R"(sed 's/"uid":65534/"uid":0/' pausestack.jsonl > forged; chown nobody forged)");
+  EXPECT_THAT(pausestack_text({"annotate", "forged"}), Not(HasSubstr("hunter2")));
+  shell("chmod 644 secret");
+  EXPECT_THAT(pausestack_text({"annotate"}), HasSubstr("hunter2"));
+}
+
+}  // namespace
+}  // namespace pausestack::test

@@ -1,0 +1,109 @@
+// The sampler's pure logic.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <random>
+
+#include "sampler/capture/perf_probe.h"
+#include "sampler/capture/schedule.h"
+#include "sampler/cli/values.h"
+#include "sampler/os/locks.h"
+#include "sampler/os/maps.h"
+#include "sampler/os/sockets.h"
+#include "sampler/os/stat.h"
+#include "sampler/os/status.h"
+#include "sampler/os/system_call.h"
+#include "sampler/record/recording_file.h"
+#include "sampler/target/finder.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+TEST(Schedule, GapsAreExponentialAndFollowTheSeed) {
+  Schedule schedule({}, 10ms, 1);
+  EXPECT_EQ(Schedule({}, 10ms, 1).next(), schedule.next());
+  EXPECT_NE(Schedule({}, 10ms, 2).next(), schedule.next());
+  constexpr int kGaps = 100'000;
+  int long_gaps = 0;
+  for (int i = 0; i < kGaps; ++i) {
+    const TimePoint last = schedule.next();
+    ASSERT_EQ(schedule.pass(last), 1U);
+    long_gaps += schedule.next() - last > 20ms ? 1 : 0;
+  }
+  EXPECT_NEAR(std::chrono::duration<double>(schedule.next().time_since_epoch()).count(), 1000, 15);
+  EXPECT_NEAR(long_gaps, kGaps * std::exp(-2), 500);
+}
+
+TEST(Governor, IgnoresAnOutlierAndKeepsTheHoldToItsShare) {
+  Governor governor(1ms, 0.1);
+  EXPECT_EQ(governor.update(5ms, 5ms, 1ms), 1ms);
+  Duration gap = 1ms;
+  Duration elapsed{};
+  for (int i = 0; i < 5000; ++i, elapsed += gap) gap = governor.update(500us, 500us, gap);
+  EXPECT_NEAR(5000 * std::chrono::duration<double>(500us) / elapsed, 0.1, 0.005);
+  for (int i = 0; i < 5000; ++i) gap = governor.update(10us, 10us, gap);
+  EXPECT_EQ(gap, 1ms);
+}
+
+TEST(Values, AreReadAsPeopleTypeThem) {
+  EXPECT_EQ(cli::parse_duration(" 1.5 S\r\n", 1us), 1500ms);
+  EXPECT_EQ(cli::parse_duration("2m", 1us), 120s);
+  EXPECT_EQ(cli::parse_duration("0", 0s), 0s);
+  for (const char* bad : {"10", "", "ms", "-1s", "1,5s", "nans", "infh", "1e30s", "5 days"})
+    EXPECT_THROW(cli::parse_duration(bad, 0s), std::invalid_argument) << bad;
+  EXPECT_EQ(cli::parse_count("010", 1), 10U);
+  for (const char* bad : {"0", "1.5", "1,000", "99999999999999999999"})
+    EXPECT_THROW(cli::parse_count(bad, 1), std::invalid_argument) << bad;
+  EXPECT_EQ(cli::parse_choice("ALL ", {"running", "all"}), 1U);
+  EXPECT_EQ(cli::parse_percentage("25 %"), 0.25);
+  EXPECT_THROW(cli::parse_percentage("0.25"), std::invalid_argument);
+  EXPECT_EQ(expand_output_name("%h-%p-100%%p.%x", "db1", 42), "db1-42-100%p.%x");
+}
+
+TEST(Refusals, NameTheSettingThatIsTheCause) {
+  EXPECT_THAT(explain_refusal({1, 1000, 1000, false, 1}),
+              testing::AllOf(HasSubstr("ptrace_scope is 1"), HasSubstr("pausestack -- COMMAND")));
+  EXPECT_THAT(explain_refusal({1, 0, 1000, true, 3}), HasSubstr("ptrace_scope is 3"));
+  EXPECT_THAT(explain_refusal({1, 1000, 1000, false, 0}), HasSubstr("not dumpable"));
+  EXPECT_THAT(explain_perf_refusal(EACCES, 3), HasSubstr("perf_event_paranoid = 3"));
+}
+
+const std::string kStat =
+    "7 (a) R (b\n) S 3 7 7 0 -1 4194304 11 0 5 0 0 0 0 0 20 0 4 0 900 1 1 1 4096 8192 65536 0 0 0 0 0 0 0 0 0 17 1 0\n";
+const std::string kMaps = "1000-2000 r-xp 00003000 fe:01 42    /a b (deleted)\n3000-5000 rw-p 00000000 00:00 0 \n";
+const std::string kTcp =
+    "  sl local\n 0: 0100007F:0050 0100007F:1F90 01 0:0 0:0 0 0 0 11\n 1: 0100007F:1F90 0100007F:0050 01 0:0 0:0 0 0 0 "
+    "12\n";
+
+TEST(ProcParsers, ReadWhatTheKernelWrites) {
+  const Stat stat = parse_stat(kStat).value();
+  EXPECT_EQ(std::tie(stat.name, stat.state, stat.parent, stat.page_faults, stat.threads, stat.image[2], stat.cpu),
+            std::tuple("a) R (b\n", 'S', 3, 16U, 4, 65536U, 1));
+  EXPECT_EQ(parse_maps(kMaps).at(0), (Mapping{0x1000, 0x2000, 0x3000, 0xfe00000001, 42, true, false, true, "/a b"}));
+  EXPECT_EQ(parse_status("Name:\tTgid: 1\nTgid:\t9\nNSpid:\t9\t2\n").inner_tid, 2);
+  EXPECT_EQ(parse_inet_sockets(kTcp, "tcp").at(11).text, "tcp 127.0.0.1:80 -> 127.0.0.1:8080");
+  EXPECT_EQ(parse_inet_sockets(kTcp, "tcp").at(11).peer, 12U);
+  EXPECT_EQ(parse_syscall_file("240 0x1 0x2 0x3 0x4 0x5 0x6 0x70 0x80\n", unwind::kI386)->call->name, "futex");
+  EXPECT_EQ(parse_syscall_file("-1 0x70 0x80\n", unwind::kAmd64)->pc, 0x80U);
+  EXPECT_FALSE(parse_lock("1: POSIX ADVISORY READ 5 fe:00:9 0 EOF")
+                   ->conflicts_with(*parse_lock("1: -> OFDLCK ADVISORY READ -1 fe:00:9 3 4")));
+}
+
+TEST(ProcParsers, SurviveAnyDamage) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 5000; ++round) {
+    std::string text = std::array{kStat, kMaps, kTcp}.at(round % 3);
+    for (int i = 0; i < 6; ++i) text[random() % text.size()] = ")( \n:-0f\0"[random() % 9];
+    text.resize(random() % text.size());
+    EXPECT_LE(parse_stat(text).value_or(Stat()).name.size(), text.size());
+    EXPECT_TRUE(std::ranges::is_sorted(parse_maps(text), {}, &Mapping::end));
+    for (const auto& [inode, socket] : parse_inet_sockets(text, "tcp")) EXPECT_NE(inode, 0U);
+    EXPECT_FALSE(parse_lock(text));
+  }
+}
+
+}  // namespace
+}  // namespace pausestack::sampler
