@@ -32,7 +32,7 @@ class TreeBuilder {
     }
     for (; !pending_.empty(); pending_.pop_back()) {
       const Id frame = places_.recording().stacks[pending_.back()].frame;
-      if (all_frames || !places_.is_library(frame)) node = child(node, frame);
+      if (all_frames || !places_.is_folded(frame)) node = child(node, frame);
       known.emplace(pending_.back(), node);
     }
     return node;
@@ -65,7 +65,7 @@ CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain gr
   // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
   all_frames = all_frames || std::ranges::all_of(stays, [&](const Stay& stay) {
                  const Id own = places.own_frame(profile.recording().samples[stay.sample].stack);
-                 return own == kNone || places.is_library(own);
+                 return own == kNone || places.is_folded(own);
                });
   for (const Stay& stay : stays) {
     const Sample& sample = profile.recording().samples[stay.sample];

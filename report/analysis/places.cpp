@@ -64,6 +64,11 @@ void Places::update() {
     short_names_.push_back(short_name(recording.functions[id].name));
     name_of_function_.push_back(names_.intern(recording.functions[id].name));
   }
+  has_names_.resize(recording.modules.size());
+  for (auto id = static_cast<Id>(frames_.size()); id < recording.frames.size(); ++id) {
+    const Frame& frame = recording.frames[id];
+    if (frame.module != kNone && frame.function != kNone && !judge_library(frame)) has_names_[frame.module] = true;
+  }
   for (auto id = static_cast<Id>(frames_.size()); id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
     // Builds of one program, in merged recordings, differ in module and agree in its path.
@@ -74,13 +79,16 @@ void Places::update() {
                             : keys_.intern({1, module, kNone, frame.offset.value_or(frame.address.value_or(0))});
     const Id line =
         frame.file != kNone && frame.line != 0 ? keys_.intern({2, frame.file, kNone, frame.line}) : function;
-    frames_.push_back({line, function, judge_library(frame)});
+    const bool is_library = judge_library(frame);
+    const bool is_bare =
+        frame.function == kNone && frame.line == 0 && frame.module != kNone && has_names_[frame.module];
+    frames_.push_back({line, function, is_library, is_library || is_bare});
   }
   for (auto id = static_cast<Id>(own_frames_.size()); id < recording.stacks.size(); ++id) {
     const Stack& stack = recording.stacks[id];
-    own_frames_.push_back(!is_library(stack.frame) ? stack.frame
-                          : stack.caller == kNone  ? kNone
-                                                   : own_frames_[stack.caller]);
+    own_frames_.push_back(!is_folded(stack.frame) ? stack.frame
+                          : stack.caller == kNone ? kNone
+                                                  : own_frames_[stack.caller]);
   }
 }
 

@@ -27,7 +27,9 @@ class Places {
   }
   /// Whether it is in the language's runtime, a system library or a system header.
   [[nodiscard]] bool is_library(Id frame) const { return frames_[frame].is_library; }
-  /// The innermost frame of the user's own; failing that, the innermost. kNone for an empty stack.
+  /// Whether tables leave it out: a library's frame, or a bare address in a module where others have names.
+  [[nodiscard]] bool is_folded(Id frame) const { return frames_[frame].is_folded; }
+  /// The innermost frame that is not folded; failing that, the innermost. kNone for an empty stack.
   [[nodiscard]] Id own_frame(Id stack) const;
   /// Without template arguments. Empty if unknown.
   [[nodiscard]] const std::string& function_name(Id frame) const;
@@ -35,7 +37,7 @@ class Places {
  private:
   struct Facts {
     Id line, function;
-    bool is_library;
+    bool is_library, is_folded;
   };
   [[nodiscard]] bool judge_library(const Frame& frame) const;
 
@@ -46,7 +48,7 @@ class Places {
   std::vector<std::string> short_names_;
   std::vector<Facts> frames_;
   std::vector<Id> own_frames_;
-  std::vector<bool> is_program_;
+  std::vector<bool> is_program_, has_names_;  // By module.
   bool has_own_program_ = false;
 };
 

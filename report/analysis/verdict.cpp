@@ -75,7 +75,8 @@ std::vector<Spin> find_spins(const Profile& profile) {
 bool looks_idle(const Profile& profile, const Stay& stay) {
   const Sample& sample = profile.recording().samples[stay.sample];
   const Wait* wait = profile.recording().wait_of(sample);
-  return sample.state == State::kSleeping && wait != nullptr && !wait->writing && !wait->is_for_lock();
+  return sample.state == State::kSleeping && wait != nullptr && !wait->writing &&
+         (wait->kind != WaitKind::kFile || wait->call == "read") && !wait->is_for_lock();
 }
 
 }  // namespace

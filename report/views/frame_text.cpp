@@ -78,17 +78,18 @@ void FrameTable::print(std::ostream& out) const {
   size_t location_width = 0;
   size_t name_end = 0;
   size_t prefix_width = 0;
-  bool has_text = false;
+  size_t text_width = 0;
   for (const Line& line : lines_) {
     if (!line.is_frame) continue;
     location_width = std::max(location_width, std::min<size_t>(line.location.size(), 36));
     prefix_width = std::max(prefix_width, line.prefix.size());
     name_end = std::max(name_end, line.prefix.size() + line.function.size());
-    has_text |= !line.text.empty();
+    text_width = std::max(text_width, line.text.size());
   }
-  const size_t taken = location_width + 2 + (has_text ? kLeastSourceWidth + 2 : 0);
-  name_end = std::min(name_end, std::max(prefix_width + 20, look_.width - std::min(taken, look_.width)));
-  if (has_text) name_end = std::min(name_end, prefix_width + look_.width * 3 / 10);
+  // Names get what the source text leaves, but always enough to be recognised.
+  const size_t taken = location_width + 2 + (text_width > 0 ? text_width + 2 : 0);
+  name_end = std::min(name_end, std::max(prefix_width + (look_.width - std::min(prefix_width, look_.width / 2)) / 3,
+                                         look_.width - std::min(taken, look_.width)));
 
   for (const Line& line : lines_) {
     if (!line.is_frame) {

@@ -23,13 +23,6 @@ constexpr std::array<Order, 4> kOrders = {
      {"waiting", [](const Row& row) { return row.cost.weight - row.cost.running; }},
      {"own time", [](const Row& row) { return row.self; }}}};
 
-std::vector<std::string> split_lines(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
 }  // namespace
 
 void LiveView::act(Action action) {

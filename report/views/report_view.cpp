@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <set>
+#include <sstream>
 
 #include "report/views/caveats_view.h"
 #include "report/views/frame_text.h"
@@ -35,6 +36,33 @@ void print_brief_groups(std::ostream& out, const Profile& profile, std::span<con
                look.width));
   }
   if (groups.size() > kMostBriefGroups) print(out, "  and {} more\n", groups.size() - kMostBriefGroups);
+}
+
+// The report has room only for the two ends of a long sample.
+void print_short_glimpse(std::ostream& out, const Profile& profile, const Glimpse& glimpse, const Look& look) {
+  constexpr size_t kHead = 14;
+  constexpr size_t kTail = 3;
+  std::ostringstream text;
+  print_glimpses(text, profile, {glimpse}, look);
+  const std::vector<std::string> lines = split_lines(text.str());
+  const bool is_cut = !look.all_frames && lines.size() > kHead + kTail + 3;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (is_cut && i == kHead)
+      print(out, "    {}\n",
+            look.faint(fmt::format("... {} more lines; `pausestack samples` shows whole stacks",
+                                   lines.size() - kHead - kTail)));
+    if (!is_cut || i < kHead || i >= lines.size() - kTail) out << lines[i] << '\n';
+  }
+}
+
+// A shell or make that only waits for its children repeats what their tables say.
+bool only_supervises(const Profile& profile, const Group& group) {
+  double waiting = 0;
+  for (const Stay& stay : group.stays) {
+    const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+    waiting += wait != nullptr && wait->kind == WaitKind::kChild ? profile.weight(stay) : 0;
+  }
+  return waiting > 0.9 * group.total;
 }
 
 // When nothing moves, picking at random would show the same stack again and again.
@@ -72,7 +100,10 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
     parked.insert(parked.end(), group.parked_stays.begin(), group.parked_stays.end());
   }
   const bool in_full = options.rows || look.all_frames;
-  const size_t tables = in_full ? groups.size() : std::min(groups.size(), kMostTables);
+  const auto supervisors =
+      std::ranges::stable_partition(groups, [&](const Group* group) { return !only_supervises(profile, *group); });
+  const size_t workers = std::max(groups.size() - supervisors.size(), std::min<size_t>(groups.size(), 1));
+  const size_t tables = in_full ? groups.size() : std::min(workers, kMostTables);
   for (size_t i = 0; i < tables; ++i) {
     const size_t rows = look.all_frames ? SIZE_MAX : i == 0 ? kFirstTableRows : kLaterTableRows;
     print_table(out, profile, *groups[i], options.grain, options.rows.value_or(rows), look);
@@ -82,10 +113,10 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
 
   const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
   const std::vector<Stay>& busiest = groups.empty() ? parked : groups.front()->stays;
-  print_glimpses(out, profile,
-                 is_hung ? distinct_glimpses(profile, verdict, options.samples)
-                         : pick_glimpses(profile, busiest, options.samples, 1),
-                 look);
+  for (const Glimpse& glimpse : is_hung ? distinct_glimpses(profile, verdict, options.samples)
+                                        : pick_glimpses(profile, busiest, options.samples, 1)) {
+    print_short_glimpse(out, profile, glimpse, look);
+  }
   print_caveats(out, profile, look);
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "report/views/stack_text.h"
 #include "report/views/wait_text.h"
 
@@ -18,6 +20,13 @@ std::string title_of(const Recording& recording, Id pause) {
 }
 
 }  // namespace
+
+std::vector<std::string> split_lines(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
 
 void print_sample(std::ostream& out, const Places& places, std::string_view title, Id thread, Id sample,
                   const Look& look) {

@@ -36,6 +36,7 @@ std::string subject_of(const Profile& profile) {
 
 std::string place_of(const Profile& profile, const Stay& stay) {
   const Id frame = profile.places().own_frame(profile.recording().samples[stay.sample].stack);
+  if (frame != kNone && profile.places().is_library(frame)) return " in a library";
   return frame == kNone ? "" : " at " + frame_text(profile.places(), frame);
 }
 
@@ -130,8 +131,7 @@ std::string headline(const Profile& profile, const Verdict& verdict) {
     const std::string who =
         verdict.threads == 1 ? "Its thread did not move" : fmt::format("None of {} threads moved", verdict.threads);
     const std::string when = profile.pauses().size() == 1 ? ", as far as one pause can tell" : " in " + time;
-    return fmt::format("{} {}{}.{}", start, who, when,
-                       verdict.may_be_idle ? " It wants no lock, so it may be idle." : "");
+    return fmt::format("{} {}{}.{}", start, who, when, verdict.may_be_idle ? " It may be idle." : "");
   }
   float longest = 0;
   for (const Id pause : profile.pauses()) longest = std::max(longest, profile.recording().pauses()[pause].held_us);

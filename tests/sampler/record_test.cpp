@@ -70,7 +70,7 @@ TEST(Record, LazyBindingInventsNoNesting) {
     for (const Json& thread : all_samples()) {
       const std::vector<std::string> names = functions_of(thread);
       ASSERT_EQ(thread["end"], "complete") << thread;
-      ASSERT_EQ(lines_in(thread, "plt_calls.cpp").size(), 1U);
+      ASSERT_EQ(lines_in(thread, "plt_calls.cpp").size(), 1U) << thread;
       for (size_t i = 0; i + 1 < names.size(); ++i) {
         EXPECT_TRUE(!names[i].starts_with("std::") || names[i + 1] == "main") << thread;
         seen.insert(names[i].ends_with("@plt")                    ? "stub"
