@@ -14,45 +14,55 @@ uint64_t scramble(uint64_t x) {
   return x ^ (x >> 31U);
 }
 
+// The node of each stack. An array is many times faster, but too costly to set up for a few stays of a large recording.
+class NodeCache {
+ public:
+  NodeCache(size_t stacks, size_t stays) : dense_(stays * 64 >= stacks ? stacks : 0, kNone) {}
+
+  Id& operator[](Id stack) { return dense_.empty() ? sparse_.try_emplace(stack, kNone).first->second : dense_[stack]; }
+
+ private:
+  std::vector<Id> dense_;
+  std::unordered_map<Id, Id> sparse_;
+};
+
 class TreeBuilder {
  public:
-  TreeBuilder(const Places& places, Grain grain, std::vector<CallTree::Node>& nodes)
-      : places_(places), grain_(grain), nodes_(nodes) {}
+  TreeBuilder(const Places& places, Grain grain, bool all_frames, size_t stays, std::vector<CallTree::Node>& nodes)
+      : places_(places), grain_(grain), all_frames_(all_frames), nodes_(nodes), known_(places.recording().stacks.size(), stays) {}
 
   // Each stack is visited once, however many others are built on it.
-  Id node_of(Id stack, bool all_frames) {
-    std::unordered_map<Id, Id>& known = all_frames ? whole_ : folded_;
-    Id node = 0;
-    for (; stack != kNone; stack = places_.recording().stacks[stack].caller) {
-      if (const auto found = known.find(stack); found != known.end()) {
-        node = found->second;
-        break;
-      }
-      pending_.push_back(stack);
-    }
+  Id node_of(Id stack) {
+    for (; stack != kNone && known_[stack] == kNone; stack = places_.recording().stacks[stack].caller) pending_.push_back(stack);
+    Id node = stack == kNone ? 0 : known_[stack];
     for (; !pending_.empty(); pending_.pop_back()) {
       const Id frame = places_.recording().stacks[pending_.back()].frame;
-      if (all_frames || !places_.is_folded(frame)) node = child(node, frame);
-      known.emplace(pending_.back(), node);
+      if (all_frames_ || !places_.is_folded(frame)) node = child(node, frame);
+      known_[pending_.back()] = node;
     }
     return node;
   }
 
  private:
+  // Most nodes have one child, which the node itself leads to. Only the others go into the hash table.
   Id child(Id parent, Id frame) {
-    const auto [entry, is_new] =
-        children_.try_emplace(uint64_t{parent} << 32U | places_.key(frame, grain_), static_cast<Id>(nodes_.size()));
-    if (is_new) {
-      nodes_.push_back({frame, parent, kNone, nodes_[parent].first_child, nodes_[parent].depth + 1});
-      nodes_[parent].first_child = entry->second;
+    const Id key = places_.key(frame, grain_);
+    const auto fresh = static_cast<Id>(nodes_.size());
+    if (const Id newest = nodes_[parent].first_child; newest != kNone) {
+      const Id newest_key = places_.key(nodes_[newest].frame, grain_);
+      if (newest_key == key) return newest;
+      if (nodes_[newest].next_sibling == kNone) children_.emplace(uint64_t{parent} << 32U | newest_key, newest);
+      if (const Id known = children_.try_emplace(uint64_t{parent} << 32U | key, fresh).first->second; known != fresh) return known;
     }
-    return entry->second;
+    nodes_.push_back({frame, parent, kNone, nodes_[parent].first_child, nodes_[parent].depth + 1});
+    return nodes_[parent].first_child = fresh;
   }
 
   const Places& places_;
   Grain grain_;
+  bool all_frames_;
   std::vector<CallTree::Node>& nodes_;
-  std::unordered_map<Id, Id> whole_, folded_;
+  NodeCache known_;
   std::unordered_map<uint64_t, Id> children_;
   std::vector<Id> pending_;
 };
@@ -61,16 +71,17 @@ class TreeBuilder {
 
 CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain grain, bool all_frames) : nodes_(1) {
   const Places& places = profile.places();
-  TreeBuilder builder(places, grain, nodes_);
+  
   // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
   all_frames = all_frames || std::ranges::all_of(stays, [&](const Stay& stay) {
                  const Id own = places.own_frame(profile.recording().samples[stay.sample].stack);
                  return own == kNone || places.is_folded(own);
                });
+  TreeBuilder builder(places, grain, all_frames, stays.size(), nodes_);
   for (const Stay& stay : stays) {
     const Sample& sample = profile.recording().samples[stay.sample];
     const double weight = profile.weight(stay);
-    const Id leaf = builder.node_of(sample.stack, all_frames);
+    const Id leaf = builder.node_of(sample.stack);
     nodes_[leaf].cost.add({weight, sample.state == State::kRunning ? weight : 0, scramble(sample.stack)});
     nodes_[leaf].self += weight;
   }

@@ -1,6 +1,7 @@
 #include "report/analysis/verdict.h"
 
 #include <algorithm>
+#include <set>
 
 namespace pausestack::report {
 namespace {
@@ -31,6 +32,12 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
   // A loop that came to an end was work.
   if (history.size() < kLeastLooksForSpin || run.target_exited || history.back().end <= profile.pauses().back())
     return std::nullopt;
+  std::set<Id> lines;
+  for (const Stay& stay : history) {
+    const Id frame = profile.places().own_frame(recording.samples[stay.sample].stack);
+    if (frame != kNone) lines.insert(profile.places().key(frame, Grain::kLine));
+    if (lines.size() > kMostSpinPlaces) return std::nullopt;
+  }
   const CallTree tree(profile, history, Grain::kLine, false);
   const Cost& all = tree.nodes()[0].cost;
   const auto places = std::ranges::count_if(tree.nodes(), [](const CallTree::Node& node) { return node.self > 0; });

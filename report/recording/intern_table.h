@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string_view>
 #include <type_traits>
@@ -19,7 +20,7 @@ class InternTable {
  public:
   Id intern(const T& value) {
     const auto [entry, is_new] = ids_.try_emplace(value, size());
-    if (is_new) values_.push_back(&entry->first);
+    if (is_new) values_.emplace_back(entry->first);
     return entry->second;
   }
 
@@ -27,7 +28,7 @@ class InternTable {
   InternTable(InternTable&&) noexcept = default;
   InternTable& operator=(InternTable&&) noexcept = default;
 
-  [[nodiscard]] const T& operator[](Id id) const { return *values_[id]; }
+  [[nodiscard]] const T& operator[](Id id) const { return values_[id]; }
   [[nodiscard]] Id size() const { return static_cast<Id>(values_.size()); }
 
  private:
@@ -37,10 +38,10 @@ class InternTable {
     }
   };
 
-  // The large tables are of plain integers.
-  std::conditional_t<std::has_unique_object_representations_v<T>, std::unordered_map<T, Id, ByteHash>, std::map<T, Id>>
-      ids_;
-  std::vector<const T*> values_;
+  // The large tables are of plain integers, and worth a second copy that is quick to scan.
+  static constexpr bool kIsPlain = std::has_unique_object_representations_v<T>;
+  std::conditional_t<kIsPlain, std::unordered_map<T, Id, ByteHash>, std::map<T, Id>> ids_;
+  std::vector<std::conditional_t<kIsPlain, T, std::reference_wrapper<const T>>> values_;
 };
 
 }  // namespace pausestack::report

@@ -11,13 +11,13 @@ namespace pausestack::test {
 namespace {
 
 using testing::ContainsRegex;
-using Shares = std::map<int, double>;
+using LineShares = std::map<int, double>;
 
 const std::vector<Stretch> kSolver = {
     {50, "main:11 solve:21 solve:21 solve:22 malloc:31"}, {25, "main:11 solve:23"}, {25, "main:12 save:41", false}};
 
-Shares shares_by_line(const Json& rows) {
-  Shares shares;
+LineShares shares_by_line(const Json& rows) {
+  LineShares shares;
   for (const Json& row : rows) shares[row["line"]] = row["fraction"];
   return shares;
 }
@@ -31,7 +31,7 @@ Json solver_group(Arguments flags) {
 TEST(Report, ALineCountsOncePerSample) {
   const Json group = solver_group({});
   EXPECT_EQ(shares_by_line(group["lines"]),
-            (Shares{{11, .75}, {12, .25}, {21, .5}, {22, .5}, {23, .25}, {31, .5}, {41, .25}}));
+            (LineShares{{11, .75}, {12, .25}, {21, .5}, {22, .5}, {23, .25}, {31, .5}, {41, .25}}));
   EXPECT_NEAR(group["lines"][0]["low"].get<double>(), 0.6570, 1e-4);
   EXPECT_NEAR(group["lines"][0]["high"].get<double>(), 0.8245, 1e-4);
   EXPECT_EQ(row_of(group, "save")["waiting"], .25);
@@ -44,11 +44,11 @@ TEST(Report, ALineCountsOncePerSample) {
 
 TEST(Report, FiltersSayWhatTheSharesAreOf) {
   EXPECT_EQ(solver_group({"--focus", "malloc|save"})["selected"]["fraction"], .75);
-  EXPECT_EQ(shares_by_line(solver_group({"--focus", "app.c:23"})["lines"]), (Shares{{11, .25}, {23, .25}}));
-  EXPECT_EQ(shares_by_line(solver_group({"--ignore", "SOLVE"})["lines"]), (Shares{{12, .25}, {41, .25}}));
+  EXPECT_EQ(shares_by_line(solver_group({"--focus", "app.c:23"})["lines"]), (LineShares{{11, .25}, {23, .25}}));
+  EXPECT_EQ(shares_by_line(solver_group({"--ignore", "SOLVE"})["lines"]), (LineShares{{12, .25}, {41, .25}}));
   EXPECT_EQ(solver_group({"--state", "waiting", "--thread", "APP", "--process", "100"})["selected"]["fraction"], .25);
   EXPECT_EQ(shares_by_line(solver_group({"--from", "505ms", "--to", "1s"})["lines"]),
-            (Shares{{11, .5}, {23, .5}, {12, .5}, {41, .5}}));
+            (LineShares{{11, .5}, {23, .5}, {12, .5}, {41, .5}}));
   EXPECT_THAT(pausestack_text({"report", "--from", "0.5s", "--focus", "save"}),
               HasSubstr("wall time under --from 0.5s.\n  --focus save matches 49%"));
   EXPECT_EQ(pausestack_json({"samples", "--all", "--focus", "app.c:23"})["pauses"].size(), 25U);
@@ -61,9 +61,9 @@ TEST(Report, FiltersSayWhatTheSharesAreOf) {
 TEST(Report, ButterflyAndTreeUnderRecursion) {
   const Json around = solver_group({"--around", "solve"})["around"];
   EXPECT_EQ(around["fraction"], .75);
-  EXPECT_EQ(shares_by_line(around["callers"]), (Shares{{11, .75}, {21, .5}}));
-  EXPECT_EQ(shares_by_line(around["callees"]), (Shares{{21, .5}, {22, .5}, {31, .5}}));
-  EXPECT_EQ(shares_by_line(solver_group({"--around", "app.c:11"})["around"]["callees"]), (Shares{{21, .5}, {23, .25}}));
+  EXPECT_EQ(shares_by_line(around["callers"]), (LineShares{{11, .75}, {21, .5}}));
+  EXPECT_EQ(shares_by_line(around["callees"]), (LineShares{{21, .5}, {22, .5}, {31, .5}}));
+  EXPECT_EQ(shares_by_line(solver_group({"--around", "app.c:11"})["around"]["callees"]), (LineShares{{21, .5}, {23, .25}}));
   EXPECT_THAT(pausestack_text({"report", "--around", "solve"}),
               ContainsRegex("Called from\n +75%.*solve: 75% .*Calls\n +50%"));
   EXPECT_THAT(
@@ -84,7 +84,7 @@ TEST(Report, MergesRecordings) {
   write_text("b", made_up_recording({{10, "main:12"}}));
   const Json report = pausestack_json({"report", "a", "b"});
   EXPECT_EQ(report["pauses"], 40);
-  EXPECT_EQ(shares_by_line(report["groups"][0]["lines"]), (Shares{{11, .75}, {12, .25}}));
+  EXPECT_EQ(shares_by_line(report["groups"][0]["lines"]), (LineShares{{11, .75}, {12, .25}}));
 }
 
 TEST(Diff, FindsARealChangeAfterLinesHaveShifted) {

@@ -11,17 +11,17 @@
 namespace pausestack::unwind {
 namespace {
 
-using Path = std::filesystem::path;
+using FilePath = std::filesystem::path;
 using Matches = std::function<bool(const ElfFile&)>;
 
 struct Wanted {
   std::string build_id;
-  std::vector<Path> paths;  // Beside those that the build id gives.
+  std::vector<FilePath> paths;  // Beside those that the build id gives.
   Matches matches;
 };
 
-std::vector<Path> debug_directories(const DebugSearch& search) {
-  std::vector<Path> directories(search.directories.begin(), search.directories.end());
+std::vector<FilePath> debug_directories(const DebugSearch& search) {
+  std::vector<FilePath> directories(search.directories.begin(), search.directories.end());
   directories.emplace_back("/usr/lib/debug");
   return directories;
 }
@@ -42,11 +42,11 @@ FoundDebugFile find_first(Wanted wanted, const ModuleOrigin& origin, const Debug
   };
 
   if (const std::string& id = wanted.build_id; id.size() > 2) {
-    for (const Path& directory : debug_directories(search)) {
+    for (const FilePath& directory : debug_directories(search)) {
       wanted.paths.push_back(directory / ".build-id" / id.substr(0, 2) / (id.substr(2) + ".debug"));
     }
   }
-  for (const Path& path : wanted.paths) {
+  for (const FilePath& path : wanted.paths) {
     if (origin.root && accept(open_regular_file(*origin.root, path), path)) return found;
     if (accept(open_regular_file(path), path)) return found;
   }
@@ -61,14 +61,14 @@ FoundDebugFile find_first(Wanted wanted, const ModuleOrigin& origin, const Debug
 }  // namespace
 
 FoundDebugFile find_debug_file(const ElfFile& binary, const ModuleOrigin& origin, const DebugSearch& search) {
-  const Path directory = Path(origin.path).parent_path();
-  const std::string name = Path(origin.path).filename();
+  const FilePath directory = FilePath(origin.path).parent_path();
+  const std::string name = FilePath(origin.path).filename();
   std::vector<std::string> names = {name + ".debug"};
   std::optional<uint32_t> checksum;
   if (const Section* link = binary.section(".gnu_debuglink")) {
     const std::string_view linked = string_at(link->bytes, 0);
     checksum = load<uint32_t>(link->bytes, (linked.size() + 4) & ~size_t{3});
-    names.insert(names.begin(), Path(linked).filename());
+    names.insert(names.begin(), FilePath(linked).filename());
   }
 
   Wanted wanted{binary.build_id(), {}, [&](const ElfFile& file) {
@@ -77,23 +77,23 @@ FoundDebugFile find_debug_file(const ElfFile& binary, const ModuleOrigin& origin
                 }};
   for (const std::string& file : names) {
     wanted.paths.insert(wanted.paths.end(), {directory / file, directory / ".debug" / file});
-    for (const Path& top : debug_directories(search)) {
+    for (const FilePath& top : debug_directories(search)) {
       wanted.paths.insert(wanted.paths.end(), {top / directory.relative_path() / file, top / file});
     }
   }
-  for (const std::string& top : search.directories) wanted.paths.push_back(Path(top) / name);  // An unstripped copy.
+  for (const std::string& top : search.directories) wanted.paths.push_back(FilePath(top) / name);  // An unstripped copy.
   return find_first(std::move(wanted), origin, search);
 }
 
 FoundDebugFile find_supplement(const ElfFile& debug, const ModuleOrigin& origin, const DebugSearch& search) {
   const Section* link = debug.section(".gnu_debugaltlink");
   if (link == nullptr) return {};
-  const Path linked = string_at(link->bytes, 0);
+  const FilePath linked = string_at(link->bytes, 0);
   const std::string id = to_hex(slice(link->bytes, linked.native().size() + 1, 64));
-  Wanted wanted{id, {Path(origin.path).parent_path() / linked}, [&](const ElfFile& file) {
+  Wanted wanted{id, {FilePath(origin.path).parent_path() / linked}, [&](const ElfFile& file) {
                   return !id.empty() && file.build_id() == id;
                 }};
-  for (const Path top : search.directories) {
+  for (const FilePath top : search.directories) {
     wanted.paths.insert(wanted.paths.end(),
                         {top / linked.lexically_relative("/usr/lib/debug"), top / linked.filename()});
   }
