@@ -61,6 +61,25 @@ std::optional<uint64_t> interrupted_sp(const unwind::CopiedMemory& copy, uint64_
   return std::nullopt;
 }
 
+// A plain i386 signal frame does not say which stack it is on. It is known by its segment registers.
+std::optional<uint64_t> interrupted_sp_i386(const unwind::CopiedMemory& copy, uint64_t sp) {
+  struct Context {
+    uint32_t gs, fs, es, ds, di, si, bp, sp, bx, dx, cx, ax, trap, error, ip, cs, flags, sp_again, ss;
+  };
+  constexpr uint16_t kCodeSegment = 0x23;
+  constexpr uint16_t kDataSegment = 0x2b;
+  const unwind::Bytes bytes = unwind::slice(copy.from(sp & ~uint64_t{3}), 0, kSignalFrameReach);
+  for (size_t offset = 0; offset + sizeof(Context) <= bytes.size(); offset += 4) {
+    if (unwind::load<uint16_t>(bytes, offset + offsetof(Context, cs)) != kCodeSegment) continue;
+    const Context context = unwind::load<Context>(bytes, offset).value_or(Context());
+    if (static_cast<uint16_t>(context.ss) == kDataSegment && context.sp == context.sp_again &&
+        copy.from(context.sp).empty()) {
+      return context.sp;
+    }
+  }
+  return std::nullopt;
+}
+
 // Go runs parts of its runtime, and the vdso, on another stack. The frame pointers lead back.
 std::optional<uint64_t> goroutine_sp(const StackCopyRequest& request, const unwind::CopiedMemory& copy) {
   constexpr uint64_t kRoomBelow = 256;
@@ -94,8 +113,8 @@ void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::C
   std::optional<uint64_t> sp = request.registers.get(architecture.stack_pointer);
   for (int stacks = 0; sp && stacks < kMaxStacks && copy.from(*sp).empty(); ++stacks) {
     copy_range(request, *sp, std::exchange(spare, {}), copy);
-    sp = architecture.is_64_bit() ? interrupted_sp(copy, *sp) : std::nullopt;
-    if (!sp && stacks == 0 && executable && executable->is_go()) sp = goroutine_sp(request, copy);
+    sp = architecture.is_64_bit() ? interrupted_sp(copy, *sp) : interrupted_sp_i386(copy, *sp);
+    if (!sp && executable && executable->is_go()) sp = goroutine_sp(request, copy);
   }
 }
 

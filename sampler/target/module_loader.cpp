@@ -46,11 +46,23 @@ std::unique_ptr<ElfFile> open_if_same(FileDescriptor fd, const Mapping& mapping,
   return status.st_ino == mapping.inode || has_same_id ? std::move(file) : nullptr;
 }
 
+// The memory map shows a newline as \012, and cannot tell a deleted file from one that is named so.
+std::vector<std::string> readings_of(const std::string& path) {
+  std::vector<std::string> paths = {path, path + " (deleted)"};
+  std::string unescaped = path;
+  for (size_t at = 0; (at = unescaped.find("\\012", at)) != std::string::npos;) unescaped.erase(at, 3)[at] = '\n';
+  if (unescaped != path) paths.push_back(unescaped);
+  return paths;
+}
+
 std::unique_ptr<ElfFile> open_file(const ModuleLoader::Owner& owner, const Mapping& mapping, std::string_view header) {
   // map_files leads to the very file, but is open only to root.
-  const std::string mapped = proc_path(owner.tid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end));
-  for (const std::string& path :
-       {mapped, proc_path(owner.tid, "root") + mapping.path, mapping.path, proc_path(owner.tid, "exe")}) {
+  std::vector<std::string> paths = {
+      proc_path(owner.tid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end))};
+  for (const std::string& path : readings_of(mapping.path))
+    paths.insert(paths.end(), {proc_path(owner.tid, "root") + path, path});
+  paths.push_back(proc_path(owner.tid, "exe"));
+  for (const std::string& path : paths) {
     if (auto file = open_if_same(unwind::open_regular_file(path), mapping, header)) return file;
   }
   return nullptr;

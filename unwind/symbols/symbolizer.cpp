@@ -103,7 +103,9 @@ std::vector<SourceFrame> Symbolizer::symbolize(Module& module, uint64_t address)
   std::string& name = frames.back().function;
   const bool is_internal = name.starts_with('_') && !has_mangled_name(scopes->functions.front());
   if (const Symbol* symbol = name.empty() || is_internal ? module.symbols().find(address) : nullptr) {
-    if (symbol->is_code) name = demangle(symbol->name);
+    // A symbol that is no part of the name belongs to another function that the compiler merged with this one.
+    std::string plain = symbol->is_code ? demangle(symbol->name) : name;
+    if (name.empty() || name.find(plain) != std::string::npos) name = std::move(plain);
   }
   return frames;
 }

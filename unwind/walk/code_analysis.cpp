@@ -167,7 +167,7 @@ class EntryTrace {
       if (const auto target = jump_target(decoder_, *instruction)) {
         paths_.push_back({*target, path.state});
       } else {
-        layout_.may_leave |= !function_ || path.state.sp.offset == 0 || !path.state.sp.is(Term::Base::kSp);
+        layout_.may_leave = true;  // Even if it is a switch, since a case may end in a tail call.
         if (!at_switch_ || path.state.sp.offset < at_switch_->sp.offset) at_switch_ = path.state;
       }
     }

@@ -14,14 +14,14 @@ uint64_t key(CodePoint point) { return point.pc << 1U | (point.exact ? 1U : 0U);
 
 // Go's CFI describes neither the ends of its stacks nor the moves between them.
 void mark_go_routine(std::string_view name, Site& site) {
-  if (!name.starts_with("runtime.")) return;
+  if (!name.starts_with("runtime.") && !name.starts_with("time.now")) return;
   name.remove_prefix(name.find('.') + 1);
   name = name.substr(0, name.find(".abi0"));
   const auto is_any = [name](std::initializer_list<std::string_view> names) {
     return std::ranges::find(names, name) != names.end();
   };
   site.is_root = is_any({"goexit", "mstart", "rt0_go", "mcall", "morestack", "clone"});
-  site.switches_stack = is_any({"systemstack", "asmcgocall", "nanotime1", "walltime"});
+  site.switches_stack = is_any({"systemstack", "asmcgocall", "nanotime1", "walltime", "now"});
 }
 
 }  // namespace

@@ -13,16 +13,38 @@ bool is_at(const Memory& code, uint64_t address, std::string_view pattern) {
   return as_text(Bytes(bytes).first(code.read(address, bytes))).starts_with(pattern);
 }
 
+// The routine ends in a system call instruction of two bytes, which an exact pc may have come to.
+bool is_in_routine(const Memory& code, CodePoint point, std::string_view routine) {
+  return is_at(code, point.pc, routine) || (point.exact && is_at(code, point.pc + 2 - routine.size(), routine));
+}
+
+// Not every kernel's vdso has CFI for its two routines.
+std::optional<FrameRule> signal_return_rule_i386(const Memory& code, CodePoint point) {
+  // Where the sigcontext starts: past the signal's number, and for SA_SIGINFO past two pointers, the siginfo and the
+  // head of the ucontext too.
+  FrameRule rule{.base = kI386.stack_pointer, .is_signal_frame = true};
+  if (is_in_routine(code, point, "\xb8\xad\0\0\0\xcd\x80"sv)) {  // mov $SYS_rt_sigreturn, %eax; int $0x80
+    rule.offset = 160;
+  } else if (is_at(code, point.pc, "\x58\xb8\x77\0\0\0\xcd\x80"sv)) {  // pop %eax; mov $SYS_sigreturn, %eax; int $0x80
+    rule.offset = 4;
+  } else if (!point.exact || !is_in_routine(code, point, "\xb8\x77\0\0\0\xcd\x80"sv)) {
+    return std::nullopt;
+  }
+  for (unsigned reg = 0; reg < kI386.program_counter; ++reg)
+    rule.saved.push_back({.reg = reg, .offset = 44 - 4 * int64_t{reg}});
+  rule.saved.push_back({.reg = kI386.program_counter, .offset = 56});
+  return rule;
+}
+
 }  // namespace
 
 std::optional<FrameRule> signal_return_rule(const Architecture& architecture, const Memory& code, CodePoint point) {
-  if (!architecture.is_64_bit()) return std::nullopt;  // There the vdso has the routine, with its CFI.
-  bool found = false;
-  for (const std::string_view pattern : {"\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv, "\xb8\x0f\0\0\0\x0f\x05"sv}) {
-    // mov $SYS_rt_sigreturn, %rax; syscall
-    found |= is_at(code, point.pc, pattern) || (point.exact && is_at(code, point.pc + 2 - pattern.size(), pattern));
+  if (!architecture.is_64_bit()) return signal_return_rule_i386(code, point);
+  // mov $SYS_rt_sigreturn, %rax; syscall
+  if (!is_in_routine(code, point, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"sv) &&
+      !is_in_routine(code, point, "\xb8\x0f\0\0\0\x0f\x05"sv)) {
+    return std::nullopt;
   }
-  if (!found) return std::nullopt;
 
   // sp points to a ucontext_t, whose registers start 40 bytes in, in this order.
   constexpr std::array<unsigned, Registers::kCount> kOrder = {8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16};
@@ -32,8 +54,9 @@ std::optional<FrameRule> signal_return_rule(const Architecture& architecture, co
 }
 
 bool is_context_start(const Architecture& architecture, const Memory& code, uint64_t pc) {
-  if (!architecture.is_64_bit()) return is_at(code, pc, "\x8d\x24\x9c");                  // lea (%esp,%ebx,4), %esp
-  return is_at(code, is_at(code, pc, "\xf3\x0f\x1e\xfa") ? pc + 4 : pc, "\x48\x89\xdc");  // mov %rbx, %rsp
+  if (!architecture.is_64_bit()) return is_at(code, pc, "\x8d\x24\x9c");  // lea (%esp,%ebx,4), %esp
+  // mov %rbx, %rsp; mov (%rsp), %rdi. The lazy binder has the first of these too.
+  return is_at(code, is_at(code, pc, "\xf3\x0f\x1e\xfa") ? pc + 4 : pc, "\x48\x89\xdc\x48\x8b\x3c\x24");
 }
 
 bool follows_clone(const Memory& code, uint64_t pc) {

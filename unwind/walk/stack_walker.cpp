@@ -1,5 +1,6 @@
 #include "unwind/walk/stack_walker.h"
 
+#include <algorithm>
 #include <variant>
 
 #include "unwind/walk/code_patterns.h"
@@ -33,19 +34,29 @@ class Walk {
   // Appends `frame` and its callers. Inside a search every link must be one that the code could have made.
   WalkEnd follow(RawFrame frame) {
     while (frames_.size() < kMaxFrames) {
-      const Step step = find_caller(frame);
+      Step step = find_caller(frame);
       frames_.push_back(frame);
       if (const auto* end = std::get_if<WalkEnd>(&step)) {
         const bool may_search = *end == WalkEnd::kNoUnwindInfo || *end == WalkEnd::kUnknownRegister;
         return may_search ? search(frame).value_or(*end) : *end;
       }
-      const auto& caller = std::get<RawFrame>(step);
+      auto& caller = std::get<RawFrame>(step);
+      keep_frame_base(frame, caller);
+      if (sp(caller) <= sp(frame) && closes_loop(caller)) return WalkEnd::kBadReturnAddress;
       if (searches_ > 0 && ((budget_ -= kFrameCost) < 0 || !can_have_called(caller, frame))) {
         return WalkEnd::kBadReturnAddress;
       }
       frame = caller;
     }
     return WalkEnd::kTooDeep;
+  }
+
+  // A signal frame may lead down as well as up, so a damaged one can lead back to a frame already seen.
+  bool closes_loop(const RawFrame& caller) {
+    budget_ -= static_cast<int64_t>(frames_.size());
+    return budget_ < -kSearchBudget || std::ranges::any_of(frames_, [&](const RawFrame& seen) {
+             return seen.point.pc == caller.point.pc && sp(seen) == sp(caller);
+           });
   }
 
   Step find_caller(RawFrame& frame) {
@@ -56,7 +67,23 @@ class Walk {
     if (!site.rule) return find_caller_without_cfi(frame);
     frame.is_signal_frame = site.rule->is_signal_frame;
     Step step = apply_rule(*site.rule, frame);
-    return std::holds_alternative<WalkEnd>(step) && lacks_fp(frame, *site.rule) ? infer_fp(frame, *site.rule) : step;
+    if (std::holds_alternative<RawFrame>(step)) return step;
+    if (lacks_fp(frame, *site.rule)) return infer_fp(frame, *site.rule);
+    // Hand-written code can push without telling its CFI, as glibc's i386 memcpy does.
+    const bool may_be_wrong = frame.point.exact && std::get<WalkEnd>(step) == WalkEnd::kBadReturnAddress;
+    const std::optional<RawFrame> caller = may_be_wrong ? run_to_return(frame) : std::nullopt;
+    return caller ? Step(*caller) : step;
+  }
+
+  // A compiler that finds a frame by a scratch register across a call knows that the callee leaves it alone. gcc does
+  // so around __x86.get_pc_thunk.
+  void keep_frame_base(const RawFrame& frame, RawFrame& caller) {
+    if (!frame.point.exact || caller.point.exact) return;
+    const std::optional<FrameRule>& rule = code_.site(caller.point).rule;
+    if (rule && rule->expression.empty() && rule->base < architecture_.program_counter &&
+        !architecture_.preserves(rule->base) && !caller.registers.get(rule->base)) {
+      caller.registers.set(rule->base, frame.registers.get(rule->base));
+    }
   }
 
   [[nodiscard]] bool lacks_fp(const RawFrame& frame, const FrameRule& rule) const {
@@ -87,6 +114,24 @@ class Walk {
     if (caller.point.exact || callee.is_signal_frame) return true;
     const std::optional<Instruction> call = code_.site(caller.point).call;
     return !call || code_.may_lead_to(*call, callee.point);
+  }
+
+  // Whether the code from the call's target to the frame's pc builds a frame that ends just where the caller's starts.
+  // That makes a find certain where the function's own start is unknown, as in a cold part or a stripped binary.
+  bool is_proven(const RawFrame& caller, const RawFrame& frame) {
+    const std::optional<Instruction> call = code_.site(caller.point).call;
+    const FrameLayout* layout = call ? code_.layout_after(*call, frame.point) : nullptr;
+    const auto fits = [&](const std::optional<FrameRule>& rule) {
+      return rule && frame_address(*rule, architecture_, frame.registers, stack_) == sp(caller);
+    };
+    return layout != nullptr && (fits(layout->from_sp) || fits(layout->from_fp));
+  }
+
+  // Compiled code gets to generated code only through a pointer.
+  bool stays_in_modules(const RawFrame& caller) {
+    const std::optional<Instruction> call = code_.site(caller.point).call;
+    const FrameLayout* layout = call && call->target ? code_.layout_after(*call, {*call->target, true}) : nullptr;
+    return layout != nullptr && !layout->may_leave;
   }
 
   // The caller by a rule that no CFI vouches for, if it holds up.
@@ -140,7 +185,8 @@ class Walk {
     }
     if (const auto caller = exact || in_module ? run_to_return(frame) : std::nullopt) return *caller;
     if (auto caller = try_rule(frame_pointer_rule(architecture_), frame)) {
-      caller->guessed = !is_generated && !(in_module && code_.site(frame.point).region->module->is_go());
+      const bool keeps_fp = is_generated || (in_module && code_.site(frame.point).region->module->is_go());
+      caller->guessed = !keeps_fp && !is_proven(*caller, frame);
       return *caller;
     }
     return WalkEnd::kNoUnwindInfo;
@@ -191,8 +237,8 @@ class Walk {
       RawFrame trial = frame;
       if (by_fp) trial.registers.set(architecture_.frame_pointer, sp(frame) + offset);
       std::optional<RawFrame> caller = by_fp ? try_rule(fp_rule, trial) : try_slot(offset, *value, trial);
-      if (!caller) continue;
-      caller->guessed = true;
+      if (!caller || (site.in_generated_code() && stays_in_modules(*caller))) continue;
+      caller->guessed = !is_proven(*caller, frame);
       end = follow(*caller);
       if (end == WalkEnd::kComplete || end == WalkEnd::kTooDeep) break;
       end.reset();
