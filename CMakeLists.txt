@@ -62,8 +62,11 @@ add_subdirectory(unwind)
 add_subdirectory(report)
 add_subdirectory(sampler)
 
-add_executable(word_count docs/example/word_count.cpp)
-target_compile_options(word_count PRIVATE -O2 -g)
+foreach(example word_count bank)
+  add_executable(${example} docs/example/${example}.cpp)
+  target_compile_options(${example} PRIVATE -O2 -g)
+  target_link_libraries(${example} PRIVATE Threads::Threads)
+endforeach()
 
 foreach(yardstick stall_meter pause_floor)
   add_executable(${yardstick} scripts/yardsticks/${yardstick}.c)

@@ -29,11 +29,16 @@ class NodeCache {
 class TreeBuilder {
  public:
   TreeBuilder(const Places& places, Grain grain, bool all_frames, size_t stays, std::vector<CallTree::Node>& nodes)
-      : places_(places), grain_(grain), all_frames_(all_frames), nodes_(nodes), known_(places.recording().stacks.size(), stays) {}
+      : places_(places),
+        grain_(grain),
+        all_frames_(all_frames),
+        nodes_(nodes),
+        known_(places.recording().stacks.size(), stays) {}
 
   // Each stack is visited once, however many others are built on it.
   Id node_of(Id stack) {
-    for (; stack != kNone && known_[stack] == kNone; stack = places_.recording().stacks[stack].caller) pending_.push_back(stack);
+    for (; stack != kNone && known_[stack] == kNone; stack = places_.recording().stacks[stack].caller)
+      pending_.push_back(stack);
     Id node = stack == kNone ? 0 : known_[stack];
     for (; !pending_.empty(); pending_.pop_back()) {
       const Id frame = places_.recording().stacks[pending_.back()].frame;
@@ -52,7 +57,8 @@ class TreeBuilder {
       const Id newest_key = places_.key(nodes_[newest].frame, grain_);
       if (newest_key == key) return newest;
       if (nodes_[newest].next_sibling == kNone) children_.emplace(uint64_t{parent} << 32U | newest_key, newest);
-      if (const Id known = children_.try_emplace(uint64_t{parent} << 32U | key, fresh).first->second; known != fresh) return known;
+      if (const Id known = children_.try_emplace(uint64_t{parent} << 32U | key, fresh).first->second; known != fresh)
+        return known;
     }
     nodes_.push_back({frame, parent, kNone, nodes_[parent].first_child, nodes_[parent].depth + 1});
     return nodes_[parent].first_child = fresh;
@@ -71,7 +77,7 @@ class TreeBuilder {
 
 CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain grain, bool all_frames) : nodes_(1) {
   const Places& places = profile.places();
-  
+
   // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
   all_frames = all_frames || std::ranges::all_of(stays, [&](const Stay& stay) {
                  const Id own = places.own_frame(profile.recording().samples[stay.sample].stack);

@@ -63,7 +63,8 @@ TEST(Report, ButterflyAndTreeUnderRecursion) {
   EXPECT_EQ(around["fraction"], .75);
   EXPECT_EQ(shares_by_line(around["callers"]), (LineShares{{11, .75}, {21, .5}}));
   EXPECT_EQ(shares_by_line(around["callees"]), (LineShares{{21, .5}, {22, .5}, {31, .5}}));
-  EXPECT_EQ(shares_by_line(solver_group({"--around", "app.c:11"})["around"]["callees"]), (LineShares{{21, .5}, {23, .25}}));
+  EXPECT_EQ(shares_by_line(solver_group({"--around", "app.c:11"})["around"]["callees"]),
+            (LineShares{{21, .5}, {23, .25}}));
   EXPECT_THAT(pausestack_text({"report", "--around", "solve"}),
               ContainsRegex("Called from\n +75%.*solve: 75% .*Calls\n +50%"));
   EXPECT_THAT(

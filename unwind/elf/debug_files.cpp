@@ -81,7 +81,8 @@ FoundDebugFile find_debug_file(const ElfFile& binary, const ModuleOrigin& origin
       wanted.paths.insert(wanted.paths.end(), {top / directory.relative_path() / file, top / file});
     }
   }
-  for (const std::string& top : search.directories) wanted.paths.push_back(FilePath(top) / name);  // An unstripped copy.
+  for (const std::string& top : search.directories)
+    wanted.paths.push_back(FilePath(top) / name);  // An unstripped copy.
   return find_first(std::move(wanted), origin, search);
 }
 
