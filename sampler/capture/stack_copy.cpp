@@ -82,7 +82,7 @@ std::optional<uint64_t> interrupted_sp_i386(const unwind::CopiedMemory& copy, ui
 
 // Go runs parts of its runtime, and the vdso, on another stack. The frame pointers lead back.
 std::optional<uint64_t> goroutine_sp(const StackCopyRequest& request, const unwind::CopiedMemory& copy) {
-  constexpr uint64_t kRoomBelow = 256;
+  constexpr uint64_t kRoomBelow = 1024;  // For the frame of the function that switched.
   const unwind::Architecture& architecture = request.image.architecture();
   uint64_t fp = request.registers.get(architecture.frame_pointer).value_or(0);
   for (int frames = 0; frames < 256 && fp > kPageSize; ++frames) {

@@ -1,7 +1,11 @@
 // One source, built in many ways and with its debug information in many places.
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 
+#include <csignal>
+
+#include "sampler/os/status.h"
 #include "tests/unwind/variants.h"
 
 namespace pausestack::test {
@@ -125,10 +129,15 @@ TEST(GoBuild, IsWalkedAcrossItsStacks) {
   }));
   int rests = 0;
   int clock_reads = 0;
+  int switches = 0;
   for (const Json& thread : sample_variant(target.pid(), 200)) {
     const std::string stack = outline(thread);
     ASSERT_EQ(thread["end"], "complete") << stack;
     rests += stack.find(resting) != std::string::npos ? 1 : 0;
+    if (stack.find("runtime.callers.func1") != std::string::npos) {
+      ++switches;
+      ASSERT_THAT(stack, testing::ContainsRegex(" runtime.systemstack:[0-9]+ runtime.callers:.* main.work:"));
+    }
     if (stack.find("time.now") == std::string::npos) continue;
     ++clock_reads;
     ASSERT_THAT(stack, testing::ContainsRegex(
@@ -136,6 +145,7 @@ TEST(GoBuild, IsWalkedAcrossItsStacks) {
   }
   EXPECT_GT(rests, 0);
   EXPECT_GT(clock_reads, 0);
+  EXPECT_GT(switches, 0);
 }
 
 std::string notes_on_chain(const Target& target, Arguments options = {}, const Setup& setup = {}) {
@@ -203,7 +213,8 @@ struct SilentServer {
     port = ntohs(address.sin_port);
   }
   [[nodiscard]] bool was_called() const {
-    return static_cast<bool>(unwind::FileDescriptor(accept(listener.get(), nullptr, nullptr)));
+    pollfd waiting{.fd = listener.get(), .events = POLLIN};
+    return poll(&waiting, 1, 0) == 1;
   }
 
   unwind::FileDescriptor listener{socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
@@ -241,6 +252,30 @@ TEST(Debuginfod, IsAskedOnlyWithTheFlagAndGivenUpOnInTime) {
   EXPECT_FALSE(server.was_called());
   EXPECT_THAT(notes_on_chain(target, {"--debuginfod", "--debuginfod-timeout", "500ms"}, setup),
               HasSubstr("debuginfod timed out"));
+}
+
+// The running thread gives up its processor only when it is stopped, so its switches count the pauses.
+TEST(Debuginfod, DoesNotHoldUpSampling) {
+  const std::string directory = build_chain("gcc -O2 $C");
+  SilentServer server;
+  const Target target({directory + "/chain"});
+  wait_until_main_sleeps(target.pid());
+  const pid_t worker = pausestack_json({"dump", target.id()})["threads"][1]["tid"];
+  Child recorder(
+      product({"record", "-d", "1h", "-i", "1ms", "--debuginfod", "--debuginfod-timeout", "1h", target.id()}),
+      debuginfod_at(server.port, directory));
+  ASSERT_TRUE(eventually([&] { return server.was_called(); }));
+  const auto stops = [&] { return sampler::read_status(worker).value().voluntary_switches; };
+  const auto before = stops();
+  ASSERT_TRUE(eventually([&] { return stops() > before + 200; }));
+  target.signal(SIGKILL);
+  std::filesystem::remove(directory + "/chain");
+  server.listener = {};
+  ASSERT_EQ(recorder.wait().status, 0);
+  const std::string expected = chain_outline("worker", Detail::kNames);
+  EXPECT_GE(std::ranges::count_if(
+                all_samples(), [&](const Json& thread) { return outline(thread).find(expected) != std::string::npos; }),
+            190);
 }
 
 }  // namespace

@@ -188,10 +188,10 @@ TEST_P(DamagedFiles, CostAtMostTheirOwnNames) {
     if (!section.bytes.empty()) parts.push_back(section.bytes);
   }
 
-  const int rounds = getenv("ROUNDS") ? atoi(getenv("ROUNDS")) : 400;
+  constexpr int kRounds = 1000;
   Dice dice(5);
   int named = 0;
-  for (int round = 0; round < rounds; ++round) {
+  for (int round = 0; round < kRounds; ++round) {
     unwind::Buffer bytes = buffer_from(image);
     const unwind::Bytes part = parts[dice() % parts.size()];
     for (uint64_t count = 1 + dice() % 8; count > 0; --count)
@@ -219,7 +219,7 @@ TEST_P(DamagedFiles, CostAtMostTheirOwnNames) {
     }
     named += has_name ? 1 : 0;
   }
-  EXPECT_GT(named, rounds * 3 / 4);
+  EXPECT_GT(named, kRounds * 3 / 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Modules, DamagedFiles,

@@ -60,6 +60,7 @@ TEST_P(LlvmSymbolizer, GivesTheSameFunctionsLinesAndInlinedCalls) {
   // are shared by functions that were merged. There it is asked again, for the names in the source.
   unwind::Symbolizer symbolizer(false);
   size_t with_inlined_calls = 0;
+  size_t unnamed = 0;
   std::set<uint64_t> named_otherwise;
   for (auto theirs = chains.begin(); const uint64_t address : addresses) {
     const std::vector<unwind::SourceFrame> ours = symbolizer.symbolize(module, address);
@@ -69,6 +70,12 @@ TEST_P(LlvmSymbolizer, GivesTheSameFunctionsLinesAndInlinedCalls) {
     for (size_t i = 0; i < ours.size(); ++i) {
       ASSERT_EQ(place_text(ours[i].file, ours[i].line), place_text(chain[i]["FileName"], chain[i]["Line"])) << chain;
       const std::string name = chain[i]["FunctionName"];
+      // Where the DWARF has lines but no function, it does not look at the symbols in a separate debug file.
+      if (name.empty() && ours.size() == 1) {
+        ASSERT_EQ(ours[0].function, unwind::demangle(module.symbols().find(address)->name));
+        ++unnamed;
+        continue;
+      }
       if (ours[i].function == unwind::demangle(name) || has_short_name(ours[i].function, name)) continue;
       named_otherwise.insert(address);
     }
@@ -86,8 +93,9 @@ TEST_P(LlvmSymbolizer, GivesTheSameFunctionsLinesAndInlinedCalls) {
     }
     ++theirs;
   }
-  fmt::print("{} addresses, {} in inlined calls, {} with the source's name and not the linker's\n", addresses.size(),
-             with_inlined_calls, named_otherwise.size());
+  fmt::print("{} addresses, {} in inlined calls, {} with the source's name and not the linker's, {} unnamed by LLVM\n",
+             addresses.size(), with_inlined_calls, named_otherwise.size(), unnamed);
+  EXPECT_LT(unnamed, kAddresses / 100);
   EXPECT_GT(with_inlined_calls, kAddresses / 10);
 }
 

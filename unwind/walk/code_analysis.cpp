@@ -147,6 +147,8 @@ class EntryTrace {
     if (path.after_call && path.address == function_) return false;
     const auto [seen, is_first] = seen_.try_emplace(path.address, path.state);
     if (is_first) return true;
+    // A function starts with no frame. Go jumps back there from code that follows its calls to panic.
+    if (path.address == function_) return false;
     path.state.join(seen->second);
     // A loop that pops would otherwise never settle.
     if (seen->second.sp.base == Term::Base::kUnknown) path.state.sp = seen->second.sp;

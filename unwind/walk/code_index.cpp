@@ -24,6 +24,16 @@ void mark_go_routine(std::string_view name, Site& site) {
   site.switches_stack = is_any({"systemstack", "asmcgocall", "nanotime1", "walltime", "now"});
 }
 
+// Nor does it say where the frame pointer is saved. That is just below the return address once a frame is built, and
+// `layout` tells whether it is.
+void add_go_frame_pointer(const Architecture& architecture, const FrameLayout* layout, FrameRule& rule) {
+  const int64_t word = architecture.word_size;
+  const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };
+  if (!architecture.is_64_bit() || rule.offset <= word || std::ranges::any_of(rule.saved, is_fp)) return;
+  if (layout == nullptr || layout->from_fp)
+    rule.saved.push_back({.reg = architecture.frame_pointer, .offset = -2 * word});
+}
+
 }  // namespace
 
 size_t CodeIndex::Code::read(uint64_t address, std::span<uint8_t> out) const {
@@ -64,6 +74,7 @@ Site CodeIndex::inspect(CodePoint point) {
   if (!site.call && is_context_start(architecture, code_, point.pc)) site.is_root = site.is_trampoline = true;
   if (module.is_go()) {
     if (const Symbol* symbol = module.symbols().find(address)) mark_go_routine(symbol->name, site);
+    if (site.rule) add_go_frame_pointer(architecture, point.exact ? &layout(point) : nullptr, *site.rule);
   }
   return site;
 }

@@ -12,6 +12,7 @@ constexpr int64_t kSearchBudget = 4'000'000;  // Stack slots looked at in one wa
 constexpr int64_t kFrameCost = 20;
 constexpr int kMaxNestedSearches = 24;
 constexpr uint64_t kMaxStubPushes = 2;
+constexpr int64_t kLargestSwitchingFrame = 1024;
 
 // The caller, or why there is none.
 using Step = std::variant<RawFrame, WalkEnd>;
@@ -160,13 +161,33 @@ class Walk {
 
   Step cross_stacks(RawFrame& frame, const Site& site) {
     const Step by_cfi = site.rule ? apply_rule(*site.rule, frame) : WalkEnd::kStackSwitch;
-    const auto* direct = std::get_if<RawFrame>(&by_cfi);
-    if (direct != nullptr && code_.site(direct->point).call && can_have_called(*direct, frame)) return by_cfi;
+    if (is_direct_caller(by_cfi, frame)) return by_cfi;
     Step step = apply_rule(frame_pointer_rule(architecture_), frame);
+    if (is_direct_caller(step, frame)) return step;
+    // A routine with no frame of its own leaves the frame pointer at its caller's. The return address lies below that,
+    // as far as the caller's frame is long.
+    const int64_t word = architecture_.word_size;
+    for (int64_t size = 2 * word; size <= kLargestSwitchingFrame; size += word) {
+      FrameRule rule = stack_slot_rule(architecture_, 0);
+      rule.base = architecture_.frame_pointer;
+      rule.offset = 2 * word - size;
+      RawFrame trial = frame;
+      const Step below = apply_rule(rule, trial);
+      if (!is_direct_caller(below, frame)) continue;
+      const std::optional<FrameRule>& outer = code_.site(std::get<RawFrame>(below).point).rule;
+      if (outer && outer->offset == size) return below;
+    }
     auto* caller = std::get_if<RawFrame>(&step);
     if (caller == nullptr) return WalkEnd::kStackSwitch;
-    caller->guessed = !can_have_called(*caller, frame);
+    caller->guessed = true;
     return step;
+  }
+
+  bool is_direct_caller(const Step& step, const RawFrame& frame) {
+    const auto* caller = std::get_if<RawFrame>(&step);
+    const std::optional<Instruction> call = caller != nullptr ? code_.site(caller->point).call : std::nullopt;
+    const FrameLayout* layout = call ? code_.layout_after(*call, frame.point) : nullptr;
+    return layout != nullptr && layout->reached;
   }
 
   Step find_caller_without_cfi(RawFrame& frame) {

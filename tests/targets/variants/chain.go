@@ -1,7 +1,8 @@
-// One goroutine blocks in a system call. Another computes and reads the clock, which Go does on another stack.
+// One goroutine blocks in a system call. Another reads the clock and its own stack, which Go does on another stack.
 package main
 
 import (
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -10,10 +11,11 @@ type till struct{ total int64 }
 
 //go:noinline
 func (t *till) count() {
-	for i := 0; i < 20; i++ {
-		t.total += int64(i) ^ t.total
+	var callers [4]uintptr
+	t.total += int64(runtime.Callers(0, callers[:]))
+	for i := 0; i < 8; i++ {
+		t.total += time.Now().UnixNano()
 	}
-	t.total += time.Now().UnixNano()
 }
 
 //go:noinline
