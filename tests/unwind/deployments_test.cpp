@@ -153,9 +153,10 @@ TEST(Deployments, OddPaths) {
 TEST(Deployments, AnotherLibraryAtTheSameAddress) {
   const std::string directory = build_variant(kHostAndPlugins);
   const Target host({directory + "/host", directory + "/first.so", directory + "/other.so"});
-  Child sampler(product({"record", "-d", "1h", "-i", "2ms", "-o", "swap.jsonl", host.id()}));
-  const auto is_recorded = [](const char* name) {
-    return eventually([&] { return read_text("swap.jsonl").find(name) != std::string::npos; });
+  const std::string file = directory + "/swap.jsonl";
+  Child sampler(product({"record", "-d", "1h", "-i", "2ms", "-o", file, host.id()}));
+  const auto is_recorded = [&](const char* name) {
+    return eventually([&] { return read_text(file).find(name) != std::string::npos; });
   };
   ASSERT_TRUE(is_recorded("\"first\""));
   host.signal(SIGUSR1);
@@ -165,7 +166,7 @@ TEST(Deployments, AnotherLibraryAtTheSameAddress) {
 
   std::vector<std::string> names;
   std::set<std::string> addresses;
-  for (const Json& thread : all_samples("swap.jsonl")) {
+  for (const Json& thread : all_samples(file)) {
     for (const Json& frame : thread["frames"]) {
       if (frame["line"] != mark("variants/plugin.c", "plugin") || !frame["module"].dump().ends_with(".so\"")) continue;
       if (names.empty() || names.back() != frame["function"]) names.push_back(frame["function"]);

@@ -92,6 +92,7 @@ TEST(Stacks, TenThousandFramesOfSeveralMiBAreWholeAndCollapsedInText) {
 
 TEST(Stacks, PastTheFrameLimitAreCutMarkedAndCounted) {
   const Target target({build_stacks(), "deep", "asleep", "70000"});
+  wait_until_asleep(target.pid());
   const std::string text = unwrapped(pausestack_text({"record", "-n", "1", target.id()}));
   EXPECT_THAT(text, HasSubstr("[stack incomplete: deeper than the limit of 65,536 frames]"));
   EXPECT_THAT(text, HasSubstr("100% of stacks are incomplete"));
