@@ -64,14 +64,21 @@ class ParameterReader {
   }
 
   void read_all(Dwarf_Die function, std::vector<Argument>& out) {
+    std::vector<Dwarf_Die> parameters;
     for_each_child(function, [&](Dwarf_Die child) {
-      const std::string_view name = text_of(child, DW_AT_name);
-      const std::optional<Dwarf_Die> type = reference_of(child, DW_AT_type);
-      if (tag_of(child) != DW_TAG_formal_parameter || name.empty() || !type || out.size() == kMaxArguments) return;
-      const FrameMemory memory(context_);
-      std::string value = show_value(*type, locate(child, memory), state_.architecture, memory);
-      out.push_back({std::string(name.substr(0, 256)), std::move(value), memory.read_late()});
+      if (tag_of(child) == DW_TAG_formal_parameter && parameters.size() < kMaxArguments) parameters.push_back(child);
     });
+    // gcc lists those of an inlined call backwards.
+    std::ranges::stable_sort(parameters, {},
+                             [](Dwarf_Die die) { return reference_of(die, DW_AT_abstract_origin).value_or(die).addr; });
+    for (const Dwarf_Die parameter : parameters) {
+      const std::string_view name = text_of(parameter, DW_AT_name);
+      const std::optional<Dwarf_Die> type = reference_of(parameter, DW_AT_type);
+      if (name.empty() || !type) continue;
+      const FrameMemory memory(context_);
+      std::string value = show_value(*type, locate(parameter, memory), state_.architecture, memory);
+      out.push_back({std::string(name.substr(0, 256)), std::move(value), memory.read_late()});
+    }
   }
 
  private:

@@ -71,7 +71,9 @@ Site CodeIndex::inspect(CodePoint point) {
                            : (entry != 0 && address - entry < kEntryCodeSize &&
                               function_start(point).value_or(0) <= entry + site.region->bias) ||
                                  (!point.exact && follows_clone(code_, point.pc));
-  if (!site.call && is_context_start(architecture, code_, point.pc)) site.is_root = site.is_trampoline = true;
+  // The lazy binder has the same instruction, but unlike this routine it has a caller and CFI that leads there.
+  if (!site.call && (!point.exact || !site.rule) && is_context_start(architecture, code_, point.pc))
+    site.is_root = site.is_trampoline = true;
   if (module.is_go()) {
     if (const Symbol* symbol = module.symbols().find(address)) mark_go_routine(symbol->name, site);
     if (site.rule) add_go_frame_pointer(architecture, point.exact ? &layout(point) : nullptr, *site.rule);
