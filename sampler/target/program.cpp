@@ -12,6 +12,8 @@
 namespace pausestack::sampler {
 namespace {
 
+constexpr size_t kCheapToRead = 100;  // Mappings.
+
 std::shared_ptr<const FileDescriptor> open_other_root(pid_t tid) {
   FileDescriptor root = open_directory(proc_path(tid, "root"));
   struct stat theirs {};
@@ -54,7 +56,13 @@ ProgramImage::ProgramImage(pid_t pid, pid_t tid, uint64_t stack_start, ModuleLoa
 
 void ProgramImage::refresh(pid_t tid) {
   std::vector<Mapping> mappings;
-  ration_.spend([&] { mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or("")); });
+  const auto read = [&] { mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or("")); };
+  // A sample taken while the ration is used up is walked with an old map, so a map that is cheap to read has none.
+  if (mappings_.size() <= kCheapToRead) {
+    read();
+  } else {
+    ration_.spend(read);
+  }
   if (mappings.empty()) return;
   mappings_ = std::move(mappings);
 
