@@ -32,12 +32,16 @@ TEST(Package, ManualAndCompletionsAreInStepWithHelp) {
       words_of(shell("installed/bin/pausestack --help | sed '1,/^Commands/d' | awk '{print $1}'"));
   ASSERT_EQ(commands.size(), 8U);
   for (const std::string& command : commands) {
-    const std::set<std::string> expected = words_of(shell("installed/bin/pausestack " + command + " --help" + flags));
+    const auto flags_in = [&](const std::string& line) {
+      return words_of(shell(fmt::format("C={}; {}{}", command, line, flags)));
+    };
+    const std::set<std::string> expected = flags_in("installed/bin/pausestack $C --help");
     EXPECT_EQ(complete(command + " --"), expected);
-    EXPECT_EQ(words_of(shell("grep '^  " + command + ") specs' installed/share/zsh/*/_pausestack" + flags)), expected);
-    EXPECT_EQ(words_of(shell("MANWIDTH=200 man -l installed/share/man/man1/pausestack.1 | sed -n '/^   pausestack " +
-                             command + "/,/^   [a-z]\\|^[A-Z]/p'" + flags)),
-              expected);
+    EXPECT_EQ(flags_in(R"x(grep "^  $C) specs" installed/share/zsh/*/_pausestack)x"), expected);
+    EXPECT_EQ(
+        flags_in(
+            R"(MANWIDTH=200 man -l installed/share/man/man1/pausestack.1 | sed -n "/^   pausestack $C/,/^   [a-z]\|^[A-Z]/p")"),
+        expected);
   }
   EXPECT_EQ(complete("dump --stop a"), words_of("all"));
   EXPECT_THAT(complete("annot"), testing::Contains("annotate"));

@@ -114,7 +114,7 @@ class WaitGraph {
     std::vector<Id> cycle = {member};
     for (Id id = next_of(member); id != member; id = next_of(id)) cycle.push_back(id);
     if (std::ranges::none_of(cycle, [this](Id id) { return is_contention(id); })) return;
-    std::ranges::rotate(cycle, std::ranges::min_element(cycle));
+    std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
     Deadlock& deadlock = found.emplace_back();
     for (const Id id : cycle) {
       if (nodes_[id].stay != nullptr) deadlock.cycle.push_back(*nodes_[id].stay);

@@ -12,7 +12,8 @@ namespace {
 void put(std::string& out, const Json& record) {
   Json kept;
   for (const auto& [key, value] : record.items()) {
-    if (!value.empty() && value != false && value != "") kept[key] = value;
+    const bool is_blank = value.is_string() && value.get_ref<const std::string&>().empty();
+    if (!value.empty() && value != false && !is_blank) kept[key] = value;
   }
   out += to_text(kept);
   out += '\n';

@@ -20,8 +20,8 @@ std::vector<Change> rows_to_show(std::vector<Change> changes, const Look& look) 
   std::erase_if(changes, [&](const Change& change) {
     return change.is_library && !look.all_frames && (has_own_finding || !change.is_significant);
   });
-  const auto rest = std::ranges::stable_partition(changes, &Change::is_significant);
-  const size_t marked = changes.size() - rest.size();
+  const size_t marked =
+      std::stable_partition(changes.begin(), changes.end(), std::mem_fn(&Change::is_significant)) - changes.begin();
   changes.resize(std::min({changes.size(), std::max(marked, kLeastRows), look.all_frames ? SIZE_MAX : kMostRows}));
   return changes;
 }

@@ -69,7 +69,7 @@ bool only_supervises(const Profile& profile, const Group& group) {
 std::vector<Glimpse> distinct_glimpses(const Profile& profile, const Verdict& verdict, size_t count) {
   const Recording& recording = profile.recording();
   std::vector<Stay> stays = chosen_stays(profile, false);
-  std::ranges::stable_partition(stays, [&](const Stay& stay) {
+  std::stable_partition(stays.begin(), stays.end(), [&](const Stay& stay) {
     const Wait* wait = recording.wait_of(recording.samples[stay.sample]);
     return wait != nullptr && wait->is_for_lock();
   });
@@ -100,9 +100,9 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
     parked.insert(parked.end(), group.parked_stays.begin(), group.parked_stays.end());
   }
   const bool in_full = options.rows || look.all_frames;
-  const auto supervisors =
-      std::ranges::stable_partition(groups, [&](const Group* group) { return !only_supervises(profile, *group); });
-  const size_t workers = std::max(groups.size() - supervisors.size(), std::min<size_t>(groups.size(), 1));
+  const auto supervisors = std::stable_partition(groups.begin(), groups.end(),
+                                                 [&](const Group* group) { return !only_supervises(profile, *group); });
+  const size_t workers = std::max<size_t>(supervisors - groups.begin(), std::min<size_t>(groups.size(), 1));
   const size_t tables = in_full ? groups.size() : std::min(workers, kMostTables);
   for (size_t i = 0; i < tables; ++i) {
     const size_t rows = look.all_frames ? SIZE_MAX : i == 0 ? kFirstTableRows : kLaterTableRows;

@@ -54,8 +54,9 @@ void add_frame(FrameTable& table, const Places& places, const Sample& sample, co
   const bool names_callee = entry.entered != kNone && !places.function_name(entry.entered).empty();
   table.add(kIndent, entry.frame, names_callee ? "in " + function_text(places, entry.entered) : "");
   if (sample.arguments == kNone) return;
-  for (const Argument& argument :
-       std::ranges::equal_range(places.recording().arguments[sample.arguments], entry.depth, {}, &Argument::depth)) {
+  const std::vector<Argument>& all = places.recording().arguments[sample.arguments];
+  for (const Argument& argument : std::span(std::ranges::lower_bound(all, entry.depth, {}, &Argument::depth),
+                                            std::ranges::upper_bound(all, entry.depth, {}, &Argument::depth))) {
     table.add_text("        ", fmt::format("{} = {}{}", printable(argument.name), printable(argument.value),
                                            argument.read_late ? "  (read after the pause)" : ""));
   }

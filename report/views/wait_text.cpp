@@ -45,7 +45,7 @@ std::string lock_text(std::string_view noun, const std::string& object, const st
 std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
   const std::string object = printable(wait.object);
   const std::string owners = owners_text(recording, wait, waiter);
-  const std::string call = fmt::format("in {}({})", printable(wait.call), object);
+  std::string call = fmt::format("in {}({})", printable(wait.call), object);
   switch (wait.kind) {
     case WaitKind::kMutex:
       return lock_text("mutex", object, owners, wait);

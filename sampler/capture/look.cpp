@@ -129,6 +129,8 @@ bool finish_look(Look& look, bool is_first_pause) {
   if (look.asleep) describe_sleep(look);
   snapshot.ran &= !(thread.is_new && is_first_pause && look.asleep);
 
+  // A sleeper keeps its sample for as long as it sleeps, so one taken with an old map is taken again.
+  if (snapshot.ran && look.process->has_stale_map()) thread.asleep_at.reset();
   thread.is_new = false;
   thread.was_running = !look.asleep;
   thread.idle_pauses = 0;

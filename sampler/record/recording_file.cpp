@@ -30,7 +30,7 @@ std::string expand_output_name(std::string_view pattern, std::string_view host, 
   return name;
 }
 
-RecordingFile::RecordingFile(std::optional<std::string> path)
+RecordingFile::RecordingFile(const std::optional<std::string>& path)
     : path_(path.value_or(kDefaultRecording)), is_default_(!path) {
   if (is_default_) return;
   struct stat status {};

@@ -24,7 +24,7 @@ class RecordingFile {
   RecordingFile() = default;
   /// Checks that `path` can be written, and throws std::runtime_error if not. The default file is not checked.
   /// Nothing that exists is touched before `begin`.
-  explicit RecordingFile(std::optional<std::string> path);
+  explicit RecordingFile(const std::optional<std::string>& path);
   RecordingFile(const RecordingFile&) = delete;
   RecordingFile& operator=(const RecordingFile&) = delete;
   ~RecordingFile();

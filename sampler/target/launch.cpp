@@ -48,10 +48,10 @@ void be_witness(int socket) {
   prctl(PR_SET_NAME, "signal-witness");
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
   while (const std::optional<int> signal = receive_number(socket)) {
-    constexpr timespec kPatience{0, 20'000'000};
+    constexpr timespec kGroupSignalDelay{0, 20'000'000};
     sigemptyset(&signals);
     sigaddset(&signals, *signal);
-    send_number(socket, sigtimedwait(&signals, nullptr, &kPatience));
+    send_number(socket, sigtimedwait(&signals, nullptr, &kGroupSignalDelay));
   }
 }
 

@@ -23,6 +23,8 @@ class WatchedProcess {
   /// Reads the map again if it may have changed. `must` overrides the limit on how often.
   void refresh_map(pid_t tid, bool must);
 
+  [[nodiscard]] bool has_stale_map() const { return map_is_stale_; }
+
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool has_exited() const { return has_exited_; }
   /// Null in the middle of an exec, and for a process that we may not read.

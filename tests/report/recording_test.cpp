@@ -75,14 +75,14 @@ TEST(Recording, BadFilesAreRefusedWithTheirLine) {
 }
 
 TEST(Recording, NamesStayTextInEveryView) {
-  write_text("evil", made_up_recording({{9, "main:11 a\x1b[2J\xff\n\u009b\u202eb:21"}}));
+  write_text("evil", made_up_recording({{9, "main:11 a\x1b[2J\xff\n\u009b\u200bb:21"}}));
   for (const Arguments& command : std::vector<Arguments>{
            {"report"}, {"report", "--tree"}, {"report", "--around", "main"}, {"samples"}, {"diff", "evil"}}) {
     Arguments arguments = command;
     arguments.emplace_back("evil");
     const std::string text = pausestack_text(arguments);
     EXPECT_THAT(text, HasSubstr("a\\x1b[2J\ufffd\\n")) << command.back();
-    for (const char* raw : {"\x1b", "\u009b", "\u202e", "\xff"}) EXPECT_THAT(text, Not(HasSubstr(raw)));
+    for (const char* raw : {"\x1b", "\u009b", "\u200b", "\xff"}) EXPECT_THAT(text, Not(HasSubstr(raw)));
   }
 }
 

@@ -10,10 +10,13 @@ namespace {
 // A tmux server of our own, with a shell in it.
 class Tmux {
  public:
-  Tmux() { control("-f /dev/null new-session -d -x 110 -y 24 'PS1=$ bash --norc'"); }
+  Tmux()
+      : server_(
+            std::stoi(control("-f /dev/null new-session -dP -F '#{pid}' -x 110 -y 24 'PS1=$ HISTFILE= bash --norc'"))) {
+  }
   Tmux(const Tmux&) = delete;
   Tmux& operator=(const Tmux&) = delete;
-  ~Tmux() { run({"tmux", "-S", "tmux.sock", "kill-server"}); }
+  ~Tmux() { kill(server_, SIGTERM); }
 
   static std::string control(const std::string& command) { return shell("tmux -S tmux.sock " + command); }
   static std::string screen() { return control("capture-pane -p"); }
@@ -23,6 +26,9 @@ class Tmux {
     if (eventually([&] { return screen().find(text) != std::string::npos; })) return testing::AssertionSuccess();
     return testing::AssertionFailure() << "no '" << text << "' in\n" << screen();
   }
+
+ private:
+  pid_t server_;
 };
 
 TEST(Top, KeysResizeAndRestore) {

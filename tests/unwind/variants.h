@@ -13,7 +13,7 @@ namespace pausestack::test {
 /// Runs a line of bash in a new directory of the scratch directory, which it returns. $V is the variants' folder.
 inline std::string build_variant(const std::string& line) {
   static int count = 0;
-  const std::string directory = scratch() / fmt::format("variant{}", ++count);
+  std::string directory = scratch() / fmt::format("variant{}", ++count);
   shell(fmt::format("V='{}'; mkdir -m 777 {}; cd {}; {}", source_path("tests/targets/variants"), directory, directory,
                     line));
   return directory;

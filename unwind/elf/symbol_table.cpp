@@ -84,8 +84,8 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
   std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) {
     return a.address != b.address ? a.address < b.address : obscurity(a) < obscurity(b);
   });
-  const auto aliases = std::ranges::unique(symbols_, {}, &Symbol::address);
-  symbols_.erase(aliases.begin(), aliases.end());
+  const auto is_alias = [](const Symbol& a, const Symbol& b) { return a.address == b.address; };
+  symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), is_alias), symbols_.end());
 }
 
 // A stub in the procedure linkage table jumps through a slot, and the slot's relocation names the function.
