@@ -45,7 +45,7 @@ Session::Session(const SessionOptions& options, RecordingFile& file, Launch* lau
       signals_(signals),
       recording_(start_recording(options.plan)),
       writer_(recording_),
-      recorder_(recording_, writer_, {options.capture.with_arguments, options.source_map}),
+      recorder_(recording_, writer_, {options.capture.with_arguments, options.source_map, options.plan.is_dump}),
       loop_(options.target, options.debug, options.capture, options.plan, queue_),
       progress_event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (options.print) printer_.emplace(recording_, *options.print);

@@ -1,12 +1,13 @@
 #include "report/analysis/call_tree.h"
 
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
 
 namespace pausestack::report {
 namespace {
 
-// SplitMix64's finaliser: sums of these tell sets of stacks apart.
+// SplitMix64's finaliser: sums of these tell sets of samples apart.
 uint64_t scramble(uint64_t x) {
   x = (x + 1) * 0x9e3779b97f4a7c15;
   x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9;
@@ -14,17 +15,33 @@ uint64_t scramble(uint64_t x) {
   return x ^ (x >> 31U);
 }
 
-// The node of each stack. An array is many times faster, but too costly to set up for a few stays of a large recording.
-class NodeCache {
+// A value for each id. An array is many times faster, but too costly to set up for a few stays of a large recording.
+template <typename T>
+class IdMap {
  public:
-  NodeCache(size_t stacks, size_t stays) : dense_(stays * 64 >= stacks ? stacks : 0, kNone) {}
+  IdMap(size_t ids, size_t stays, T initial) : dense_(stays * 64 >= ids ? ids : 0, initial), initial_(initial) {}
 
-  Id& operator[](Id stack) { return dense_.empty() ? sparse_.try_emplace(stack, kNone).first->second : dense_[stack]; }
+  T& operator[](Id id) { return dense_.empty() ? sparse_.try_emplace(id, initial_).first->second : dense_[id]; }
 
  private:
-  std::vector<Id> dense_;
-  std::unordered_map<Id, Id> sparse_;
+  std::vector<T> dense_;
+  std::unordered_map<Id, T> sparse_;
+  T initial_;
 };
+
+// Each sample once, with its whole weight, in the order in which their stacks lie in memory.
+std::vector<std::pair<Id, double>> weigh_samples(const Profile& profile, std::span<const Stay> stays) {
+  IdMap<double> weights(profile.recording().samples.size(), stays.size(), 0);
+  std::vector<std::pair<Id, double>> samples;
+  for (const Stay& stay : stays) {
+    double& weight = weights[stay.sample];
+    if (weight == 0) samples.emplace_back(stay.sample, 0);
+    weight += std::max(profile.weight(stay), std::numeric_limits<double>::min());
+  }
+  std::ranges::sort(samples);
+  for (auto& [sample, weight] : samples) weight = weights[sample];
+  return samples;
+}
 
 class TreeBuilder {
  public:
@@ -33,7 +50,7 @@ class TreeBuilder {
         grain_(grain),
         all_frames_(all_frames),
         nodes_(nodes),
-        known_(places.recording().stacks.size(), stays) {}
+        known_(places.recording().stacks.size(), stays, kNone) {}
 
   // Each stack is visited once, however many others are built on it.
   Id node_of(Id stack) {
@@ -68,7 +85,7 @@ class TreeBuilder {
   Grain grain_;
   bool all_frames_;
   std::vector<CallTree::Node>& nodes_;
-  NodeCache known_;
+  IdMap<Id> known_;
   std::unordered_map<uint64_t, Id> children_;
   std::vector<Id> pending_;
 };
@@ -84,11 +101,10 @@ CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain gr
                  return own == kNone || places.is_folded(own);
                });
   TreeBuilder builder(places, grain, all_frames, stays.size(), nodes_);
-  for (const Stay& stay : stays) {
-    const Sample& sample = profile.recording().samples[stay.sample];
-    const double weight = profile.weight(stay);
+  for (const auto& [id, weight] : weigh_samples(profile, stays)) {
+    const Sample& sample = profile.recording().samples[id];
     const Id leaf = builder.node_of(sample.stack);
-    nodes_[leaf].cost.add({weight, sample.state == State::kRunning ? weight : 0, scramble(sample.stack)});
+    nodes_[leaf].cost.add({weight, sample.state == State::kRunning ? weight : 0, scramble(id)});
     nodes_[leaf].self += weight;
   }
   for (size_t node = nodes_.size() - 1; node > 0; --node) nodes_[nodes_[node].parent].cost.add(nodes_[node].cost);

@@ -55,22 +55,22 @@ std::string role_name(const Places& places, Id frame_id) {
 
 struct Evidence {
   Start start;
-  bool always_same_callee = true;
+  size_t samples = 0;
+  size_t in_callee = 0;  // Those that went from the first frame into the function of the second.
 
-  void add(const Places& places, const Start& seen) {
-    if (start.first == kNone) {
-      if (seen.first != kNone || start.library_start == kNone) start = seen;
-    } else if (seen.first != kNone) {
-      always_same_callee &= seen.second != kNone && start.second != kNone &&
-                            places.key(seen.second, Grain::kFunction) == places.key(start.second, Grain::kFunction);
-    }
+  void add(const Places& places, const Evidence& seen) {
+    if (start.first == kNone && (seen.start.first != kNone || start.library_start == kNone)) start = seen.start;
+    if (seen.start.first == kNone) return;
+    if (start.second == kNone) start.second = seen.start.second;
+    samples += seen.samples;
+    const auto callee = [&](const Start& of) { return places.key(of.second, Grain::kFunction); };
+    if (seen.start.second != kNone && callee(seen.start) == callee(start)) in_callee += seen.in_callee;
   }
 
-  // A lambda that only calls one function is a trampoline too.
+  // A lambda that does next to nothing but call one function is a trampoline too.
   [[nodiscard]] Id frame(const Places& places) const {
     if (start.first == kNone) return start.library_start;
-    const bool wraps = always_same_callee && start.second != kNone && is_lambda(places.function_name(start.first));
-    return wraps ? start.second : start.first;
+    return 20 * in_callee > 19 * samples && is_lambda(places.function_name(start.first)) ? start.second : start.first;
   }
 };
 
@@ -82,15 +82,13 @@ std::vector<std::string> thread_roles(const Places& places) {
   std::vector<Evidence> evidence(recording.threads.size());
   for (const Stay& stay : recording.stays()) {
     const Sample& sample = recording.samples[stay.sample];
-    if (sample.end == End::kComplete && sample.stack != kNone) evidence[stay.thread].add(places, starts[sample.stack]);
+    if (sample.end == End::kComplete && sample.stack != kNone)
+      evidence[stay.thread].add(places, {starts[sample.stack], 1, 1});
   }
   // Threads started in one lambda share a role, even if they were seen in different calls of it.
   std::map<Id, Evidence> by_start;
   for (const Evidence& own : evidence) {
-    if (own.start.first == kNone) continue;
-    Evidence& shared = by_start[places.key(own.start.first, Grain::kLine)];
-    shared.add(places, own.start);
-    shared.always_same_callee &= own.always_same_callee;
+    if (own.start.first != kNone) by_start[places.key(own.start.first, Grain::kLine)].add(places, own);
   }
   std::vector<std::string> roles;
   for (Id thread = 0; thread < recording.threads.size(); ++thread) {

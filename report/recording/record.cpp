@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "report/recording/format.h"
@@ -57,10 +58,44 @@ class Record::Parser {
   int depth_ = 0;
 };
 
+// Nearly every line is a pause as the writer spells it, with whole numbers only. Taking those directly halves the
+// time to read a recording. False for any other line.
+bool Record::parse_pause(std::string_view line) {
+  const auto take = [&line](std::string_view text) {
+    const bool is_there = line.starts_with(text);
+    if (is_there) line.remove_prefix(text.size());
+    return is_there;
+  };
+  if (!take(R"({"type":"pause")")) return false;
+  fields_.push_back({"type", 0, 1, false});
+  values_.push_back({std::string("pause")});
+  for (const std::string_view key :
+       {R"(,"ns":)", R"(,"weight":)", R"(,"held_us":)", R"(,"ran":)", R"(,"still":)", R"(,"gone":)"}) {
+    if (!take(key)) continue;
+    Field& field =
+        fields_.emplace_back(Field{std::string(key.substr(2, key.size() - 4)), values_.size(), 0, take("[")});
+    do {
+      uint64_t number = 0;
+      const auto [end, error] = std::from_chars(line.begin(), line.end(), number);
+      if (error != std::errc()) return false;
+      line = {end, line.end()};
+      values_.push_back({number});
+      ++field.count;
+    } while (field.is_list && take(","));
+    if (field.is_list && !take("]")) return false;
+  }
+  return line == "}";
+}
+
 bool Record::parse(std::string_view line) {
-  fields_.clear();
-  values_.clear();
-  last_key_ = {};
+  const auto clear = [this] {
+    fields_.clear();
+    values_.clear();
+    last_key_ = {};
+  };
+  clear();
+  if (parse_pause(line)) return true;
+  clear();
   Parser parser(*this);
   return nlohmann::json::sax_parse(line.data(), line.data() + line.size(), &parser);
 }

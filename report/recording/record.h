@@ -45,6 +45,7 @@ class Record {
     size_t first, count;
     bool is_list;
   };
+  bool parse_pause(std::string_view line);
   [[nodiscard]] std::span<const Value> find(std::string_view key, bool as_list) const;
 
   std::vector<Field> fields_;

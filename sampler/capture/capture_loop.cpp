@@ -81,7 +81,7 @@ bool CaptureLoop::is_plan_fulfilled() {
   const bool is_time_up =
       plan_.duration && (owed_ > 0 ? Clock::now() : schedule_->next()) > start_.load() + *plan_.duration;
   const bool has_all = plan_.pauses && pauses_ >= *plan_.pauses;
-  if (is_time_up && !has_all && !plan_.starts_at_once) sleep_until(start_.load() + *plan_.duration);
+  if (is_time_up && !has_all) sleep_until(start_.load() + *plan_.duration);
   return (is_time_up || has_all) && !(plan_.follows && !is_stopping_ && add_followed(true));
 }
 
@@ -101,10 +101,24 @@ bool CaptureLoop::wait_for_next_instant() {
   return true;
 }
 
+// Every stack starts in the program or the C library.
+void CaptureLoop::announce_likely_modules() {
+  PauseCapture news{.is_pause = false};
+  for (auto& [pid, process] : processes_.processes()) {
+    if (process.image() == nullptr) continue;
+    for (const unwind::CodeRegion& region : process.image()->space()->regions()) {
+      const bool is_likely =
+          region.module == process.image()->program()->executable || region.path.find("/libc.so") != std::string::npos;
+      if (region.module && is_likely) news.likely_modules.push_back(region.module);
+    }
+  }
+  queue_.push(std::move(news));
+}
+
 void CaptureLoop::take_pause(Tracer& tracer) {
   const TimePoint start = Clock::now();
   PauseTiming timing;
-  PauseCapture capture = capturer_.capture(tracer, timing);
+  PauseCapture capture = capturer_.capture(tracer, !plan_.is_dump || pauses_ + 1 >= plan_.pauses, timing);
   const TimePoint end = Clock::now();
   summary_.target_exited = processes_.has_ended();
   if (summary_.target_exited || !processes_.has_threads()) {
@@ -125,7 +139,7 @@ void CaptureLoop::take_pause(Tracer& tracer) {
   slowed_ += gap_ > plan_.interval ? 1 : 0;
 
   // The first pause opens every file and copies every stack, which says nothing about the rest.
-  if (pauses_++ > 0) {
+  if (pauses_++ > 0 && !plan_.is_dump) {
     const Duration busy = end - start - (timing.hold_end - timing.hold_start) + timing.held;
     gap_ = governor_.update(timing.shared_core ? busy : timing.held, busy, end - last_pause_);
     schedule_->set_mean_gap(gap_);
@@ -154,9 +168,10 @@ void CaptureLoop::trace_until_spent() {
 LoopSummary CaptureLoop::run() {
   is_done_ = !sleep_until(Clock::now() + plan_.delay);
   if (!is_done_) processes_.update();
+  if (plan_.is_dump) announce_likely_modules();
   start_ = Clock::now();
   schedule_.emplace(start_, plan_.interval, plan_.seed);
-  owed_ = plan_.starts_at_once ? 1 : 0;
+  owed_ = plan_.is_dump ? 1 : 0;
   while (!is_done_) {
     pid_t tracer = 0;
     std::async(std::launch::async, [&] {
@@ -168,7 +183,7 @@ LoopSummary CaptureLoop::run() {
   }
   summary_.duration = Clock::now() - start_.load();
   summary_.pauses = pauses_;
-  if (plan_.starts_at_once) summary_.missed = summary_.late = slowed_ = 0;
+  if (plan_.is_dump) summary_.missed = summary_.late = slowed_ = 0;
   add_notes();
   return summary_;
 }

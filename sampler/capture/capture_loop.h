@@ -18,7 +18,7 @@ struct Plan {
   std::optional<Duration> duration;
   std::optional<uint64_t> pauses;
   uint64_t least_pauses = 0;  ///< Taken even if `duration` is over.
-  bool starts_at_once = false;
+  bool is_dump = false;       ///< The first pause comes at once, and only it and the last look at idle threads.
   uint64_t seed = 0;
   double most_held = 0.10;
   bool follows = false;  ///< Also sample the processes that the target waits for.
@@ -52,6 +52,7 @@ class CaptureLoop {
   bool wait_for_next_instant();
   bool is_plan_fulfilled();
   bool add_followed(bool wait);
+  void announce_likely_modules();
   void take_pause(Tracer& tracer);
   void trace_until_spent();
   void add_notes();

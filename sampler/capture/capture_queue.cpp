@@ -8,6 +8,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kMostBytes = 512 << 20;
+constexpr uint64_t kUrgentPushes = 2;  // These start the loading of symbols.
 constexpr size_t kWakingBytes = 4 << 20;
 
 }  // namespace
@@ -18,7 +19,7 @@ void CaptureQueue::push(PauseCapture capture) {
   const std::lock_guard lock(mutex_);
   waiting_.push_back(std::move(capture));
   bytes_ += bytes;
-  if (std::exchange(is_first_, false) || bytes_ > kWakingBytes) changed_.notify_all();
+  if (++pushes_ <= kUrgentPushes || bytes_ > kWakingBytes) changed_.notify_all();
 }
 
 bool CaptureQueue::is_full() {
@@ -37,7 +38,7 @@ bool CaptureQueue::take(std::vector<PauseCapture>& batch) {
   std::unique_lock lock(mutex_);
   is_recording_ = false;
   changed_.notify_all();
-  if (!is_closed_ && bytes_ <= kWakingBytes && !(waiting_.size() == 1 && batch.capacity() == 0))
+  if (!is_closed_ && bytes_ <= kWakingBytes && (waiting_.empty() || pushes_ > kUrgentPushes))
     changed_.wait_for(lock, 20ms);
   std::swap(batch, waiting_);
   bytes_ = 0;

@@ -30,7 +30,7 @@ class CaptureQueue {
   std::vector<PauseCapture> waiting_;
   std::vector<pid_t> followed_;
   size_t bytes_ = 0;
-  bool is_first_ = true;
+  uint64_t pushes_ = 0;
   bool is_recording_ = false;
   bool is_closed_ = false;
 };

@@ -32,12 +32,12 @@ bool waits_for_owner(const WatchedThread& thread) {
 
 }  // namespace
 
-PauseCapture Capturer::capture(Tracer& tracer, PauseTiming& timing) {
+PauseCapture Capturer::capture(Tracer& tracer, bool checks_idle, PauseTiming& timing) {
   PauseCapture capture{.gone = processes_.update()};
   shares_core_ = has_lock_owners_ = false;
   {
     Pause pause(tracer);
-    look_at_active_threads(pass_over_idle_threads(pause), pause);
+    look_at_active_threads(pass_over_idle_threads(checks_idle, pause), pause);
     if (options_.stop == StopMode::kAll) pause.gather(Clock::now() + kStragglerStep, false);
     release_stopped(pause, kGrace);
     wait_for_stragglers(pause);
@@ -56,7 +56,7 @@ PauseCapture Capturer::capture(Tracer& tracer, PauseTiming& timing) {
 }
 
 // Threads that have been idle come first, so that those likely to be running are stopped last and together.
-std::vector<Capturer::Member> Capturer::pass_over_idle_threads(Pause& pause) {
+std::vector<Capturer::Member> Capturer::pass_over_idle_threads(bool checks_idle, Pause& pause) {
   std::vector<Member> active;
   for (auto& [pid, process] : processes_.processes()) {
     if (process.is_denied()) note(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
@@ -64,7 +64,7 @@ std::vector<Capturer::Member> Capturer::pass_over_idle_threads(Pause& pause) {
     for (auto& [tid, thread] : process.threads()) {
       if (thread.was_running || waits_for_owner(thread) || (thread.idle_pauses == 0 && !thread.is_new)) {
         active.emplace_back(&process, &thread);
-      } else if (options_.stop == StopMode::kAll || !is_unmoved(thread)) {
+      } else if (options_.stop == StopMode::kAll || ((checks_idle || thread.is_new) && !is_unmoved(thread))) {
         look_at({&process, &thread}, pause);
       } else if (++thread.idle_pauses == kIdlePausesToClose) {
         thread.close_spare_files();

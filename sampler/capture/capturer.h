@@ -32,7 +32,8 @@ class Capturer {
  public:
   Capturer(ProcessSet& processes, const CaptureOptions& options) : processes_(processes), options_(options) {}
 
-  PauseCapture capture(Tracer& tracer, PauseTiming& timing);
+  /// Without `checks_idle`, threads that have been idle are taken to be so still; the next full pause tells.
+  PauseCapture capture(Tracer& tracer, bool checks_idle, PauseTiming& timing);
 
   /// Says what the pauses so far did to the target or the numbers, if anything.
   [[nodiscard]] std::vector<std::string> closing_notes() const;
@@ -40,7 +41,7 @@ class Capturer {
  private:
   using Member = std::pair<WatchedProcess*, WatchedThread*>;
 
-  std::vector<Member> pass_over_idle_threads(Pause& pause);
+  std::vector<Member> pass_over_idle_threads(bool checks_idle, Pause& pause);
   void look_at_active_threads(std::vector<Member> active, Pause& pause);
   void look_at(const Member& member, Pause& pause);
   void stop(Look& look, Pause& pause);

@@ -133,7 +133,7 @@ bool finish_look(Look& look, bool is_first_pause) {
   if (snapshot.ran && look.process->has_stale_map()) thread.asleep_at.reset();
   thread.is_new = false;
   thread.was_running = !look.asleep;
-  thread.idle_pauses = 0;
+  thread.idle_pauses = snapshot.ran ? 0 : 1;
   thread.futex = look.futex;
   if (!snapshot.has_same_stack) thread.stack_size = snapshot.stack.size();
   return true;

@@ -36,6 +36,7 @@ struct PauseCapture {
   bool is_pause = true;  ///< False if there was no thread to look at.
   std::vector<ThreadSnapshot> threads;
   std::vector<uint64_t> gone;
+  std::vector<std::shared_ptr<unwind::Module>> likely_modules;  ///< Worth loading while the first pause is taken.
   std::vector<std::string> notes;
 };
 

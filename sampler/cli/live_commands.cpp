@@ -27,11 +27,11 @@ sampler::SessionOptions session_options(const Options& options, const sampler::L
   if (options.print) session.print = stdout_look(options.all_frames);
   if (options.command == Command::kDump) {
     // The first pause is the dump. The others tell a deadlock from contention, and spinning from work.
-    plan.starts_at_once = true;
+    plan.is_dump = true;
     plan.interval = 2ms;
-    plan.duration = 150ms;
+
     plan.pauses = 10;
-    plan.least_pauses = 2;
+
   } else if (options.command == Command::kRecord && launch == nullptr && !plan.pauses && !plan.duration) {
     plan.duration = 3s;
   }
@@ -94,7 +94,8 @@ int run_live_command(const Options& options) {
   // From here on a signal may simply end us, unless there is a command to pass it on to.
   if (!launch) signals.reset();
   const int status = show_result(session, options, file);
-  if (session.is_wedged()) _exit(status);
+  // Taking a session apart piece by piece is slow for many threads, and for a wedged one would never end.
+  if (session.is_wedged() || (!launch && std::cout)) _exit(status);
   if (!launch) return status;
 
   launch->poll();

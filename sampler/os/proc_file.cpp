@@ -81,6 +81,9 @@ void raise_file_limit() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   if (setrlimit(RLIMIT_NOFILE, &limit) == 0) spare_descriptors = static_cast<int64_t>(limit.rlim_cur / 4 * 3) - 64;
+  // Once there are threads, each doubling of the descriptor table waits some 10 ms for RCU. So it is grown now.
+  const FileDescriptor highest(
+      fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 32768) - 1)));
 }
 
 std::optional<std::string_view> ProcFile::read() {

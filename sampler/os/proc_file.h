@@ -29,7 +29,7 @@ std::vector<int> list_numbers(const FileDescriptor& directory);
 /// The arguments of a process joined by spaces, or its name if it has none.
 std::string command_line(pid_t pid);
 
-/// Raises the limit on open files as far as allowed, and lets ProcFile use most of it.
+/// Raises the limit on open files as far as allowed, and lets ProcFile use most of it. Call it before starting threads.
 void raise_file_limit();
 
 /// A small file of one thread that is read again and again.

@@ -38,6 +38,7 @@ Recorder::Recorder(report::Recording& recording, report::Writer& writer, const R
     : recording_(recording),
       writer_(writer),
       with_arguments_(options.with_arguments),
+      is_in_a_hurry_(options.is_in_a_hurry),
       symbolizer_(options.with_arguments),
       namer_(recording, writer, symbolizer_, options.source_map) {}
 
@@ -45,9 +46,8 @@ report::PauseChanges Recorder::record(PauseCapture& capture) {
   report::PauseChanges changes{capture.pause};
   recording_.notes.insert(recording_.notes.end(), capture.notes.begin(), capture.notes.end());
   gone_.insert(gone_.end(), capture.gone.begin(), capture.gone.end());
+  if (is_in_a_hurry_) load_new_modules(capture);
   if (!capture.is_pause) return changes;
-
-  load_new_modules(capture);
   for (ThreadSnapshot& snapshot : capture.threads) {
     KnownProgram& program = know(snapshot);
     KnownThread& thread = know_thread(snapshot, program);
@@ -71,6 +71,8 @@ report::PauseChanges Recorder::record(PauseCapture& capture) {
 void Recorder::load_new_modules(const PauseCapture& capture) {
   constexpr size_t kMostTrialWalks = 8;
   std::vector<unwind::Module*> modules;
+  modules.reserve(capture.likely_modules.size());
+  for (const std::shared_ptr<unwind::Module>& module : capture.likely_modules) modules.push_back(module.get());
   size_t walks = 0;
   for (const ThreadSnapshot& snapshot : capture.threads) {
     if (programs_.contains(snapshot.program.get()) || snapshot.failure || ++walks > kMostTrialWalks) continue;

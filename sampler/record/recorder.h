@@ -14,6 +14,7 @@ namespace pausestack::sampler {
 struct RecorderOptions {
   bool with_arguments = false;
   report::SourceMap source_map;
+  bool is_in_a_hurry = false;  ///< Load modules side by side, though that may take the target's processor.
 };
 
 /// Walks and names what a pause has copied. The one place where the unwinder's types become the recording's.
@@ -52,6 +53,7 @@ class Recorder {
   report::Recording& recording_;
   report::Writer& writer_;
   bool with_arguments_;
+  bool is_in_a_hurry_;
   unwind::Symbolizer symbolizer_;
   FrameNamer namer_;
   WaitResolver resolver_;

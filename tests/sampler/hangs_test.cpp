@@ -154,11 +154,9 @@ TEST(Hangs, CycleOfTwoProcessesOverFileLocks) {
 
 TEST(Hangs, HeavyContentionIsNoDeadlock) {
   const Target target({"waits", "contention"});
-  pausestack_text({"-n", "1500", "-i", "300us", target.id()});
-  const Json samples = pausestack_json({"samples", "--all"});
-  for (size_t i = 1; i < samples["pauses"].size(); i += 75) {
-    EXPECT_EQ(pausestack_json({"report", "--to", samples["pauses"][i]["time"].dump() + "s"})["deadlocks"],
-              Json::array());
+  const double seconds = pausestack_json({"record", "-n", "1500", "-i", "300us", target.id()})["duration"];
+  for (int part = 1; part <= 20; ++part) {
+    EXPECT_EQ(pausestack_json({"report", "--to", fmt::format("{}s", seconds * part / 20)})["deadlocks"], Json::array());
   }
   for (int i = 0; i < 10; ++i) EXPECT_EQ(pausestack_json({"dump", target.id()})["deadlocks"], Json::array());
 }

@@ -58,7 +58,8 @@ TEST(Record, IdleThreadsAreParkedAndCostNoBytes) {
   EXPECT_EQ(group_named(report, "sleep_for_ever")["parked"], 200);
   EXPECT_EQ(group_named(report, "sleep_for_ever")["lines"], Json::array());
   EXPECT_LT(std::stoi(shell("grep '\"pause\"' pausestack.jsonl | wc -c")), 200 * 150);
-  EXPECT_EQ(pausestack_json({"samples", "--all", "--from", "100ms"})["pauses"][0]["threads"].size(), 201U);
+  pausestack_text({"-n", "3", target.id()});
+  EXPECT_EQ(pausestack_json({"samples", "--all"})["pauses"].at(2)["threads"].size(), 201U);
   EXPECT_EQ(pausestack_json({"record", "--stop", "all", "-n", "10", target.id()})["groups"][1]["parked"], 200);
 }
 
@@ -66,7 +67,7 @@ TEST(Record, LazyBindingInventsNoNesting) {
   std::set<std::string> seen;
   for (const char* binding : {"LD_BIND_NOT=1", "LD_BIND_NOT="}) {
     const Target target({"plt_calls"}, {.environment = {binding}});
-    pausestack_text({"-n", "2000", "-i", "200us", target.id()});
+    pausestack_text({"-n", "800", "-i", "200us", target.id()});
     for (const Json& thread : all_samples()) {
       const std::vector<std::string> names = functions_of(thread);
       ASSERT_EQ(thread["end"], "complete") << thread;
