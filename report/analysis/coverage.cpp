@@ -7,6 +7,25 @@
 
 namespace pausestack::report {
 
+namespace {
+
+// Whether all the user's code has lines, from sources that fit. Then there is nothing to weigh.
+bool is_all_known(const Places& places) {
+  const Recording& recording = places.recording();
+  bool has_own_code = false;
+  for (Id id = 0; id < recording.frames.size(); ++id) {
+    if (places.is_library(id)) continue;
+    has_own_code = true;
+    const Frame& frame = recording.frames[id];
+    const auto source = recording.sources.find(frame.file);
+    if (frame.line == 0 || (source != recording.sources.end() && source->second.newer_than_binary)) return false;
+    if (frame.module != kNone && !recording.modules[frame.module].problem.empty()) return false;
+  }
+  return has_own_code;
+}
+
+}  // namespace
+
 double Coverage::incomplete_share() const {
   double sum = 0;
   for (const auto& [end, share] : incomplete) sum += share;
@@ -17,8 +36,8 @@ Coverage measure_coverage(const Profile& profile) {
   constexpr double kShareThatMatters = 0.05;
   const Recording& recording = profile.recording();
   const std::vector<Stay> stays = chosen_stays(profile, false);
-  const CallTree tree(profile, stays, Grain::kLine, false);
-  const double total = tree.nodes()[0].cost.weight;
+  double total = 0;
+  for (const Stay& stay : stays) total += profile.weight(stay);
 
   std::vector<bool> has_guess(recording.stacks.size());
   for (Id id = 0; id < has_guess.size(); ++id) {
@@ -32,6 +51,8 @@ Coverage measure_coverage(const Profile& profile) {
     if (sample.stack != kNone && has_guess[sample.stack]) coverage.guessed += profile.weight(stay) / total;
   }
 
+  if (is_all_known(profile.places())) return coverage;
+  const CallTree tree(profile, stays, Grain::kLine, false);
   std::set<Id> newer;
   const std::vector<Row> modules = tally(tree, [&](const CallTree::Node& node) {
     const Frame& frame = recording.frames[node.frame];

@@ -17,6 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLate = 1ms;
+constexpr Duration kLongestBlindness = 5s;
 constexpr uint64_t kMostOwed = 4;
 constexpr size_t kMostFollowed = 256;
 
@@ -27,6 +28,7 @@ CaptureLoop::CaptureLoop(const TargetSpec& target, const unwind::DebugSearch& se
     : processes_(target, search),
       capturer_(processes_, options),
       plan_(plan),
+      is_launched_(target.is_launched),
       queue_(queue),
       stop_event_(eventfd(0, EFD_CLOEXEC)),
       exit_event_(static_cast<int>(syscall(SYS_pidfd_open, target.pid, 0))),
@@ -122,6 +124,8 @@ void CaptureLoop::take_pause(Tracer& tracer) {
   const TimePoint end = Clock::now();
   summary_.target_exited = processes_.has_ended();
   if (summary_.target_exited || !processes_.has_threads()) {
+    // An attach would otherwise wait for ever for a process that it may no longer read.
+    if (!is_launched_ && end - last_pause_ > kLongestBlindness + 20 * gap_) is_stopping_ = true;
     capture.is_pause = false;
     return queue_.push(std::move(capture));
   }
@@ -169,7 +173,7 @@ LoopSummary CaptureLoop::run() {
   is_done_ = !sleep_until(Clock::now() + plan_.delay);
   if (!is_done_) processes_.update();
   if (plan_.is_dump) announce_likely_modules();
-  start_ = Clock::now();
+  start_ = last_pause_ = Clock::now();
   schedule_.emplace(start_, plan_.interval, plan_.seed);
   owed_ = plan_.is_dump ? 1 : 0;
   while (!is_done_) {

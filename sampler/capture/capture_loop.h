@@ -60,6 +60,7 @@ class CaptureLoop {
   ProcessSet processes_;
   Capturer capturer_;
   Plan plan_;
+  bool is_launched_;
   CaptureQueue& queue_;
   FileDescriptor stop_event_, exit_event_;
   std::timed_mutex pause_mutex_;

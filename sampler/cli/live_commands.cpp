@@ -31,6 +31,7 @@ sampler::SessionOptions session_options(const Options& options, const sampler::L
     plan.interval = 2ms;
 
     plan.pauses = 10;
+    plan.duration = 10s;
 
   } else if (options.command == Command::kRecord && launch == nullptr && !plan.pauses && !plan.duration) {
     plan.duration = 3s;

@@ -30,8 +30,11 @@ class TopScreen final : public sampler::SessionView {
   TopScreen(sampler::Session& session, const report::Filter& filter, std::optional<std::string> path)
       : session_(session), view_(filter), path_(std::move(path)) {
     static_cast<void>(std::setlocale(LC_CTYPE, ""));
+    // The session suspends us, between pauses. If ncurses found the default action it would take Ctrl-Z over, and
+    // discard one that arrives while it draws.
+    static_cast<void>(std::signal(SIGTSTP, SIG_IGN));
     initscr();
-    static_cast<void>(std::signal(SIGTSTP, SIG_DFL));  // The session suspends us, between pauses.
+    static_cast<void>(std::signal(SIGTSTP, SIG_DFL));
     cbreak();
     noecho();
     nodelay(stdscr, true);
