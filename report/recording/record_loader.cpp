@@ -120,7 +120,7 @@ void RecordLoader::load_table_entry(std::string_view type, const Record& record)
 void RecordLoader::load_frame(const Record& record) {
   frames_.push_back(recording_.frames.intern({.function = resolve_optional(record["function"], functions_),
                                               .file = resolve_optional(record["file"], files_),
-                                              .line = as_uint32(record["line"]),
+                                              .line = record["file"].is_missing() ? 0 : as_uint32(record["line"]),
                                               .module = resolve_optional(record["module"], modules_),
                                               .address = as_address(record["address"]),
                                               .offset = as_address(record["offset"]),

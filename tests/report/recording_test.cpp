@@ -74,6 +74,12 @@ TEST(Recording, BadFilesAreRefusedWithTheirLine) {
   EXPECT_THAT(pausestack({"report", "."}).err, HasSubstr("Is a directory"));
 }
 
+TEST(Recording, ALineWithoutAFileIsUnknown) {
+  write_text("whole", kSmallRecording);
+  shell(R"(sed 's/"file":0,//' whole > fileless)");
+  EXPECT_EQ(pausestack_json({"diff", "fileless", "fileless"})["groups"][0]["lines"][0]["line"], Json());
+}
+
 TEST(Recording, NamesStayTextInEveryView) {
   write_text("evil", made_up_recording({{9, "main:11 a\x1b[2J\xff\n\u009b\u200bb:21"}}));
   for (const Arguments& command : std::vector<Arguments>{
