@@ -54,6 +54,7 @@ Session::Session(const SessionOptions& options, RecordingFile& file, Launch* lau
   // Buffers for stacks are reused rather than mapped afresh, which would cost page faults while a thread is held.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
 }
 
 void Session::run(SessionView& view) {
@@ -68,6 +69,7 @@ void Session::run(SessionView& view) {
   };
   std::future<void> recording = start([this] { record_pauses(); });
   capturing_ = start([this] { return loop_.run(); });
+  const SpareCores::Membership off_the_target(loop_.spare_cores());
   const std::shared_ptr<void> on_exit(nullptr, [this](void* /*nothing*/) {
     loop_.stop();
     queue_.close();
@@ -98,6 +100,9 @@ void Session::save_copy(RecordingFile& copy) {
 }
 
 void Session::record_pauses() {
+  std::optional<SpareCores::Membership> off_the_target;
+  // A dump is over in a moment, and then it matters more that its symbols are read side by side.
+  if (!options_.plan.is_dump) off_the_target.emplace(loop_.spare_cores());
   lower_priority();
   for (std::vector<PauseCapture> batch; queue_.take(batch);) {
     const std::lock_guard lock(recording_mutex_);

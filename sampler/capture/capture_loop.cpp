@@ -33,7 +33,11 @@ CaptureLoop::CaptureLoop(const TargetSpec& target, const unwind::DebugSearch& se
       stop_event_(eventfd(0, EFD_CLOEXEC)),
       exit_event_(static_cast<int>(syscall(SYS_pidfd_open, target.pid, 0))),
       governor_(plan.interval, plan.most_held),
-      gap_(plan.interval) {}
+      gap_(plan.interval) {
+  // Until a pause has shown the rest, the main thread is the best guess at what is running.
+  if (const std::optional<Stat> stat = read_stat(target.pid); stat && stat->state == 'R')
+    spare_cores_.avoid({stat->cpu});
+}
 
 void CaptureLoop::stop() {
   is_stopping_ = true;
@@ -122,6 +126,7 @@ void CaptureLoop::take_pause(Tracer& tracer) {
   PauseTiming timing;
   PauseCapture capture = capturer_.capture(tracer, !plan_.is_dump || pauses_ + 1 >= plan_.pauses, timing);
   const TimePoint end = Clock::now();
+  spare_cores_.avoid(timing.busy_cpus);
   summary_.target_exited = processes_.has_ended();
   if (summary_.target_exited || !processes_.has_threads()) {
     // An attach would otherwise wait for ever for a process that it may no longer read.
@@ -145,7 +150,7 @@ void CaptureLoop::take_pause(Tracer& tracer) {
   // The first pause opens every file and copies every stack, which says nothing about the rest.
   if (pauses_++ > 0 && !plan_.is_dump) {
     const Duration busy = end - start - (timing.hold_end - timing.hold_start) + timing.held;
-    gap_ = governor_.update(timing.shared_core ? busy : timing.held, busy, end - last_pause_);
+    gap_ = governor_.update(timing.shared_core ? busy : timing.lost, busy, end - last_pause_);
     schedule_->set_mean_gap(gap_);
   }
   if (gap_ > plan_.interval || pauses_ == 1) owed_ = 0;
@@ -153,6 +158,7 @@ void CaptureLoop::take_pause(Tracer& tracer) {
 }
 
 void CaptureLoop::trace_until_spent() {
+  const SpareCores::Membership off_the_target(spare_cores_);
   priority_ = raise_priority(2);
   Tracer tracer;
   while (!tracer.is_spent() && !is_done_) {
@@ -170,6 +176,7 @@ void CaptureLoop::trace_until_spent() {
 }
 
 LoopSummary CaptureLoop::run() {
+  const SpareCores::Membership off_the_target(spare_cores_);
   is_done_ = !sleep_until(Clock::now() + plan_.delay);
   if (!is_done_) processes_.update();
   if (plan_.is_dump) announce_likely_modules();

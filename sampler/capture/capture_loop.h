@@ -8,6 +8,7 @@
 #include "sampler/capture/capturer.h"
 #include "sampler/capture/priority.h"
 #include "sampler/capture/schedule.h"
+#include "sampler/capture/spare_cores.h"
 
 namespace pausestack::sampler {
 
@@ -44,6 +45,8 @@ class CaptureLoop {
   void stop();
   /// While it is owned, no thread of the target is held. Not owned if a pause does not end in time.
   std::unique_lock<std::timed_mutex> between_pauses(Duration patience);
+  /// For other threads of ours to join.
+  SpareCores& spare_cores() { return spare_cores_; }
   [[nodiscard]] uint64_t pauses() const { return pauses_; }
   [[nodiscard]] std::optional<Duration> elapsed() const;
 
@@ -71,6 +74,7 @@ class CaptureLoop {
 
   std::optional<Schedule> schedule_;
   Governor governor_;
+  SpareCores spare_cores_;
   Duration gap_;
   TimePoint last_pause_;
   uint64_t owed_ = 0;  // Instants that fell while idle threads were being checked, to be taken at once.

@@ -21,7 +21,9 @@ constexpr Duration kLongestSharedHold = 60us;  // How long a stopped thread wait
 constexpr Duration kGrace = 200us;             // How long it waits for others to stop.
 constexpr Duration kStragglerStep = 20ms;
 constexpr Duration kStragglerLimit = 500ms;
-constexpr uint32_t kCallStopCredit = 100;
+// A plain stop that finds a thread in a call may have been drawn there. One such stop in this many is let pass; beyond
+// that the thread's core is held first, which is true but doubles what a pause costs it.
+constexpr uint32_t kStopsPerDoubt = 100;
 constexpr uint32_t kIdlePausesToClose = 50;
 constexpr size_t kMostLocksInHold = 16;
 constexpr size_t kMostNotes = 20;
@@ -35,6 +37,7 @@ bool waits_for_owner(const WatchedThread& thread) {
 PauseCapture Capturer::capture(Tracer& tracer, bool checks_idle, PauseTiming& timing) {
   PauseCapture capture{.gone = processes_.update()};
   shares_core_ = has_lock_owners_ = false;
+  cores_held_ = {};
   {
     Pause pause(tracer);
     look_at_active_threads(pass_over_idle_threads(checks_idle, pause), pause);
@@ -47,10 +50,10 @@ PauseCapture Capturer::capture(Tracer& tracer, bool checks_idle, PauseTiming& ti
               options_.stop == StopMode::kNone ? Clock::now()
               : pause.first_request()          ? pause.last_release()
                                                : now,
-              pause.longest_hold(), shares_core_};
+              pause.longest_hold(), pause.longest_loss() + cores_held_, shares_core_};
   }
   if (!has_lock_owners_) read_lock_owners();
-  finish(capture);
+  finish(capture, timing.busy_cpus);
   capture.pause.held_us = std::chrono::duration<float, std::micro>(timing.held).count();
   return capture;
 }
@@ -69,26 +72,27 @@ std::vector<Capturer::Member> Capturer::pass_over_idle_threads(bool checks_idle,
       } else if (++thread.idle_pauses == kIdlePausesToClose) {
         thread.close_spare_files();
       }
-      if (pause.is_holding() && options_.stop != StopMode::kAll && Clock::now() - holding_since_ > kLongestSharedHold)
-        release_stopped(pause, {});
+      release_if_overdue(pause);
     }
   }
   return active;
 }
 
 void Capturer::look_at_active_threads(std::vector<Member> active, Pause& pause) {
-  const auto is_calling = [](const Member& member) { return member.second->call_stop_credit > 0; };
+  const auto is_calling = [](const Member& member) { return member.second->doubt > kStopsPerDoubt; };
   std::ranges::stable_sort(
       active, {}, [&](const Member& member) { return std::pair(is_calling(member), member.second->was_running); });
   const auto first_calling = std::ranges::find_if(active, is_calling);
   for (const Member& member : std::span(active.begin(), first_calling)) {
     look_at(member, pause);
-    if (pause.is_holding() && options_.stop != StopMode::kAll && Clock::now() - holding_since_ > kLongestSharedHold)
-      release_stopped(pause, {});
+    release_if_overdue(pause);
   }
+  if (first_calling != active.end()) look_with_cores_held({first_calling, active.end()}, pause);
+}
+
+void Capturer::look_with_cores_held(std::span<const Member> members, Pause& pause) {
   std::set<int> cpus;
-  for (const auto& [process, thread] : std::span(first_calling, active.end())) {
-    --thread->call_stop_credit;
+  for (const auto& [process, thread] : members) {
     const std::optional<Stat> stat = thread->read_stat();
     if (stat && stat->state == 'R') cpus.insert(thread->stat.cpu = stat->cpu);
   }
@@ -96,16 +100,18 @@ void Capturer::look_at_active_threads(std::vector<Member> active, Pause& pause) 
     ++core_holds_;
     failed_core_holds_ += cores_.take(cpus) ? 0 : 1;
   }
-  for (const Member& member : std::span(first_calling, active.end())) look_at(member, pause);
+  const TimePoint start = Clock::now();
+  for (const Member& member : members) look_at(member, pause);
   cores_.give_back();
+  // A holder's first wake-up, to set its timer, takes about as long as the hold.
+  if (!cpus.empty()) cores_held_ = 2 * (Clock::now() - start);
 }
 
 void Capturer::look_at(const Member& member, Pause& pause) {
   WatchedThread& thread = *member.second;
   Look& look = looks_.emplace_back(Look{member.first, &thread, {.ran = true}});
   if (thread.was_running && options_.stop != StopMode::kNone) {
-    look.spare = unwind::Buffer(thread.stack_size + thread.stack_size / 8 + 1024);
-    if (look.spare.size() < (64 << 10)) std::ranges::fill(look.spare.writable(), 0);  // Takes its page faults now.
+    look.spare = prepare_stack_copy(thread.stack_size, !pause.is_holding());
     look.snapshot.stack.reserve();
   }
   switch (read_if_asleep(look)) {
@@ -189,6 +195,11 @@ void Capturer::read_stopped(const StoppedThread& thread) {
   if (options_.stop == StopMode::kAll) look.switches = look.thread->read_status().value_or(Status()).voluntary_switches;
 }
 
+void Capturer::release_if_overdue(Pause& pause) {
+  if (pause.is_holding() && options_.stop != StopMode::kAll && Clock::now() - holding_since_ > kLongestSharedHold)
+    release_stopped(pause, {});
+}
+
 void Capturer::release_stopped(Pause& pause, Duration patience) {
   pause.gather(Clock::now() + patience, !shares_core_);
   if (pause.has_stopped() && patience > Duration::zero() && !has_lock_owners_) read_lock_owners();
@@ -223,7 +234,8 @@ void Capturer::judge_stop(Look& look) {
     first_short_transfer_ = fmt::format("{} in thread {}", stop.call->name, stop.tid);
   }
   if (options_.stop != StopMode::kAll) {
-    if (stop.call) thread.call_stop_credit = kCallStopCredit;
+    if (stop.call && thread.doubt <= kStopsPerDoubt) thread.doubt += kStopsPerDoubt;
+    if (thread.doubt > 0) --thread.doubt;
     return;
   }
   // Our own stop wakes a sleeper, which then switches twice: to stop, and to sleep again. More than that is running.
@@ -245,7 +257,7 @@ void Capturer::judge_stop(Look& look) {
   if (look.asleep) thread.disturbed_sleep = {*look.asleep, look.switches};
 }
 
-void Capturer::finish(PauseCapture& capture) {
+void Capturer::finish(PauseCapture& capture, std::set<int>& busy_cpus) {
   for (Look& look : looks_) {
     WatchedThread& thread = *look.thread;
     if (look.snapshot.has_same_stack && look.futex == thread.futex && look.futex->owner == 0) continue;
@@ -256,6 +268,7 @@ void Capturer::finish(PauseCapture& capture) {
       if (const std::optional<std::string> text = describe_tracer(thread)) note(*text);
     }
     if (look.has_sample() && finish_look(look, is_first_pause_)) {
+      if (thread.was_running) busy_cpus.insert(thread.stat.cpu);
       capture.threads.push_back(std::move(look.snapshot));
     } else {
       thread.is_gone = true;

@@ -24,7 +24,9 @@ struct CaptureOptions {
 struct PauseTiming {
   TimePoint hold_start, hold_end;  ///< From the first stop asked for to the last release. Equal if there was none.
   Duration held{};                 ///< The longest that one thread was stopped.
-  bool shared_core = false;        ///< A running thread was waiting for our processor all along.
+  Duration lost{};           ///< The same, with the time that its core was held and that it needs to get going again.
+  bool shared_core = false;  ///< A running thread was waiting for our processor all along.
+  std::set<int> busy_cpus;   ///< Where the running threads were.
 };
 
 /// Takes pauses: looks at every thread, stops those that are running, and copies.
@@ -43,14 +45,16 @@ class Capturer {
 
   std::vector<Member> pass_over_idle_threads(bool checks_idle, Pause& pause);
   void look_at_active_threads(std::vector<Member> active, Pause& pause);
+  void look_with_cores_held(std::span<const Member> members, Pause& pause);
   void look_at(const Member& member, Pause& pause);
   void stop(Look& look, Pause& pause);
   void read_lock_owners();
   void read_stopped(const StoppedThread& thread);
+  void release_if_overdue(Pause& pause);
   void release_stopped(Pause& pause, Duration patience);
   void wait_for_stragglers(Pause& pause);
   void judge_stop(Look& look);
-  void finish(PauseCapture& capture);
+  void finish(PauseCapture& capture, std::set<int>& busy_cpus);
   void note(std::string text);
 
   ProcessSet& processes_;
@@ -59,6 +63,7 @@ class Capturer {
   PerfSampler perf_;
   std::deque<Look> looks_;
   TimePoint holding_since_;
+  Duration cores_held_{};
   bool shares_core_ = false;
   bool has_lock_owners_ = false;
   bool is_first_pause_ = true;

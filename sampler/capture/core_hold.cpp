@@ -15,7 +15,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kMostHolders = 32;
-constexpr Duration kLead = 40us;    // For a holder to wake, set its timer and let the target run again.
+// For a holder to wake, set its timer and let the target run again. One that wakes too late holds the target where its
+// own wake-up found it: rightly at the end of a long call, but at that of a short one too often.
+constexpr Duration kLead = 130us;
 constexpr Duration kJitter = 40us;  // So that the target's phase at that first wake-up is forgotten.
 constexpr Duration kPatience = 100us;
 constexpr Duration kLongestHold = 200us;

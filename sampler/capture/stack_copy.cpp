@@ -1,7 +1,11 @@
 #include "sampler/capture/stack_copy.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
+
+#include "sampler/os/process_memory.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -106,6 +110,17 @@ void copy_range(const StackCopyRequest& request, uint64_t sp, unwind::Buffer buf
 }
 
 }  // namespace
+
+// The rehearsal reads our own memory. A read of the target's waits while it forks or unmaps, and would put the look
+// off until that is over.
+unwind::Buffer prepare_stack_copy(size_t size, bool rehearse) {
+  static const ThreadMemory kOwnMemory(getpid());
+  unwind::Buffer buffer(size + size / 8 + 1024);
+  const std::span<uint8_t> bytes = buffer.writable();
+  if (bytes.size() < kLeastOpenCopy) std::ranges::fill(bytes, 0);
+  if (rehearse) static_cast<void>(kOwnMemory.read(reinterpret_cast<uintptr_t>(bytes.data()), bytes.last(256)));
+  return buffer;
+}
 
 void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
   const unwind::Architecture& architecture = request.image.architecture();

@@ -15,6 +15,10 @@ struct StackCopyRequest {
   size_t thread_count;
 };
 
+/// A buffer for a stack that last had `size` bytes, with its page faults taken. With `rehearse` the kernel also copies
+/// into it: after some milliseconds of sleep that code has left the caches, and a first copy takes twice as long.
+unwind::Buffer prepare_stack_copy(size_t size, bool rehearse);
+
 /// Copies a thread's stack from the red zone to its top, and any stack that it has left for the one it is on.
 /// `spare` is used if it is large enough, which saves allocating while the thread is stopped.
 void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy);

@@ -152,7 +152,9 @@ void Pause::poll(Tracer::Tracee& tracee) {
     ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), kRestartUnlessHandled);
   }
   // Time spent queueing for a processor, or finishing a call, is not time that we held it.
-  tracee.held_since = std::max(tracee.held_since, Clock::now() - kLongestWakeUp);
+  const TimePoint now = Clock::now();
+  tracee.time_to_stop = std::min<Duration>(now - tracee.held_since, kLongestWakeUp);
+  tracee.held_since = now - tracee.time_to_stop;
 }
 
 void Pause::wait_for(size_t most_waiting, TimePoint deadline, bool may_spin) {
@@ -193,6 +195,7 @@ void Pause::detach(Tracer::Tracee& tracee) {
   --holding_;
   last_release_ = Clock::now();
   longest_hold_ = std::max<Duration>(longest_hold_, last_release_ - tracee.held_since);
+  longest_loss_ = std::max<Duration>(longest_loss_, last_release_ - tracee.held_since + tracee.time_to_stop);
 }
 
 void Pause::abandon(const std::function<bool(size_t)>& is_hopeless) {

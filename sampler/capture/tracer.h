@@ -50,6 +50,7 @@ class Tracer {
     Phase phase;
     int signal;
     TimePoint held_since;
+    Duration time_to_stop;
   };
 
   static void on_tick(int signal);
@@ -95,6 +96,8 @@ class Pause {
   [[nodiscard]] bool is_holding() const { return holding_ > 0; }
   [[nodiscard]] bool has_stopped() const { return holding_ > waiting_; }
   [[nodiscard]] Duration longest_hold() const { return longest_hold_; }
+  /// The same with the thread's wake-up. That cannot be seen from here, but takes about as long as its stop did.
+  [[nodiscard]] Duration longest_loss() const { return longest_loss_; }
   /// Nothing if no thread was asked to stop.
   [[nodiscard]] std::optional<TimePoint> first_request() const { return first_request_; }
   [[nodiscard]] TimePoint last_release() const { return last_release_; }
@@ -113,7 +116,7 @@ class Pause {
   size_t holding_ = 0, waiting_ = 0;
   size_t first_open_ = 0;  // All before it are done.
   std::optional<TimePoint> tick_set_at_;
-  Duration longest_hold_{};
+  Duration longest_hold_{}, longest_loss_{};
   std::optional<TimePoint> first_request_;
   TimePoint last_release_;
 };

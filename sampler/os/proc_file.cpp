@@ -86,13 +86,13 @@ void raise_file_limit() {
       fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 32768) - 1)));
 }
 
-std::optional<std::string_view> ProcFile::read() {
+std::optional<std::string_view> ProcFile::read(bool keep_open) {
   thread_local std::array<char, 4096> buffer;
   FileDescriptor opened;
   if (!fd_) {
     opened = FileDescriptor(openat(directory_.get(), name_.c_str(), O_RDONLY | O_CLOEXEC));
     if (!opened) return std::nullopt;
-    if (spare_descriptors > 0) {
+    if (keep_open && spare_descriptors > 0) {
       --spare_descriptors;
       std::swap(fd_, opened);
     }

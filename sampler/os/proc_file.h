@@ -45,7 +45,7 @@ class ProcFile {
   ~ProcFile() { close(); }
 
   /// Valid until this thread next reads one. Nothing on failure, with the reason in errno.
-  std::optional<std::string_view> read();
+  std::optional<std::string_view> read(bool keep_open = true);
   void close();
 
  private:

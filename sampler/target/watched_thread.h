@@ -25,10 +25,10 @@ class WatchedThread {
   /// Changes whenever the thread is given a processor. Nothing once it is gone.
   std::optional<uint64_t> run_count();
   /// The text of its syscall file, valid until the next read of any. Nothing on failure, with the reason in errno.
-  std::optional<std::string_view> read_syscall() { return syscall_.read(); }
-  std::optional<Stat> read_stat() { return parse_stat(stat_.read().value_or("")); }
+  std::optional<std::string_view> read_syscall() { return syscall_.read(!is_new); }
+  std::optional<Stat> read_stat() { return parse_stat(stat_.read(!is_new).value_or("")); }
   std::optional<Status> read_status();
-  /// Gives up the descriptors that a thread needs only while it keeps moving.
+  /// Gives up the descriptors that a thread needs only while it keeps moving. A new thread does not keep them either.
   void close_spare_files();
 
   bool is_new = true;
@@ -40,7 +40,7 @@ class WatchedThread {
   Stat stat;
   pid_t inner_tid = 0;
   size_t stack_size = 0;
-  uint32_t call_stop_credit = 0;  ///< Pauses left in which it counts as making many system calls.
+  uint32_t doubt = 0;  ///< Rises when a plain stop finds it in a system call, and falls with every stop.
 
   /// Where `--stop all` last found it asleep.
   struct DisturbedSleep {

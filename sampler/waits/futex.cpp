@@ -47,6 +47,22 @@ struct Barrier {
   uint32_t entered, round, count, shared, left;
 };
 
+// The bytes around a futex word, so that trying one layout after another takes one system call.
+class Surroundings final : public unwind::Memory {
+ public:
+  Surroundings(const unwind::Memory& live, uint64_t word) : live_(live) {
+    copy_.add(word - kReach, live.read_buffer(word - kReach, 2 * kReach));
+  }
+  [[nodiscard]] size_t read(uint64_t address, std::span<uint8_t> out) const override {
+    return (copy_.from(address).size() >= out.size() ? copy_ : live_).read(address, out);
+  }
+
+ private:
+  static constexpr uint64_t kReach = 48;
+  const unwind::Memory& live_;
+  unwind::CopiedMemory copy_;
+};
+
 template <typename T>
 std::optional<T> read_object(const unwind::Memory& memory, uint64_t address) {
   std::array<uint8_t, sizeof(T)> bytes{};
@@ -150,7 +166,8 @@ void FutexWait::read_owner(const unwind::Memory& memory) {
 }
 
 FutexWait classify_futex(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
-                         const unwind::Memory& memory) {
+                         const unwind::Memory& live) {
+  const Surroundings memory(live, call.arguments[0]);
   const Request request{call.arguments[0], call.integer(1) & FUTEX_CMD_MASK, static_cast<uint32_t>(call.arguments[2]),
                         (call.integer(1) & FUTEX_PRIVATE_FLAG) != 0};
   const bool is_pi = request.command == FUTEX_LOCK_PI || request.command == kLockPi2;

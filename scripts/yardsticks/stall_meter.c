@@ -1,11 +1,12 @@
 // A target that measures, from the inside, how long any sampler stops it.
 //
-//   stall_meter IDLE_THREADS DEPTH
+//   stall_meter IDLE_THREADS DEPTH [calls]
 //
 // The main thread spins on the clock DEPTH calls deep; the others sleep as deep.
 // A gap in the clock counts as a stop only if the thread also made a voluntary
 // context switch, which filters out preemption and hypervisor noise.
-// Every gap, whatever its cause, counts as lost time.
+// A gap with a switch of either kind counts as taken, and every gap as lost.
+// With "calls", the main thread makes a tiny system call in every round.
 // Prints "ready"; on SIGTERM prints one JSON line and exits.
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -16,12 +17,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { kMaxStops = 1 << 20, kGapNs = 1500 };
+enum { kMaxStops = 1 << 20, kGapNs = 1500, kShortestSwitchNs = 12000 };
 
 static volatile sig_atomic_t done;
 static long stops[kMaxStops];
-static int stop_count, depth;
-static long lost_ns, elapsed_ns;
+static int stop_count, depth, makes_calls;
+static long taken_ns, lost_ns, elapsed_ns;
 static pthread_barrier_t started;
 
 static void finish(int signal_number) { done = signal_number; }
@@ -32,25 +33,28 @@ static long now_ns(void) {
   return t.tv_sec * 1000000000L + t.tv_nsec;
 }
 
-static long voluntary_switches(void) {
+static struct rusage own_usage(void) {
   struct rusage usage;
   getrusage(RUSAGE_THREAD, &usage);
-  return usage.ru_nvcsw;
+  return usage;
 }
 
 static void spin(void) {
   pthread_barrier_wait(&started);
   puts("ready");
   fflush(stdout);
-  long switches = voluntary_switches();
+  struct rusage usage = own_usage();
   for (long before = now_ns(); !done;) {
+    if (makes_calls) getppid();
     const long after = now_ns();
     elapsed_ns += after - before;
-    if (after - before > kGapNs) {
-      lost_ns += after - before;
-      const long switches_now = voluntary_switches();
-      if (switches_now != switches && stop_count < kMaxStops) stops[stop_count++] = after - before;
-      switches = switches_now;
+    if (after - before > kGapNs) lost_ns += after - before;
+    if (after - before > kShortestSwitchNs) {
+      const struct rusage usage_now = own_usage();
+      const int stopped = usage_now.ru_nvcsw != usage.ru_nvcsw;
+      if (stopped && stop_count < kMaxStops) stops[stop_count++] = after - before;
+      if (stopped || usage_now.ru_nivcsw != usage.ru_nivcsw) taken_ns += after - before;
+      usage = usage_now;
     }
     before = after;
   }
@@ -87,7 +91,8 @@ static int ascending(const void* a, const void* b) {
 static double quantile_us(double q) { return stop_count ? stops[(int)(q * (stop_count - 1))] / 1e3 : 0; }
 
 int main(int argc, char** argv) {
-  if (argc != 3) return fputs("usage: stall_meter IDLE_THREADS DEPTH\n", stderr), 2;
+  if (argc != 3 && argc != 4) return fputs("usage: stall_meter IDLE_THREADS DEPTH [calls]\n", stderr), 2;
+  makes_calls = argc == 4;
   const int idle_threads = atoi(argv[1]);
   depth = atoi(argv[2]);
   signal(SIGTERM, finish);
@@ -100,10 +105,9 @@ int main(int argc, char** argv) {
   qsort(stops, stop_count, sizeof *stops, ascending);
   long total = 0;
   for (int i = 0; i < stop_count; i++) total += stops[i];
-  printf(
-      "{\"stops\":%d,\"median_us\":%.1f,\"p99_us\":%.1f,\"max_us\":%.1f,\"total_us\":%.1f,\"lost_us\":%.1f,\"elapsed_"
-      "us\":%.1f}\n",
-      stop_count, quantile_us(0.5), quantile_us(0.99), quantile_us(1), total / 1e3, lost_ns / 1e3, elapsed_ns / 1e3);
+  printf("{\"stops\":%d,\"median_us\":%.1f,\"p99_us\":%.1f,\"max_us\":%.1f,\"total_us\":%.1f,", stop_count,
+         quantile_us(0.5), quantile_us(0.99), quantile_us(1), total / 1e3);
+  printf("\"taken_us\":%.1f,\"lost_us\":%.1f,\"elapsed_us\":%.1f}\n", taken_ns / 1e3, lost_ns / 1e3, elapsed_ns / 1e3);
   fflush(stdout);
   _exit(0);
 }

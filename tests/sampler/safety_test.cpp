@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -241,6 +242,28 @@ TEST(Safety, FullDiskStillReports) {
 TEST(Safety, ImpossibleRateIsSlowedDownAndSaidSo) {
   const Target target({"hazards", "busy"});
   EXPECT_THAT(pausestack_text({"-i", "2us", "-d", "1s", target.id()}), HasSubstr("Slowed down"));
+}
+
+TEST(Safety, WeKeepOffTheCoreThatTheTargetRunsOn) {
+  cpu_set_t allowed;
+  ASSERT_EQ(sched_getaffinity(0, sizeof allowed, &allowed), 0);
+  if (CPU_COUNT(&allowed) < 2) GTEST_SKIP() << "needs two processors";
+  const Target target({"shares", "solve"});
+  const Child sampler(product({"-d", "1h", target.id()}));
+  wait_for_a_pause();
+  const auto threads_allowed_on = [&](int cpu) {
+    const auto tids = sampler::list_numbers(sampler::open_directory(sampler::proc_path(sampler.pid(), "task")));
+    return std::ranges::count_if(tids, [cpu](pid_t tid) {
+      cpu_set_t own;
+      return sched_getaffinity(tid, sizeof own, &own) == 0 && CPU_ISSET(cpu, &own);
+    });
+  };
+  for (int cpu = 0, moves = 0; moves < 2; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    ++moves;
+    shell(fmt::format("taskset -pc {} {}", cpu, target.id()));
+    EXPECT_TRUE(eventually([&] { return threads_allowed_on(cpu) == 0; })) << cpu;
+  }
 }
 
 TEST(Safety, ShortWritesAreReportedAndAvoidable) {
