@@ -2,11 +2,12 @@
 
 #include <malloc.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <ctime>
+
+#include "sampler/capture/priority.h"
+#include "sampler/os/truncated_files.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -28,15 +29,7 @@ bool is_ready(const std::future<T>& future, Duration patience = {}) {
   return future.wait_for(patience) == std::future_status::ready;
 }
 
-bool is_stop_signal(int signal) { return signal == SIGTSTP || signal == SIGTTIN; }
-
 }  // namespace
-
-std::string host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
 
 Session::Session(const SessionOptions& options, RecordingFile& file, Launch* launch, Signals& signals)
     : options_(options),
@@ -156,7 +149,7 @@ void Session::supervise(SessionView& view, const std::function<bool()>& is_done)
 
 void Session::handle(int signal, SessionView& view) {
   if (signal == SIGWINCH) return view.resize();
-  if (is_stop_signal(signal)) return suspend(view);
+  if (Signals::suspends(signal)) return suspend(view);
   if (launch_ != nullptr) launch_->forward(signal);
   if (launch_ != nullptr && (signal == SIGUSR1 || signal == SIGUSR2)) return;
   loop_.stop();
@@ -192,21 +185,6 @@ void Session::write_end(const LoopSummary& summary) {
   has_ended_ = true;
   writer_.write_end();
   file_.write(writer_.take_text());
-}
-
-int wait_for_command(Launch& launch, Signals& signals) {
-  const FileDescriptor exit_event(static_cast<int>(syscall(SYS_pidfd_open, launch.pid(), 0)));
-  for (;;) {
-    if (launch.poll()) Signals::suspend();
-    if (const std::optional<int> status = launch.exit_status()) return *status;
-    const std::optional<int> signal = signals.wait({exit_event.get(), -1}, kRefreshPeriod);
-    if (!signal || signal == SIGWINCH) continue;
-    if (is_stop_signal(*signal)) {
-      Signals::suspend();
-    } else {
-      launch.forward(*signal);
-    }
-  }
 }
 
 }  // namespace pausestack::sampler

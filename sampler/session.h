@@ -6,10 +6,10 @@
 #include <optional>
 
 #include "sampler/capture/capture_loop.h"
+#include "sampler/os/signals.h"
 #include "sampler/record/live_printer.h"
 #include "sampler/record/recorder.h"
 #include "sampler/record/recording_file.h"
-#include "sampler/signals.h"
 #include "sampler/target/launch.h"
 
 namespace pausestack::sampler {
@@ -87,10 +87,5 @@ class Session {
   uint64_t pauses_seen_ = 0;
   std::future<LoopSummary> capturing_;
 };
-
-/// Waits for a launched command to end, passing signals on to it, and returns its status.
-int wait_for_command(Launch& launch, Signals& signals);
-
-std::string host_name();
 
 }  // namespace pausestack::sampler

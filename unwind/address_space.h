@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "unwind/architecture.h"
+#include "unwind/base/architecture.h"
 #include "unwind/module.h"
 
 namespace pausestack::unwind {

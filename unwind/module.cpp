@@ -1,7 +1,7 @@
 #include "unwind/module.h"
 
+#include "unwind/cfi/cfi_table.h"
 #include "unwind/elf/decompress.h"
-#include "unwind/walk/cfi_table.h"
 
 namespace pausestack::unwind {
 

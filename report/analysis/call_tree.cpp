@@ -53,7 +53,8 @@ class TreeBuilder {
         known_(places.recording().stacks.size(), stays, kNone) {}
 
   // Each stack is visited once, however many others are built on it.
-  Id node_of(Id stack) {
+  Id node_of(Id top) {
+    Id stack = top;
     for (; stack != kNone && known_[stack] == kNone; stack = places_.recording().stacks[stack].caller)
       pending_.push_back(stack);
     Id node = stack == kNone ? 0 : known_[stack];
@@ -62,7 +63,8 @@ class TreeBuilder {
       if (all_frames_ || !places_.is_folded(frame)) node = child(node, frame);
       known_[pending_.back()] = node;
     }
-    return node;
+    // With nothing of the user's on it, as in the loader or an exit handler, a stack stands for its innermost frame.
+    return node == 0 && top != kNone ? child(0, places_.own_frame(top)) : node;
   }
 
  private:

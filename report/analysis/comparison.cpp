@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "report/analysis/call_tree.h"
-#include "report/analysis/names.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {
@@ -40,7 +40,7 @@ Candidates by_function(const Profile& profile, const Group& group, Grain grain) 
       name = fmt::format("{}+{:x}", frame.module == kNone ? "" : base_name(recording.modules[frame.module].path),
                          frame.offset.value_or(frame.address.value_or(0)));
     }
-    std::string text(by_line ? recording.source_text(frame) : "");
+    std::string text(by_line && !recording.has_doubtful_source(frame) ? recording.source_text(frame) : "");
     std::erase_if(text, [](char c) { return c == ' ' || c == '\t'; });
     candidates[name].push_back({row, by_line ? frame.line : 0,
                                 by_line && frame.function != kNone ? recording.functions[frame.function].line : 0,

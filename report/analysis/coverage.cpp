@@ -17,8 +17,7 @@ bool is_all_known(const Places& places) {
     if (places.is_library(id)) continue;
     has_own_code = true;
     const Frame& frame = recording.frames[id];
-    const auto source = recording.sources.find(frame.file);
-    if (frame.line == 0 || (source != recording.sources.end() && source->second.newer_than_binary)) return false;
+    if (frame.line == 0 || recording.has_doubtful_source(frame)) return false;
     if (frame.module != kNone && !recording.modules[frame.module].problem.empty()) return false;
   }
   return has_own_code;
@@ -39,11 +38,7 @@ Coverage measure_coverage(const Profile& profile) {
   double total = 0;
   for (const Stay& stay : stays) total += profile.weight(stay);
 
-  std::vector<bool> has_guess(recording.stacks.size());
-  for (Id id = 0; id < has_guess.size(); ++id) {
-    const Stack& stack = recording.stacks[id];
-    has_guess[id] = recording.frames[stack.frame].guessed || (stack.caller != kNone && has_guess[stack.caller]);
-  }
+  const std::vector<bool> has_guess = recording.stacks_with([&](Id frame) { return recording.frames[frame].guessed; });
   Coverage coverage;
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
@@ -56,8 +51,7 @@ Coverage measure_coverage(const Profile& profile) {
   std::set<Id> newer;
   const std::vector<Row> modules = tally(tree, [&](const CallTree::Node& node) {
     const Frame& frame = recording.frames[node.frame];
-    const auto source = recording.sources.find(frame.file);
-    if (source != recording.sources.end() && source->second.newer_than_binary) newer.insert(frame.file);
+    if (recording.has_doubtful_source(frame)) newer.insert(frame.file);
     coverage.has_unnamed_generated_code |=
         frame.module == kNone && frame.function == kNone && node.cost.weight > total / 100;
     return frame.module;

@@ -7,7 +7,7 @@
 namespace pausestack::report {
 namespace {
 
-// The graph has a node for each thread, and one for each process that is waited for as a whole.
+// The graph has a node for each thread of the run, and one for each process that is waited for as a whole.
 struct Node {
   const Stay* stay = nullptr;
   const Wait* wait = nullptr;
@@ -23,19 +23,20 @@ bool is_firm(const Recording& recording, const Stay& stay, const Wait& wait) {
 
 class WaitGraph {
  public:
-  WaitGraph(const Profile& profile, Id pause)
-      : profile_(profile), pause_(pause), nodes_(profile.recording().threads.size()) {
+  WaitGraph(const Profile& profile, const Run& run, Id pause)
+      : profile_(profile), pause_(pause), first_thread_(run.first_thread), nodes_(run.end_thread - run.first_thread) {
     const Recording& recording = profile.recording();
-    for (Id thread = 0; thread < recording.threads.size(); ++thread) {
+    for (Id thread = run.first_thread; thread < run.end_thread; ++thread) {
+      const Id id = thread - first_thread_;
       const Stay* stay = profile.stay_at(thread, pause);
       const Wait* wait = stay != nullptr ? recording.wait_of(recording.samples[stay->sample]) : nullptr;
       if (wait == nullptr || !is_firm(recording, *stay, *wait)) continue;
-      for (const Owner& owner : wait->owners) link(thread, node_of(owner, thread));
+      for (const Owner& owner : wait->owners) link(id, node_of(owner, thread));
       // A lock needs all its holders to move. A pipe or a wait for children needs any one.
-      nodes_[thread].escapes_needed = wait->is_for_holder() ? wait->owners.size() : 1;
-      nodes_[thread].stay = stay;
-      nodes_[thread].wait = wait;
-      nodes_[thread].stuck = true;
+      nodes_[id].escapes_needed = wait->is_for_holder() ? wait->owners.size() : 1;
+      nodes_[id].stay = stay;
+      nodes_[id].wait = wait;
+      nodes_[id].stuck = true;
     }
     release_what_can_move();
   }
@@ -72,7 +73,7 @@ class WaitGraph {
     if (!is_new) return entry->second;
     nodes_.emplace_back().escapes_needed = 1;
     for (const Id thread : profile_.threads_of(owner, waiter)) {
-      if (profile_.stay_at(thread, pause_) != nullptr) link(entry->second, thread);
+      if (profile_.stay_at(thread, pause_) != nullptr) link(entry->second, thread - first_thread_);
     }
     nodes_.back().stuck = !nodes_.back().waits_for.empty();
     return entry->second;
@@ -133,7 +134,7 @@ class WaitGraph {
   }
 
   const Profile& profile_;
-  Id pause_;
+  Id pause_, first_thread_;
   std::vector<Node> nodes_;
   std::map<std::pair<int, int>, Id> owners_;
   std::vector<std::vector<Id>> cycles_;
@@ -141,6 +142,8 @@ class WaitGraph {
 
 }  // namespace
 
-std::vector<Deadlock> find_deadlocks(const Profile& profile, Id pause) { return WaitGraph(profile, pause).deadlocks(); }
+std::vector<Deadlock> find_deadlocks(const Profile& profile, const Run& run, Id pause) {
+  return WaitGraph(profile, run, pause).deadlocks();
+}
 
 }  // namespace pausestack::report

@@ -13,6 +13,6 @@ struct Deadlock {
 
 /// The cycles in the wait-for graph at `pause`. A thread is in the graph only if a second look, the pause before or
 /// after, found that it had not run and was waiting for the same holder.
-std::vector<Deadlock> find_deadlocks(const Profile& profile, Id pause);
+std::vector<Deadlock> find_deadlocks(const Profile& profile, const Run& run, Id pause);
 
 }  // namespace pausestack::report

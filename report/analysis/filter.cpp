@@ -7,8 +7,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "report/analysis/names.h"
 #include "report/analysis/pattern.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {
@@ -40,17 +40,13 @@ void narrow(std::vector<bool>& in_scope, std::string_view flag, const std::vecto
   for (Id thread = 0; thread < kept.size(); ++thread) in_scope[thread] = in_scope[thread] && kept[thread];
 }
 
-std::vector<bool> stacks_with(const Places& places, const std::vector<std::string>& patterns) {
-  const Recording& recording = places.recording();
-  std::vector<bool> found(recording.stacks.size());
-  for (const std::string& pattern : patterns) {
-    const std::vector<bool> frames = match_frames(places, pattern);
-    for (Id id = 0; id < found.size(); ++id) {
-      const Stack& stack = recording.stacks[id];
-      if (frames[stack.frame] || (stack.caller != kNone && found[stack.caller])) found[id] = true;
-    }
-  }
-  return found;
+std::vector<bool> stacks_matching(const Places& places, const std::vector<std::string>& patterns, bool must_match) {
+  std::vector<std::vector<bool>> matches;
+  matches.reserve(patterns.size());
+  for (const std::string& pattern : patterns) matches.push_back(match_frames(places, pattern, must_match));
+  return places.recording().stacks_with([&](Id frame) {
+    return std::ranges::any_of(matches, [frame](const std::vector<bool>& frames) { return frames[frame]; });
+  });
 }
 
 void describe_flag(std::vector<std::string>& parts, std::string_view flag, const std::vector<std::string>& values) {
@@ -79,6 +75,8 @@ std::string Filter::describe_choice() const {
   return fmt::to_string(fmt::join(parts, " "));
 }
 
+std::string Filter::describe() const { return trimmed(describe_scope() + " " + describe_choice()); }
+
 std::vector<bool> threads_in_scope(const Recording& recording, const Filter& filter,
                                    const std::vector<std::string>& roles) {
   std::vector<bool> in_scope(recording.threads.size(), true);
@@ -100,8 +98,8 @@ std::vector<bool> threads_in_scope(const Recording& recording, const Filter& fil
 
 std::vector<bool> chosen_samples(const Places& places, const Filter& filter) {
   const Recording& recording = places.recording();
-  const std::vector<bool> focused = stacks_with(places, filter.focus);
-  const std::vector<bool> ignored = stacks_with(places, filter.ignore);
+  const std::vector<bool> focused = stacks_matching(places, filter.focus, filter.must_match);
+  const std::vector<bool> ignored = stacks_matching(places, filter.ignore, filter.must_match);
   std::vector<bool> chosen(recording.samples.size());
   for (Id id = 0; id < chosen.size(); ++id) {
     const Sample& sample = recording.samples[id];

@@ -5,15 +5,15 @@
 
 namespace pausestack::report {
 
-std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 std::string short_name(std::string_view function) {
   constexpr std::string_view kOperator = "operator";
   std::string result;
   int depth = 0;
   for (size_t i = 0; i < function.size(); ++i) {
     const std::string_view rest = function.substr(i);
-    if (rest.starts_with(kOperator)) {
+    const bool starts_word =
+        i == 0 || (std::isalnum(static_cast<unsigned char>(function[i - 1])) == 0 && function[i - 1] != '_');
+    if (starts_word && rest.starts_with(kOperator)) {
       const size_t size =
           std::min({rest.find_first_not_of("<>=-", kOperator.size()), rest.size(), kOperator.size() + 3});
       if (depth == 0) result += rest.substr(0, size);
@@ -32,11 +32,6 @@ std::string short_name(std::string_view function) {
     result.erase(call + 1);
   }
   return depth == 0 ? result.substr(0, result.find_last_not_of(' ') + 1) : std::string(function);
-}
-
-bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  const auto lower = [](unsigned char c) { return std::tolower(c); };
-  return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 }  // namespace pausestack::report

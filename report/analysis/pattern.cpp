@@ -8,7 +8,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "report/analysis/names.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {
@@ -35,14 +35,14 @@ std::vector<bool> match_line(const Recording& recording, std::string_view patter
   });
 }
 
-}  // namespace
-
 bool is_line_pattern(const std::string& pattern) {
   const size_t colon = pattern.find_last_not_of("0123456789");
   return colon != std::string::npos && colon > 0 && colon + 1 < pattern.size() && pattern[colon] == ':';
 }
 
-std::vector<bool> match_frames(const Places& places, const std::string& pattern) {
+}  // namespace
+
+std::vector<bool> match_frames(const Places& places, const std::string& pattern, bool must_be_valid) {
   const Recording& recording = places.recording();
   if (is_line_pattern(pattern)) return match_line(recording, pattern);
 
@@ -64,7 +64,7 @@ std::vector<bool> match_frames(const Places& places, const std::string& pattern)
     return *known;
   });
   // "operator[]" is no expression, but is a name.
-  if (error != 0 && std::find(matched.begin(), matched.end(), true) == matched.end()) {
+  if (must_be_valid && error != 0 && std::find(matched.begin(), matched.end(), true) == matched.end()) {
     std::array<char, 128> why{};
     regerror(error, &storage, why.data(), why.size());
     throw std::invalid_argument(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/analysis/names.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {
@@ -14,13 +15,32 @@ bool starts_with_any(std::string_view text, Names prefixes) {
 }
 
 bool is_system_path(std::string_view path) {
-  return starts_with_any(path, {"/usr/lib", "/lib", "/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/"});
+  return starts_with_any(path, {"/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/lib/", "/lib32/",
+                                "/lib64/", "/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/"});
 }
 
 bool is_runtime_module(std::string_view path) {
-  return starts_with_any(base_name(path), {"libc.so", "libc-", "libm.so", "libm-", "ld-", "libpthread", "libdl",
-                                           "librt", "libstdc++", "libgcc_s", "libc++", "libgomp", "libasan", "libtsan",
-                                           "libstd-", "libjemalloc", "libtcmalloc", "[vdso]", "[vsyscall]"});
+  const std::string_view name = base_name(path);
+  const Names stems = {"libc",
+                       "libm",
+                       "ld",
+                       "libpthread",
+                       "libdl",
+                       "librt",
+                       "libstdc++",
+                       "libgcc_s",
+                       "libc++",
+                       "libc++abi",
+                       "libgomp",
+                       "libasan",
+                       "libtsan",
+                       "libstd",
+                       "libjemalloc",
+                       "libtcmalloc",
+                       "libtcmalloc_minimal",
+                       "[vdso]",
+                       "[vsyscall]"};
+  return std::ranges::find(stems, name.substr(0, name.find_first_of(".-"))) != stems.end();
 }
 
 bool is_system_source(std::string_view path) {
@@ -71,12 +91,14 @@ void Places::update() {
   }
   for (auto id = static_cast<Id>(frames_.size()); id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
-    // Builds of one program, in merged recordings, differ in module and agree in its path.
+    // Builds of one program, in merged recordings, differ in module and agree in its path. Overloads, lambdas and
+    // static functions can share a name, and differ in their first line.
     const Id module = frame.module == kNone ? kNone : names_.intern(recording.modules[frame.module].path);
-    const Id function = frame.function != kNone
-                            ? keys_.intern({0, name_of_function_[frame.function],
-                                            frame.inlined || frame.file != kNone ? kNone : module, 0})
-                            : keys_.intern({1, module, kNone, frame.offset.value_or(frame.address.value_or(0))});
+    const Id function =
+        frame.function != kNone
+            ? keys_.intern({0, name_of_function_[frame.function], frame.inlined || frame.file != kNone ? kNone : module,
+                            recording.functions[frame.function].line})
+            : keys_.intern({1, module, kNone, frame.offset.value_or(frame.address.value_or(0))});
     const Id line =
         frame.file != kNone && frame.line != 0 ? keys_.intern({2, frame.file, kNone, frame.line}) : function;
     const bool is_library = judge_library(frame);

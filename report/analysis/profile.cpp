@@ -58,10 +58,7 @@ Profile::Profile(const Recording& recording, Filter filter)
   groups_.clear();
   for (auto& [rank, group] : ranked) groups_.push_back(std::move(group));
 
-  const std::string scope = filter_.describe_scope();
-  const std::string flags =
-      scope + (scope.empty() || !filter_.chooses_samples() ? "" : " ") + filter_.describe_choice();
-  if (!found && !flags.empty()) {
+  if (const std::string flags = filter_.describe(); !found && !flags.empty() && filter_.must_match) {
     throw std::runtime_error(fmt::format(
         "{} matches no sample. Widen the filter; `pausestack report --all-frames` lists what was seen", flags));
   }

@@ -17,11 +17,13 @@ struct Filter {
   // These choose samples within that time.
   std::optional<bool> running;
   std::vector<std::string> focus, ignore;
+  bool must_match = true;  ///< Whether it is an error if they choose none.
 
   [[nodiscard]] bool chooses_samples() const { return running || !focus.empty() || !ignore.empty(); }
   /// As flags; empty if there are none.
   [[nodiscard]] std::string describe_scope() const;
   [[nodiscard]] std::string describe_choice() const;
+  [[nodiscard]] std::string describe() const;
 };
 
 /// The threads of one program that share a role.

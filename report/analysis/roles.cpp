@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/analysis/names.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {

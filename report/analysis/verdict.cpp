@@ -18,7 +18,7 @@ std::vector<Deadlock> final_deadlocks(const Profile& profile) {
     auto after = std::ranges::lower_bound(pauses, run.end_pause);
     std::vector<Deadlock> found;
     for (int tries = run.target_exited ? 2 : 1; tries > 0 && found.empty() && after != pauses.begin(); --tries) {
-      if (*--after >= run.first_pause) found = find_deadlocks(profile, *after);
+      if (*--after >= run.first_pause) found = find_deadlocks(profile, run, *after);
     }
     all.insert(all.end(), found.begin(), found.end());
   }

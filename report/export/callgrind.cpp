@@ -1,9 +1,10 @@
 #include <map>
 #include <set>
 
+#include "report/export/exported_names.h"
 #include "report/export/formats.h"
 #include "report/export/thread_time.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
 namespace {

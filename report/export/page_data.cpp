@@ -6,6 +6,7 @@
 
 #include "report/analysis/findings.h"
 #include "report/analysis/timeline.h"
+#include "report/export/exported_names.h"
 #include "report/export/thread_time.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"
@@ -18,13 +19,6 @@ namespace {
 
 constexpr uint64_t kContextLines = 6;
 constexpr size_t kMostHolders = 3;
-constexpr size_t kTabWidth = 4;
-
-std::string source_line(std::string_view text) {
-  std::string spaced;
-  for (const char c : text) spaced.append(c == '\t' ? kTabWidth - spaced.size() % kTabWidth : 1, c == '\t' ? ' ' : c);
-  return printable(spaced);
-}
 
 // The page gets its own, smaller tables. These give an id its place there, and -1 for none.
 int64_t renumber(InternTable<Id>& table, Id id) { return id == kNone ? -1 : int64_t{table.intern(id)}; }
@@ -213,12 +207,12 @@ class PageData {
     for (const auto& [number, is_own] : sampled_lines_[file]) {
       std::string& line = lines[number];
       if (recorded != recording_.sources.end() && recorded->second.lines.contains(number))
-        line = source_line(recorded->second.lines.at(number));
+        line = printable_source(recorded->second.lines.at(number));
       const SourceText* text = is_own ? sources_.text(file) : nullptr;
       if (text == nullptr) continue;
       const uint64_t last = std::min<uint64_t>(number + kContextLines, text->lines.size());
       for (uint64_t near = number > kContextLines ? number - kContextLines : 1; near <= last; ++near)
-        lines[near] = source_line(text->lines[near - 1]);
+        lines[near] = printable_source(text->lines[near - 1]);
     }
     return {{"path", printable(recording_.files[file])}, {"lines", lines}};
   }

@@ -1,6 +1,7 @@
 #include <map>
 #include <protozero/pbf_writer.hpp>
 
+#include "report/export/exported_names.h"
 #include "report/export/formats.h"
 #include "report/export/gzip.h"
 #include "report/export/thread_time.h"

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <span>
 
+#include "report/export/exported_names.h"
 #include "report/export/formats.h"
 #include "report/export/thread_time.h"
 #include "report/json.h"

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "report/views/frame_text.h"
-
 namespace pausestack::report {
 
 std::vector<Stretch> stretches_of(const Profile& profile, const Group& group) {
@@ -28,20 +26,6 @@ TimeScale::TimeScale(const Profile& profile) {
 int64_t TimeScale::nanoseconds(double weight) const {
   constexpr double kMost = 9e18;
   return std::llround(std::min(kMost, weight * gap_ns_));
-}
-
-std::string exported_name(const Places& places, Id frame) {
-  std::string name = function_text(places, frame, true);
-  return name.find_first_not_of(' ') == std::string::npos ? "?" : name;
-}
-
-std::string exported_file(const Places& places, Id frame) {
-  const Id file = places.recording().frames[frame].file;
-  return file == kNone ? std::string() : printable(places.recording().files[file]);
-}
-
-std::string exported_thread(const Recording& recording, Id thread) {
-  return fmt::format("{} ({})", printable(recording.threads[thread].name), recording.threads[thread].tid);
 }
 
 }  // namespace pausestack::report

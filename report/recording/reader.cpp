@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::string_view kHeaderStart = R"({"format":"pausestack")";
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-constexpr uint32_t kNobody = 65534;
 
 }  // namespace
 

@@ -5,8 +5,9 @@
 namespace pausestack::report {
 
 void Recording::begin_run(Run run) {
-  for (Id thread = first_thread_of_run_; thread < open_stays_.size(); ++thread) close_stay(thread);
-  first_thread_of_run_ = static_cast<Id>(threads.size());
+  for (Id thread = runs.empty() ? 0 : runs.back().first_thread; thread < open_stays_.size(); ++thread)
+    close_stay(thread);
+  run.first_thread = run.end_thread = static_cast<Id>(threads.size());
   run.first_pause = run.end_pause = static_cast<Id>(pauses_.size());
   runs.push_back(std::move(run));
 }
@@ -21,6 +22,7 @@ void Recording::append(const PauseChanges& changes) {
   }
   pauses_.push_back(changes.pause);
   runs.back().end_pause = static_cast<Id>(pauses_.size());
+  runs.back().end_thread = static_cast<Id>(threads.size());
   runs.back().duration = std::max(runs.back().duration, changes.pause.time);
 }
 
@@ -42,6 +44,13 @@ std::vector<Id> Recording::frames_of(Id stack) const {
   std::vector<Id> result;
   for (; stack != kNone; stack = stacks[stack].caller) result.push_back(stacks[stack].frame);
   return result;
+}
+
+std::vector<bool> Recording::stacks_with(const std::function<bool(Id)>& matches) const {
+  std::vector<bool> found(stacks.size());
+  for (Id id = 0; id < stacks.size(); ++id)
+    found[id] = (stacks[id].caller != kNone && found[stacks[id].caller]) || matches(stacks[id].frame);
+  return found;
 }
 
 std::string_view Recording::function_name(const Frame& frame) const {

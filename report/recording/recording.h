@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -10,6 +11,9 @@
 namespace pausestack::report {
 
 using Duration = std::chrono::nanoseconds;
+
+/// The user and group that may read only what anyone may.
+inline constexpr uint32_t kNobody = 65534;
 
 /// One program in one process: an exec starts another.
 struct Process {
@@ -42,7 +46,8 @@ struct Run {
   uint64_t missed = 0, late = 0;
   bool target_exited = false;
   Id first_pause = 0, end_pause = 0;
-  std::optional<uint32_t> file_owner;  ///< Who could have written the file that it was read from.
+  Id first_thread = 0, end_thread = 0;  ///< Those that its pauses can have found.
+  std::optional<uint32_t> file_owner;   ///< Who could have written the file that it was read from.
 };
 
 struct Pause {
@@ -97,8 +102,15 @@ class Recording {
   [[nodiscard]] Run total_of_runs() const;
   /// Innermost first.
   [[nodiscard]] std::vector<Id> frames_of(Id stack) const;
+  /// For each stack, whether it has a frame whose id `matches`.
+  [[nodiscard]] std::vector<bool> stacks_with(const std::function<bool(Id)>& matches) const;
   [[nodiscard]] std::string_view function_name(const Frame& frame) const;
   [[nodiscard]] std::string_view source_text(const Frame& frame) const;
+  /// Whether its source file has changed since the build, so that the text may be of another line.
+  [[nodiscard]] bool has_doubtful_source(const Frame& frame) const {
+    const auto source = sources.find(frame.file);
+    return source != sources.end() && source->second.newer_than_binary;
+  }
   [[nodiscard]] const Wait* wait_of(const Sample& sample) const {
     return sample.wait == kNone ? nullptr : &waits[sample.wait];
   }
@@ -110,7 +122,6 @@ class Recording {
   std::vector<Pause> pauses_;
   std::vector<Stay> stays_;
   std::vector<Id> open_stays_;  // By thread.
-  Id first_thread_of_run_ = 0;
 };
 
 }  // namespace pausestack::report

@@ -8,7 +8,7 @@ namespace {
 // A recording says who its targets were, but whoever wrote the file could claim to be anyone. Where several users
 // are involved, only what is open to all is read.
 SourceAccess least_access(const Recording& recording) {
-  constexpr SourceAccess kAnyone{65534, 65534};
+  constexpr SourceAccess kAnyone{kNobody, kNobody};
   std::optional<SourceAccess> least;
   for (const Process& process : recording.processes) {
     SourceAccess access{process.uid, process.gid, process.confined};
@@ -55,11 +55,15 @@ void add_missing_source_lines(Recording& recording, const SourceMap& map) {
     if (frame.file != kNone && !recording.sources.contains(frame.file)) missing[frame.file].push_back(frame.line);
   }
   const SourceAccess access = least_access(recording);
+  const int64_t started =
+      recording.runs.empty() ? 0 : std::ranges::min_element(recording.runs, {}, &Run::started)->started;
   for (const auto& [file, lines] : missing) {
     const std::optional<SourceText> text = read_source(recording.files[file], map, access);
     for (const uint32_t number : lines) {
       const std::string* line = text ? text->line(number) : nullptr;
-      if (line != nullptr) recording.sources[file].lines.emplace(number, *line);
+      if (line == nullptr) continue;
+      recording.sources[file].lines.emplace(number, *line);
+      recording.sources[file].newer_than_binary = started != 0 && text->modified > started;
     }
   }
 }

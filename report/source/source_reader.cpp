@@ -11,12 +11,13 @@
 #include <fstream>
 #include <future>
 
+#include "report/recording/recording.h"
+
 namespace pausestack::report {
 namespace {
 
 constexpr off_t kMaxSourceSize = 16 << 20;
 constexpr size_t kMaxSourceLineSize = 400;
-constexpr uint32_t kNoOne = 65534;
 
 std::optional<std::string> apply_map(const std::string& path, const SourceMap& map) {
   for (const auto& [from, to] : map) {
@@ -66,6 +67,18 @@ std::optional<SourceText> read_lines(int root, const std::string& path) {
   return text;
 }
 
+// Only root can ask the kernel, by becoming nobody.
+bool is_public(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path part = fs::canonical(path, error);
+  for (fs::perms needed = fs::perms::others_read; !error; needed = fs::perms::others_exec, part = part.parent_path()) {
+    if ((fs::status(part, error).permissions() & needed) == fs::perms::none) return false;
+    if (!part.has_relative_path()) return !error;
+  }
+  return false;
+}
+
 std::optional<SourceText> read_as(uint32_t uid, uint32_t gid, int root, const std::string& path) {
   if (geteuid() != 0 || uid == 0) return read_lines(root, path);
   return std::async(std::launch::async, [&] { return become(uid, gid) ? read_lines(root, path) : std::nullopt; }).get();
@@ -80,7 +93,8 @@ std::optional<SourceText> read_source(const std::string& path, const SourceMap& 
   if (!access.confined) return read_as(access.uid, access.gid, -1, path);
   std::optional<SourceText> inside =
       access.root >= 0 ? read_as(access.uid, access.gid, access.root, path) : std::nullopt;
-  return inside ? inside : read_as(kNoOne, kNoOne, -1, path);
+  if (inside) return inside;
+  return geteuid() == 0 || is_public(path) ? read_as(kNobody, kNobody, -1, path) : std::nullopt;
 }
 
 }  // namespace pausestack::report

@@ -15,10 +15,10 @@ constexpr uint64_t kContext = 3;
 
 using Lines = std::map<uint32_t, Row>;
 
-void print_line(std::ostream& out, const std::string& margin, uint64_t number, std::string text, const Look& look) {
-  for (size_t tab = 0; (tab = text.find('\t', tab)) != std::string::npos;) text.replace(tab, 1, 4 - tab % 4, ' ');
+void print_line(std::ostream& out, const std::string& margin, uint64_t number, std::string_view text,
+                const Look& look) {
   print(out, "{} {}{}{}\n", look.strong(fmt::format("{:>15}", margin)), look.faint(fmt::format("{:>5}", number)),
-        text.empty() ? "" : "  ", clip(printable(text), look.width - 23));
+        text.empty() ? "" : "  ", clip(printable_source(text), look.width - 23));
 }
 
 void print_file(std::ostream& out, const Recording& recording, const Group& group, const Lines& lines,
@@ -34,7 +34,7 @@ void print_file(std::ostream& out, const Recording& recording, const Group& grou
       const Share share = group.share(row.cost.weight);
       if (line == number) {
         print_line(out, fmt::format("{} {:>8}", percent(share.fraction), percent_range(share)), line,
-                   std::string(recording.source_text(recording.frames[row.frame])), look);
+                   recording.source_text(recording.frames[row.frame]), look);
       } else if (const std::string* text = whole->line(static_cast<uint32_t>(line))) {
         print_line(out, "", line, *text, look);
       }

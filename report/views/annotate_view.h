@@ -4,7 +4,7 @@
 
 #include "report/analysis/profile.h"
 #include "report/source/recording_sources.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "report/analysis/coverage.h"
-#include "report/analysis/names.h"
+#include "report/text.h"
 #include "report/views/stack_text.h"
 
 namespace pausestack::report {

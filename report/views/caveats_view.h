@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "report/analysis/profile.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
 

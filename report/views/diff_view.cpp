@@ -63,6 +63,8 @@ void print_diff(std::ostream& out, const Profile& before, const Profile& after, 
                         : fmt::format("{} of {} lines and functions changed beyond chance (*).", marked, tested)));
   print(out, "Before: {} in {}. After: {} in {}.\n", count_of(before.pauses().size(), "pause"),
         duration_text(before.duration()), count_of(after.pauses().size(), "pause"), duration_text(after.duration()));
+  if (after.filter().chooses_samples())
+    print(out, "Only samples that match {}.\n", printable(after.filter().describe_choice()));
   const std::string scope = after.filter().describe_scope();
   for (const GroupComparison& group : groups) {
     const std::string name = look.strong(printable(group.name));

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/analysis/places.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
 

@@ -5,7 +5,6 @@
 #include "report/analysis/butterfly.h"
 #include "report/analysis/coverage.h"
 #include "report/analysis/findings.h"
-#include "report/analysis/pattern.h"
 #include "report/analysis/verdict.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"
@@ -122,13 +121,14 @@ class ThreadPrinter {
 
 Json share_json(const Share& share) { return {{"fraction", share.fraction}, {"low", share.low}, {"high", share.high}}; }
 
-Json row_json(const Profile& profile, const Group& group, Id frame_id, const Cost& cost, Grain grain) {
+Json row_json(const Profile& profile, const Group& group, Id frame_id, const Cost& cost, double self, Grain grain) {
   const Recording& recording = profile.recording();
   const Frame& frame = recording.frames[frame_id];
   Json json = place_json(recording, frame_id, grain);
   json.update(share_json(group.share(cost.weight)));
   json.update({{"running", group.share(cost.running).fraction},
                {"waiting", group.share(cost.weight - cost.running).fraction},
+               {"self", group.share(self).fraction},
                {"mean_threads", group.mean_threads(cost.weight)},
                {"library", profile.places().is_library(frame_id)},
                {"offset", frame.function == kNone ? hex_or_null(frame.offset) : Json()},
@@ -137,14 +137,14 @@ Json row_json(const Profile& profile, const Group& group, Id frame_id, const Cos
 }
 
 Json rows_json(const Profile& profile, const Group& group, const std::vector<Row>& rows) {
-  return array_of(rows, [&](const Row& row) { return row_json(profile, group, row.frame, row.cost, Grain::kLine); });
+  return array_of(
+      rows, [&](const Row& row) { return row_json(profile, group, row.frame, row.cost, row.self, Grain::kLine); });
 }
 
 Json table_json(const Profile& profile, const Group& group, Grain grain) {
   const std::map<Id, std::vector<HolderPlace>> holders = find_holders(profile, group, grain);
   return array_of(tally(profile, group, grain, true), [&](const Row& row) {
-    Json json = row_json(profile, group, row.frame, row.cost, grain);
-    json["self"] = group.share(row.self).fraction;
+    Json json = row_json(profile, group, row.frame, row.cost, row.self, grain);
     if (const auto found = holders.find(row.key); found != holders.end()) {
       json["holders"] = array_of(found->second, [&](const HolderPlace& holder) {
         Json place = holder.frame == kNone ? Json{{"function", {}}, {"file", {}}, {"line", {}}, {"module", {}}}
@@ -161,7 +161,7 @@ Json table_json(const Profile& profile, const Group& group, Grain grain) {
 Json tree_json(const Profile& profile, const Group& group, Grain grain) {
   const CallTree tree(profile, group.stays, grain, true);
   return array_of(std::span(tree.nodes()).subspan(1), [&](const CallTree::Node& node) {
-    Json json = row_json(profile, group, node.frame, node.cost, grain);
+    Json json = row_json(profile, group, node.frame, node.cost, node.self, grain);
     json["parent"] = node.parent == 0 ? Json() : Json(node.parent - 1);
     return json;
   });

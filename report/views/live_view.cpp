@@ -62,12 +62,8 @@ void LiveView::print_evidence(std::ostream& out, const Profile& profile, const G
                               const Look& look) {
   const Recording& recording = profile.recording();
   if (sample_text_.empty()) {
-    std::vector<bool> has_row(recording.stacks.size());
-    for (Id id = 0; id < has_row.size(); ++id) {
-      const Stack& stack = recording.stacks[id];
-      has_row[id] =
-          profile.places().key(stack.frame, grain_) == row.key || (stack.caller != kNone && has_row[stack.caller]);
-    }
+    const std::vector<bool> has_row =
+        recording.stacks_with([&](Id frame) { return profile.places().key(frame, grain_) == row.key; });
     std::vector<Stay> stays = group.stays;
     std::erase_if(stays, [&](const Stay& stay) {
       return recording.samples[stay.sample].stack == kNone || !has_row[recording.samples[stay.sample].stack];
@@ -87,7 +83,7 @@ LiveView::Page LiveView::render(const Recording& recording, size_t width, size_t
   std::optional<Profile> made;
   try {
     made.emplace(recording, filter);
-  } catch (const std::runtime_error& no_match) {
+  } catch (const std::exception& no_match) {
     return {{"So far, " + printable(no_match.what())}};
   }
   const Profile& profile = *made;

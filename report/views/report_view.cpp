@@ -14,6 +14,7 @@
 namespace pausestack::report {
 namespace {
 
+constexpr size_t kSamplesShown = 3;
 constexpr size_t kMostTables = 4;
 constexpr size_t kMostBriefGroups = 8;
 constexpr size_t kFirstTableRows = 12;
@@ -113,8 +114,8 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
 
   const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
   const std::vector<Stay>& busiest = groups.empty() ? parked : groups.front()->stays;
-  for (const Glimpse& glimpse : is_hung ? distinct_glimpses(profile, verdict, options.samples)
-                                        : pick_glimpses(profile, busiest, options.samples, 1)) {
+  for (const Glimpse& glimpse : is_hung ? distinct_glimpses(profile, verdict, kSamplesShown)
+                                        : pick_glimpses(profile, busiest, kSamplesShown, 1)) {
     print_short_glimpse(out, profile, glimpse, look);
   }
   print_caveats(out, profile, look);

@@ -4,14 +4,13 @@
 #include <ostream>
 
 #include "report/analysis/profile.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
 
 struct ReportOptions {
   Grain grain = Grain::kLine;
   std::optional<size_t> rows;  ///< For each group. By default, what fits a screen.
-  size_t samples = 3;
 };
 
 /// The verdict, each group's table, the parked threads, a few samples and the caveats.

@@ -19,15 +19,6 @@ std::string title_of(const Recording& recording, Id pause) {
                      time_text(recording.pauses()[pause]));
 }
 
-}  // namespace
-
-std::vector<std::string> split_lines(const std::string& text) {
-  std::vector<std::string> lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
 void print_sample(std::ostream& out, const Places& places, std::string_view title, Id thread, Id sample,
                   const Look& look) {
   const Recording& recording = places.recording();
@@ -39,6 +30,8 @@ void print_sample(std::ostream& out, const Places& places, std::string_view titl
                 2);
   print_stack(out, places, recording.samples[sample], look);
 }
+
+}  // namespace
 
 void print_glimpses(std::ostream& out, const Profile& profile, const std::vector<Glimpse>& glimpses, const Look& look) {
   for (const Glimpse& glimpse : glimpses) {

@@ -4,16 +4,9 @@
 #include <vector>
 
 #include "report/analysis/timeline.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
-
-/// A view's text, line by line.
-std::vector<std::string> split_lines(const std::string& text);
-
-/// One thread's sample under a title such as "Sample 212 of 300".
-void print_sample(std::ostream& out, const Places& places, std::string_view title, Id thread, Id sample,
-                  const Look& look);
 
 void print_glimpses(std::ostream& out, const Profile& profile, const std::vector<Glimpse>& glimpses, const Look& look);
 

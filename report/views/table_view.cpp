@@ -16,12 +16,14 @@ constexpr double kLeastGainShare = 0.05;
 
 // The names that fit in `width`, with the middle left out if need be.
 std::string chain_text(const Places& places, std::span<const Id> frames, std::string_view arrow, size_t width) {
+  // No more than `width` from either end can fit.
+  size_t dropped = frames.size() - std::min(frames.size(), 2 * width);
   std::vector<std::string> names;
-  for (const Id frame : frames)
-    names.push_back(clip(frame_text(places, frame), frames.size() == 1 ? width : width / 2));
   size_t size = 0;
-  for (const std::string& name : names) size += name.size() + arrow.size();
-  size_t dropped = 0;
+  for (size_t i = 0; i < frames.size(); i += i + 1 == width ? dropped + 1 : 1) {
+    names.push_back(clip(frame_text(places, frames[i]), frames.size() == 1 ? width : width / 2));
+    size += names.back().size() + arrow.size();
+  }
   for (; size + (dropped > 0 ? 12 : 0) > width + arrow.size() && names.size() > 2; ++dropped) {
     const auto middle = names.begin() + static_cast<ptrdiff_t>(names.size() / 2);
     size -= middle->size() + arrow.size();

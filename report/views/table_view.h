@@ -3,7 +3,7 @@
 #include <ostream>
 
 #include "report/analysis/call_tree.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::report {
 

@@ -114,7 +114,7 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
   const std::string who = spin.threads.size() == 1
                               ? fmt::format("thread {}", profile.recording().threads[spin.threads[0]].tid)
                               : count_of(spin.threads.size(), "thread");
-  print(out, "\n{} {} never waited, and no look found {} outside {}\n", look.alarm("SPINNING"), who,
+  print(out, "\n{} {} kept running, and no look found {} outside {}\n", look.alarm("SPINNING"), who,
         spin.threads.size() == 1 ? "it" : "them", clip(function_text(profile.places(), spin.anchor), look.width / 3));
   FrameTable table(profile.places(), look);
   for (const auto& [frame, share] : spin.lines) table.add(fmt::format("  {:>5}  ", percent(share)), frame);

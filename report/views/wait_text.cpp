@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "report/views/text.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <future>
 #include <thread>
 
-#include "report/views/text.h"
+#include "report/text.h"
+#include "sampler/capture/priority.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -31,7 +31,7 @@ CaptureLoop::CaptureLoop(const TargetSpec& target, const unwind::DebugSearch& se
       is_launched_(target.is_launched),
       queue_(queue),
       stop_event_(eventfd(0, EFD_CLOEXEC)),
-      exit_event_(static_cast<int>(syscall(SYS_pidfd_open, target.pid, 0))),
+      exit_event_(open_exit_event(target.pid)),
       governor_(plan.interval, plan.most_held),
       gap_(plan.interval) {
   // Until a pause has shown the rest, the main thread is the best guess at what is running.
@@ -159,7 +159,7 @@ void CaptureLoop::take_pause(Tracer& tracer) {
 
 void CaptureLoop::trace_until_spent() {
   const SpareCores::Membership off_the_target(spare_cores_);
-  priority_ = raise_priority(2);
+  is_real_time_ = raise_priority(2);
   Tracer tracer;
   while (!tracer.is_spent() && !is_done_) {
     is_done_ = !wait_for_next_instant();
@@ -178,7 +178,11 @@ void CaptureLoop::trace_until_spent() {
 LoopSummary CaptureLoop::run() {
   const SpareCores::Membership off_the_target(spare_cores_);
   is_done_ = !sleep_until(Clock::now() + plan_.delay);
-  if (!is_done_) processes_.update();
+  if (!is_done_) {
+    // This reads the target's memory and files too, so it is watched like a pause.
+    const std::lock_guard lock(pause_mutex_);
+    processes_.update();
+  }
   if (plan_.is_dump) announce_likely_modules();
   start_ = last_pause_ = Clock::now();
   schedule_.emplace(start_, plan_.interval, plan_.seed);
@@ -193,7 +197,6 @@ LoopSummary CaptureLoop::run() {
     while (tgkill(getpid(), tracer, 0) == 0 && !is_done_) std::this_thread::sleep_for(20us);
   }
   summary_.duration = Clock::now() - start_.load();
-  summary_.pauses = pauses_;
   if (plan_.is_dump) summary_.missed = summary_.late = slowed_ = 0;
   add_notes();
   return summary_;
@@ -208,7 +211,7 @@ void CaptureLoop::add_notes() {
                     report::duration_text(summary_.duration / pauses_.load()), report::duration_text(plan_.interval),
                     100 * plan_.most_held));
   }
-  if (priority_ != Priority::kRealTime && summary_.late > 2 + pauses_ / 20) {
+  if (!is_real_time_ && summary_.late > 2 + pauses_ / 20) {
     summary_.notes.emplace_back(
         "The shares may be off, with running time too low: the sampler often had to wait for a processor. Run it as "
         "root, or on a free core.");

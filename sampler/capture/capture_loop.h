@@ -6,7 +6,6 @@
 
 #include "sampler/capture/capture_queue.h"
 #include "sampler/capture/capturer.h"
-#include "sampler/capture/priority.h"
 #include "sampler/capture/schedule.h"
 #include "sampler/capture/spare_cores.h"
 
@@ -27,7 +26,7 @@ struct Plan {
 
 struct LoopSummary {
   Duration duration{};
-  uint64_t pauses = 0, missed = 0, late = 0;
+  uint64_t missed = 0, late = 0;
   bool target_exited = false;
   std::vector<std::string> notes;
 };
@@ -79,7 +78,7 @@ class CaptureLoop {
   TimePoint last_pause_;
   uint64_t owed_ = 0;  // Instants that fell while idle threads were being checked, to be taken at once.
   uint64_t slowed_ = 0;
-  Priority priority_ = Priority::kOrdinary;
+  bool is_real_time_ = false;
   bool is_done_ = false;
   LoopSummary summary_;
 };

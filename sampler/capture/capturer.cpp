@@ -9,7 +9,7 @@
 #include "sampler/capture/interrupted_call.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
-#include "sampler/target/finder.h"
+#include "sampler/target/refusal.h"
 #include "unwind/walk/libunwind_walker.h"
 
 namespace pausestack::sampler {
@@ -28,8 +28,15 @@ constexpr uint32_t kIdlePausesToClose = 50;
 constexpr size_t kMostLocksInHold = 16;
 constexpr size_t kMostNotes = 20;
 
-bool waits_for_owner(const WatchedThread& thread) {
-  return thread.futex && thread.futex->owner_address != 0 && thread.futex->kind != report::WaitKind::kJoin;
+bool waits_for_owner(const WatchedThread& thread) { return thread.futex && thread.futex->has_changing_owner(); }
+
+// False if the look shows nothing new: the same wait, for no owner or for one that lives in the same process.
+bool settle_owner(Look& look, LockOwners& owners) {
+  const report::Wait wait = owners.describe(*look.futex, *look.process, look.thread->tid()).wait;
+  const bool is_inside = !wait.owner_exited && !wait.owners.empty() && wait.owners.front().pid == look.process->pid();
+  // A waiter that was woken since its look may have the lock by now.
+  if (is_inside && wait.owners.front().tid == look.thread->tid() && !is_unmoved(*look.thread)) look.futex->owner = 0;
+  return !look.snapshot.has_same_stack || look.futex != look.thread->futex || (look.futex->owner != 0 && !is_inside);
 }
 
 }  // namespace
@@ -161,7 +168,7 @@ void Capturer::read_lock_owners() {
   std::array<const Look*, kMostLocksInHold> known{};
   size_t count = 0;
   for (Look& look : looks_) {
-    if (!look.futex || look.futex->owner_address == 0 || look.futex->kind == report::WaitKind::kJoin) continue;
+    if (!look.futex || !look.futex->has_changing_owner()) continue;
     const auto is_same = [&](const Look* other) {
       return other->process == look.process && other->futex->owner_address == look.futex->owner_address;
     };
@@ -173,10 +180,6 @@ void Capturer::read_lock_owners() {
     } else if (look.snapshot.has_same_stack) {
       look.futex->read_owner(ThreadMemory(look.thread->tid()));
     }
-    // A waiter that was woken since its look may have the lock by now.
-    if (look.futex->owner != 0 && look.process->own_thread(look.futex->owner) == look.thread->tid() &&
-        !is_unmoved(*look.thread))
-      look.futex->owner = 0;
   }
   has_lock_owners_ = true;
 }
@@ -258,16 +261,15 @@ void Capturer::judge_stop(Look& look) {
 }
 
 void Capturer::finish(PauseCapture& capture, std::set<int>& busy_cpus) {
+  LockOwners owners;
   for (Look& look : looks_) {
     WatchedThread& thread = *look.thread;
-    if (look.snapshot.has_same_stack && look.futex == thread.futex && look.futex->owner == 0) continue;
-    if (look.snapshot.has_same_stack && look.futex == thread.futex && look.process->own_thread(look.futex->owner))
-      continue;
+    if (look.futex && look.futex->has_changing_owner() && !settle_owner(look, owners)) continue;
     if (look.stop) judge_stop(look);
     if ((thread.is_new && thread.tid() == look.process->pid()) || look.snapshot.failure == report::End::kTraced) {
       if (const std::optional<std::string> text = describe_tracer(thread)) note(*text);
     }
-    if (look.has_sample() && finish_look(look, is_first_pause_)) {
+    if (look.has_sample() && finish_look(look, owners, is_first_pause_)) {
       if (thread.was_running) busy_cpus.insert(thread.stat.cpu);
       capture.threads.push_back(std::move(look.snapshot));
     } else {

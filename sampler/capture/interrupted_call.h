@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "sampler/os/system_call.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 // To a system call, a ptrace stop looks like a signal. This is what that does, and what can be undone.
 namespace pausestack::sampler {

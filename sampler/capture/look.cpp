@@ -7,7 +7,6 @@
 
 #include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
-#include "sampler/waits/lock_owner.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -49,13 +48,13 @@ State state_of(char letter) {
   return letter == 'D' ? State::kUninterruptible : letter == 'T' || letter == 't' ? State::kStopped : State::kSleeping;
 }
 
-void describe_sleep(Look& look) {
+void describe_sleep(Look& look, LockOwners& owners) {
   WatchedThread& thread = *look.thread;
   ThreadSnapshot& snapshot = look.snapshot;
   const std::optional<SystemCall>& call = look.asleep->call;
   snapshot.state = look.stop ? State::kSleeping : state_of(thread.stat.state);
   if (look.futex) {
-    snapshot.wait = describe_futex_wait(*look.futex, *look.process, thread.tid());
+    snapshot.wait = owners.describe(*look.futex, *look.process, thread.tid());
   } else if (call) {
     snapshot.wait = probe_wait(thread.tid(), *call, look.image().architecture(), ThreadMemory(thread.tid()));
   } else if (snapshot.state != State::kStopped) {
@@ -113,7 +112,7 @@ std::optional<std::string> describe_tracer(WatchedThread& thread) {
       read_stat(pid).value_or(Stat()).name, pid);
 }
 
-bool finish_look(Look& look, bool is_first_pause) {
+bool finish_look(Look& look, LockOwners& owners, bool is_first_pause) {
   WatchedThread& thread = *look.thread;
   ThreadSnapshot& snapshot = look.snapshot;
   if (const std::optional<Stat> stat = thread.read_stat(); stat && !look.process->observe(thread, *stat)) return false;
@@ -126,7 +125,7 @@ bool finish_look(Look& look, bool is_first_pause) {
   snapshot.name = thread.stat.name.empty() ? look.image().program()->name : thread.stat.name;
   snapshot.program = look.image().program();
   snapshot.space = look.image().space();
-  if (look.asleep) describe_sleep(look);
+  if (look.asleep) describe_sleep(look, owners);
   snapshot.ran &= !(thread.is_new && is_first_pause && look.asleep);
 
   // A sleeper keeps its sample for as long as it sleeps, so one taken with an old map is taken again.

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "sampler/capture/lock_owners.h"
 #include "sampler/capture/snapshot.h"
 #include "sampler/capture/tracer.h"
 #include "sampler/target/watched_process.h"
@@ -37,6 +38,6 @@ std::optional<std::string> describe_tracer(WatchedThread& thread);
 
 /// Completes a look after the pause with the thread's name, state and wait. False if the process has exec'd, which
 /// leaves it open which program the sample is of.
-bool finish_look(Look& look, bool is_first_pause);
+bool finish_look(Look& look, LockOwners& owners, bool is_first_pause);
 
 }  // namespace pausestack::sampler

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "sampler/os/proc_file.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::sampler {
 

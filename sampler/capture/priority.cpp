@@ -24,18 +24,15 @@ constexpr uint64_t kShortestSliceNs = 100'000;
 
 }  // namespace
 
-Priority raise_priority(int rank) {
+bool raise_priority(int rank) {
   const sched_param parameters{.sched_priority = rank};
-  if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameters) == 0) return Priority::kRealTime;
+  if (sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameters) == 0) return true;
   prctl(PR_SET_TIMERSLACK, 1);
   SchedulingAttributes attributes;
   syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0);
   attributes.runtime = kShortestSliceNs;
-  // Older kernels accept the slice and ignore it.
-  const bool took = syscall(SYS_sched_setattr, 0, &attributes, 0) == 0 &&
-                    syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-                    attributes.runtime == kShortestSliceNs;
-  return took ? Priority::kShortSlice : Priority::kOrdinary;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+  return false;
 }
 
 void lower_priority() {

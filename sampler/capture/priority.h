@@ -2,15 +2,10 @@
 
 namespace pausestack::sampler {
 
-/// How surely a thread gets its processor at the instant when its timer fires.
-enum class Priority {
-  kOrdinary,    ///< It waits until the target sleeps, and so sees too much sleep.
-  kShortSlice,  ///< It mostly preempts. Any user may have this, from Linux 6.12.
-  kRealTime,
-};
-
-/// Gives the calling thread the best that it may have. Of real-time threads, the higher `rank` goes first.
-Priority raise_priority(int rank);
+/// Has the calling thread get its processor when its timer fires, or else it would wait until the target sleeps, and
+/// see too much sleep. True if it now runs in real time, where the higher `rank` goes first. Otherwise it has asked
+/// for a short slice, which any user may from Linux 6.12 on, and mostly preempts.
+bool raise_priority(int rank);
 
 /// Keeps the calling thread from preempting others when it wakes.
 void lower_priority();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sampler/target/program.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::sampler {
 

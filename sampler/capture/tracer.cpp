@@ -92,6 +92,9 @@ void Tracer::on_tick(int /*signal*/) {
   errno = saved;
 }
 
+// Time spent queueing for a processor, or finishing a call, is not time that we held it.
+void Tracer::Tracee::ran_until(TimePoint time) { held_since = std::max(held_since, time - kLongestWakeUp); }
+
 void Tracer::set_tick(Duration period) const {
   const itimerspec setting{to_timespec(period), to_timespec(period)};
   timer_settime(timer_, 0, &setting, nullptr);
@@ -134,10 +137,11 @@ int Pause::request(const Request& request, const std::function<bool()>& is_ours)
 
 void Pause::poll(Tracer::Tracee& tracee) {
   const pid_t tid = tracee.thread.tid;
+  const TimePoint now = Clock::now();
   siginfo_t info;
   // A thread that execs takes its leader's id, and is then no child under its own.
   if (peek(tid, info) != 0) return give_up(tracee);
-  if (info.si_pid == 0) return;
+  if (info.si_pid == 0) return tracee.ran_until(now);
   user_regs_struct regs{};
   if (info.si_code != CLD_TRAPPED || ptrace(PTRACE_GETREGS, tid, nullptr, &regs) != 0) return give_up(tracee);
 
@@ -151,10 +155,7 @@ void Pause::poll(Tracer::Tracee& tracee) {
   if (thread.call && !is_job_control_stop && should_restart(*thread.call, thread.result, tracee.had_been_asleep)) {
     ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), kRestartUnlessHandled);
   }
-  // Time spent queueing for a processor, or finishing a call, is not time that we held it.
-  const TimePoint now = Clock::now();
   tracee.time_to_stop = std::min<Duration>(now - tracee.held_since, kLongestWakeUp);
-  tracee.held_since = now - tracee.time_to_stop;
 }
 
 void Pause::wait_for(size_t most_waiting, TimePoint deadline, bool may_spin) {
@@ -170,7 +171,13 @@ void Pause::wait_for(size_t most_waiting, TimePoint deadline, bool may_spin) {
     if (waiting_ <= most_waiting || now >= deadline) return;
     put_off_tick(now);
     const timespec patience = to_timespec(std::min<Duration>(deadline - now, kPollPeriod));
-    if (now >= spin_until) sigtimedwait(&child, nullptr, &patience);
+    if (now < spin_until) continue;
+    sigtimedwait(&child, nullptr, &patience);
+    // Any stop would have ended that wait.
+    const TimePoint woken = Clock::now();
+    for (Tracer::Tracee& tracee : std::span(tracer_.tracees_).subspan(first_open_)) {
+      if (tracee.phase == Tracer::Phase::kRequested) tracee.ran_until(woken);
+    }
   }
 }
 

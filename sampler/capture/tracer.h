@@ -9,7 +9,7 @@
 
 #include "sampler/os/clock.h"
 #include "sampler/os/system_call.h"
-#include "unwind/bytes.h"
+#include "unwind/base/bytes.h"
 
 namespace pausestack::sampler {
 
@@ -51,6 +51,8 @@ class Tracer {
     int signal;
     TimePoint held_since;
     Duration time_to_stop;
+
+    void ran_until(TimePoint time);
   };
 
   static void on_tick(int signal);

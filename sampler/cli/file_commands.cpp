@@ -48,8 +48,12 @@ void show_samples(const report::Profile& profile, const Options& options) {
 void show_diff(const Options& options) {
   const report::Recording first = load({options.files.at(0)}, options);
   const report::Recording second = load({options.files.at(1)}, options);
-  const report::Profile before(first, options.filter);
-  const report::Profile after(second, options.filter);
+  // What a fix has removed is in only one of the two.
+  report::Filter filter = options.filter;
+  filter.must_match = false;
+  const report::Profile before(first, filter);
+  filter.must_match = report::chosen_stays(before, true).empty();
+  const report::Profile after(second, filter);
   options.json ? report::print_diff_json(std::cout, before, after)
                : report::print_diff(std::cout, before, after, stdout_look(options.all_frames));
 }

@@ -103,7 +103,7 @@ int run_live_command(const Options& options) {
   if (!launch->exit_status() && sampler::read_stat(launch->pid()).value_or(sampler::Stat()).image[0] != 0) {
     tell(fmt::format("sampling is over; waiting for {} to end", options.launch.front()));
   }
-  const int command_status = sampler::wait_for_command(*launch, *signals);
+  const int command_status = launch->wait(*signals);
   return command_status != 0 ? command_status : status;
 }
 

@@ -21,7 +21,7 @@ void fill_closed_streams() {
 int run(const std::vector<std::string>& arguments) {
   const std::optional<Options> options = parse_options(arguments);
   int status = 0;
-  if (options && (!options->target.empty() || !options->launch.empty())) {
+  if (options && options->is_live()) {
     status = run_live_command(*options);
   } else if (options) {
     run_file_command(*options);

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "report/export/export.h"
+#include "report/text.h"
 #include "sampler/cli/values.h"
 
 namespace pausestack::cli {
@@ -73,7 +74,7 @@ class Flags {
 
   Flags& list(const char* name, const char* kind, const char* help, std::vector<std::string>& values) {
     return value(name, kind, help, [&values](Text text) {
-      values.push_back(trimmed(text));
+      values.push_back(report::trimmed(text));
       if (values.back().empty()) throw std::invalid_argument("the value is empty");
     });
   }
@@ -192,7 +193,7 @@ void define_commands(CLI::App& app, Options& o) {
       .files("FILE", recordings, 0, kMostFiles)
       .table()
       .value("--around", "WHERE", "Show the callers and callees of a function or FILE:LINE",
-             [&o](Text text) { o.around = trimmed(text); })
+             [&o](Text text) { o.around = report::trimmed(text); })
       .flag("--tree", "Show the call tree", o.tree)
       .filters()
       .sources()
@@ -220,16 +221,15 @@ void define_commands(CLI::App& app, Options& o) {
 }
 
 void check(const Options& o) {
-  const bool samples_live = o.command == Command::kRecord || o.command == Command::kDump || o.command == Command::kTop;
   const auto require = [](bool holds, const char* message) {
     if (!holds) throw std::invalid_argument(message);
   };
-  require(!samples_live || !o.target.empty() || !o.launch.empty(),
+  require(!o.is_live() || !o.target.empty() || !o.launch.empty(),
           "no target. Give a pid, a process name, or -- COMMAND");
   require(o.target.empty() || o.launch.empty(), "two targets. Give a pid or a name, or else -- COMMAND");
   require(o.command != Command::kExport || !o.format.empty(),
           "export needs --format: pprof, folded, speedscope, callgrind or html");
-  require(!samples_live || o.output != "-",
+  require(!o.is_live() || o.output != "-",
           "the report goes to standard output, so the recording cannot. Give -o a file");
   require(!o.print || !o.json,
           "--print shows text, so it cannot go with --json. Use `samples --all --json` afterwards");
@@ -277,7 +277,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }
-  if (options.command != Command::kRecord && options.command != Command::kDump && options.command != Command::kTop) {
+  if (!options.is_live()) {
     options.files.insert(options.files.end(), options.launch.begin(), options.launch.end());
     options.launch.clear();
   }

@@ -34,6 +34,11 @@ struct Options {
   bool all_frames = false;
   std::string around;
   std::string format;
+
+  /// Whether the command has a target, rather than recordings.
+  [[nodiscard]] bool is_live() const {
+    return command == Command::kRecord || command == Command::kDump || command == Command::kTop;
+  }
 };
 
 /// Nothing if it only asked for help or the version, which has then been printed.

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "report/views/text.h"
+#include "report/views/look.h"
 #include "sampler/session.h"
 
 namespace pausestack::cli {

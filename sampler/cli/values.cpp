@@ -8,8 +8,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "report/analysis/names.h"
-#include "report/views/text.h"
+#include "report/text.h"
 
 namespace pausestack::cli {
 namespace {
@@ -22,19 +21,13 @@ constexpr double kLongestNs = 1000 * 3600e9;
 
 // The number that the text starts with, and the word after it. NaN if there is none.
 std::pair<double, std::string> split_number(const std::string& text) {
-  const std::string value = trimmed(text);
+  const std::string value = report::trimmed(text);
   double number = NAN;
   const char* const end = std::from_chars(value.data(), value.data() + value.size(), number).ptr;
-  return {number, trimmed(end)};
+  return {number, report::trimmed(end)};
 }
 
 }  // namespace
-
-std::string trimmed(const std::string& text) {
-  const char* const blanks = " \t\r\n";
-  const size_t first = std::min(text.find_first_not_of(blanks), text.size());
-  return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
-}
 
 sampler::Duration parse_duration(const std::string& text, sampler::Duration least) {
   constexpr std::array<std::pair<std::string_view, double>, 8> kUnits = {{{"us", 1e3},
@@ -59,7 +52,7 @@ sampler::Duration parse_duration(const std::string& text, sampler::Duration leas
 }
 
 uint64_t parse_count(const std::string& text, uint64_t least) {
-  const std::string value = trimmed(text);
+  const std::string value = report::trimmed(text);
   uint64_t count = 0;
   const std::from_chars_result whole{value.data() + value.size(), std::errc()};
   if (std::from_chars(value.data(), whole.ptr, count) != whole || count < least) {
@@ -78,15 +71,15 @@ double parse_percentage(const std::string& text) {
 
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find_if(
-      choices, [&](const std::string& choice) { return report::equals_ignoring_case(choice, trimmed(text)); });
+      choices, [&](const std::string& choice) { return report::equals_ignoring_case(choice, report::trimmed(text)); });
   if (found == choices.end()) reject(text, fmt::format("is not one of {}", fmt::join(choices, ", ")));
   return found - choices.begin();
 }
 
 std::pair<std::string, std::string> parse_mapping(const std::string& text) {
   const size_t equals = text.find('=');
-  const std::string from = trimmed(text.substr(0, equals));
-  const std::string to = equals == std::string::npos ? "" : trimmed(text.substr(equals + 1));
+  const std::string from = report::trimmed(text.substr(0, equals));
+  const std::string to = equals == std::string::npos ? "" : report::trimmed(text.substr(equals + 1));
   if (from.empty() || to.empty()) reject(text, "is not OLD=NEW, such as /build/src=/home/me/src");
   return {from, to};
 }

@@ -11,7 +11,6 @@
 // std::invalid_argument with the cause and an example.
 namespace pausestack::cli {
 
-std::string trimmed(const std::string& text);
 /// "10ms", "1.5 s". A bare number is ambiguous, unless it is zero.
 sampler::Duration parse_duration(const std::string& text, sampler::Duration least);
 /// Decimal, even with a leading zero.

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -53,6 +54,8 @@ std::string read_link(const std::string& path) {
 FileDescriptor open_directory(const std::string& path) {
   return FileDescriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
+
+FileDescriptor open_exit_event(pid_t pid) { return FileDescriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
 std::vector<int> list_numbers(const FileDescriptor& directory) {
   std::vector<int> numbers;

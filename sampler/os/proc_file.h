@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "unwind/file_descriptor.h"
+#include "unwind/base/file_descriptor.h"
 
 namespace pausestack::sampler {
 
@@ -23,6 +23,8 @@ std::optional<std::string> read_file(const FileDescriptor& directory, const std:
 std::string read_link(const std::string& path);
 
 FileDescriptor open_directory(const std::string& path);
+/// A descriptor that becomes readable when the process exits.
+FileDescriptor open_exit_event(pid_t pid);
 /// The entries that are numbers, as in /proc, task and fd.
 std::vector<int> list_numbers(const FileDescriptor& directory);
 

@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "sampler/os/proc_file.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::sampler {
 

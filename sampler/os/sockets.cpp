@@ -13,7 +13,7 @@
 #include <map>
 
 #include "sampler/os/fields.h"
-#include "unwind/bytes.h"
+#include "unwind/base/bytes.h"
 
 namespace pausestack::sampler {
 namespace {

@@ -27,6 +27,9 @@ struct Stat {
   [[nodiscard]] bool has_exited() const { return state == 'Z' || state == 'X'; }
 };
 
+/// Whether the thread has exited, or is so far gone that it has no stat.
+inline bool is_dead(const std::optional<Stat>& stat) { return !stat || stat->has_exited(); }
+
 std::optional<Stat> parse_stat(std::string_view text);
 /// Of the main thread alone, which unlike /proc/PID/stat takes no time for each other thread.
 std::optional<Stat> read_stat(pid_t pid);

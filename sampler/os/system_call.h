@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "unwind/architecture.h"
+#include "unwind/base/architecture.h"
 
 namespace pausestack::sampler {
 

@@ -1,45 +1,16 @@
 #include "sampler/record/frame_namer.h"
 
-#include <fmt/format.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 namespace pausestack::sampler {
 
 using report::Id;
-using report::kNone;
-
-void JitNames::refresh(const Program& program) {
-  constexpr off_t kMaxMapSize = 1 << 30;
-  if (!ration_.allows()) return;
-  FileDescriptor file;
-  struct stat status {};
-  ration_.spend([&] {
-    const std::string path = fmt::format("/tmp/perf-{}.map", program.inner_pid);
-    file = program.root ? unwind::open_regular_file(*program.root, path) : unwind::open_regular_file(path);
-  });
-  // Anyone can put a file in /tmp, and an earlier process with this pid may have left one.
-  if (!file || fstat(file.get(), &status) != 0 || (status.st_uid != program.uid && status.st_uid != 0) ||
-      status.st_mtime < program.started)
-    return;
-  if (status.st_ino != inode_ || status.st_size < size_read_) {
-    map_ = {};
-    inode_ = status.st_ino;
-    size_read_ = 0;
-  }
-  std::string buffer(size_t{1} << 16, '\0');
-  for (ssize_t size = 0; size_read_ < std::min(status.st_size, kMaxMapSize) &&
-                         (size = pread(file.get(), buffer.data(), buffer.size(), size_read_)) > 0;) {
-    map_.append({buffer.data(), static_cast<size_t>(size)});
-    size_read_ += size;
-  }
-}
 
 Id FrameNamer::module_id(unwind::Module& module) {
+  constexpr size_t kLongestProblem = 5000;  // It can quote a path from the binary.
   const auto [entry, is_new] = modules_.try_emplace(&module);
   if (is_new) {
-    entry->second = recording_.modules.intern(
-        {module.origin().path, module.file().build_id(), symbolizer_.has_lines(module), symbolizer_.problem(module)});
+    entry->second =
+        recording_.modules.intern({module.origin().path, module.file().build_id(), symbolizer_.has_lines(module),
+                                   symbolizer_.problem(module).substr(0, kLongestProblem)});
   }
   return entry->second;
 }
@@ -54,12 +25,13 @@ std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::Code
                                                        ? std::vector<unwind::SourceFrame>{{.function = "[signal]"}}
                                                        : symbolizer_.symbolize(module, address);
     for (const unwind::SourceFrame& call : calls) {
-      entry->second.push_back(
-          {.function = call.function.empty() ? kNone : recording_.functions.intern({call.function, call.function_line}),
-           .file = call.file.empty() ? kNone : recording_.files.intern(call.file),
-           .line = call.file.empty() ? 0 : call.line,
-           .module = module_id(module),
-           .inlined = call.inlined});
+      entry->second.push_back({.function = call.function.empty()
+                                               ? report::kNone
+                                               : recording_.functions.intern({call.function, call.function_line}),
+                               .file = call.file.empty() ? report::kNone : recording_.files.intern(call.file),
+                               .line = call.file.empty() ? 0 : call.line,
+                               .module = module_id(module),
+                               .inlined = call.inlined});
       save_source_line(entry->second.back(), module, program);
     }
   }
@@ -77,9 +49,9 @@ Id FrameNamer::name_outside_modules(const unwind::RawFrame& raw, const unwind::C
                                     std::string_view function) {
   const bool is_in_file = region != nullptr && !region->path.empty();
   return recording_.frames.intern(
-      {.function = function.empty() ? kNone : recording_.functions.intern({std::string(function)}),
-       .module =
-           is_in_file ? recording_.modules.intern({.path = region->path, .problem = "it could not be read"}) : kNone,
+      {.function = function.empty() ? report::kNone : recording_.functions.intern({std::string(function)}),
+       .module = is_in_file ? recording_.modules.intern({.path = region->path, .problem = "it could not be read"})
+                            : report::kNone,
        .address = raw.point.pc,
        .guessed = raw.guessed});
 }

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "report/analysis/places.h"
-#include "report/views/text.h"
+#include "report/views/look.h"
 
 namespace pausestack::sampler {
 

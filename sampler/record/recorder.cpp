@@ -11,7 +11,6 @@ namespace pausestack::sampler {
 namespace {
 
 using report::Id;
-using report::kNone;
 
 constexpr size_t kMostFramesWithArguments = 256;
 
@@ -20,6 +19,10 @@ report::End end_of(unwind::WalkEnd end) {
   constexpr std::array kEnds = {End::kComplete,        End::kTooDeep,          End::kStackCut,   End::kNoUnwindInfo,
                                 End::kUnknownRegister, End::kBadReturnAddress, End::kStackSwitch};
   return kEnds.at(static_cast<size_t>(end));
+}
+
+Waiter waiter_of(const ThreadSnapshot& snapshot) {
+  return {snapshot.program->pid, snapshot.tid, snapshot.program->has_inner_ids};
 }
 
 // How much of the first copied range the walk had a use for.
@@ -52,18 +55,20 @@ report::PauseChanges Recorder::record(PauseCapture& capture) {
     KnownProgram& program = know(snapshot);
     KnownThread& thread = know_thread(snapshot, program);
     report::Sample sample{.state = snapshot.state, .end = snapshot.failure.value_or(report::End::kComplete)};
-    if (snapshot.has_same_stack && thread.sample != kNone) {
+    if (snapshot.has_same_stack && thread.sample != report::kNone) {
       sample = recording_.samples[thread.sample];
     } else if (!snapshot.failure) {
       add_stack(snapshot, program, sample);
     }
-    sample.wait = snapshot.wait ? add_wait(snapshot, sample.stack) : kNone;
+    sample.wait = snapshot.wait ? add_wait(snapshot, sample.stack) : report::kNone;
     const Id id = recording_.samples.intern(sample);
     if (std::exchange(thread.sample, id) != id || snapshot.ran)
       changes.changes.push_back({thread.id, id, snapshot.ran});
     snapshot.stack.clear();
+    watch_wait(snapshot, capture.pause.time);
   }
   for (const uint64_t key : std::exchange(gone_, {})) forget(key, changes);
+  renew_owners(changes);
   return changes;
 }
 
@@ -92,8 +97,8 @@ Recorder::KnownProgram& Recorder::know(const ThreadSnapshot& snapshot) {
     const Program& program = *(known.program = snapshot.program);
     known.id = static_cast<Id>(recording_.processes.size());
     recording_.processes.push_back({program.pid, program.name, program.command,
-                                    program.executable ? namer_.module_id(*program.executable) : kNone, program.uid,
-                                    program.gid, program.root != nullptr});
+                                    program.executable ? namer_.module_id(*program.executable) : report::kNone,
+                                    program.uid, program.gid, program.root != nullptr});
   }
   if (known.space != snapshot.space) {
     known.space = snapshot.space;
@@ -119,6 +124,7 @@ Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, Kno
 void Recorder::forget(uint64_t key, report::PauseChanges& changes) {
   const auto thread = threads_.extract(key);
   if (!thread) return;
+  long_waits_.erase(key);
   changes.gone.push_back(thread.mapped().id);
   if (--programs_[thread.mapped().program].threads == 0) programs_.erase(thread.mapped().program);
 }
@@ -174,14 +180,41 @@ Id Recorder::read_arguments(const ThreadSnapshot& snapshot, const unwind::RawSta
     }
     depth += static_cast<uint32_t>(frames_of(raw, program).size());
   }
-  return arguments.empty() ? kNone : recording_.arguments.intern(arguments);
+  return arguments.empty() ? report::kNone : recording_.arguments.intern(arguments);
 }
 
-Id Recorder::add_wait(ThreadSnapshot& snapshot, Id stack) {
+void Recorder::watch_wait(const ThreadSnapshot& snapshot, Duration time) {
+  constexpr Duration kFirstRenewal = std::chrono::milliseconds(150);
+  const std::optional<WaitEvidence>& wait = snapshot.wait;
+  if (wait && (wait->child || (wait->fd >= 0 && wait->wait.kind != report::WaitKind::kPoll))) {
+    long_waits_.insert_or_assign(snapshot.key, LongWait{*wait, waiter_of(snapshot), time, time + kFirstRenewal});
+  } else {
+    long_waits_.erase(snapshot.key);
+  }
+}
+
+// The far end of a pipe can change hands, and a process gain children, while a thread sleeps through it. So its owners
+// are looked up again whenever the wait has doubled in length.
+void Recorder::renew_owners(report::PauseChanges& changes) {
+  for (auto& [key, wait] : long_waits_) {
+    if (changes.pause.time < wait.due) continue;
+    wait.due = 2 * changes.pause.time - wait.since;
+    const report::Wait renewed = resolver_.resolve(wait.evidence, wait.waiter);
+    if (renewed.owners.empty()) continue;  // It may have ended since the pause.
+    KnownThread& thread = threads_.at(key);
+    report::Sample sample = recording_.samples[thread.sample];
+    sample.wait = recording_.waits.intern(renewed);
+    const Id id = recording_.samples.intern(sample);
+    if (std::exchange(thread.sample, id) != id) changes.changes.push_back({thread.id, id, false});
+  }
+}
+
+Id Recorder::add_wait(const ThreadSnapshot& snapshot, Id stack) {
   constexpr int kMostLibraryFrames = 8;
   const uint64_t address = snapshot.wait->address;
-  report::Wait wait = resolver_.resolve(std::move(*snapshot.wait), *snapshot.program, snapshot.tid);
-  for (int depth = 0; wait.kind == report::WaitKind::kFutex && stack != kNone && depth < kMostLibraryFrames; ++depth) {
+  report::Wait wait = resolver_.resolve(*snapshot.wait, waiter_of(snapshot));
+  for (int depth = 0; wait.kind == report::WaitKind::kFutex && stack != report::kNone && depth < kMostLibraryFrames;
+       ++depth) {
     wait.kind = wait_kind_from_function(recording_.function_name(recording_.frames[recording_.stacks[stack].frame]));
     stack = recording_.stacks[stack].caller;
   }

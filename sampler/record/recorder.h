@@ -6,6 +6,7 @@
 
 #include "sampler/capture/snapshot.h"
 #include "sampler/record/frame_namer.h"
+#include "sampler/record/jit_names.h"
 #include "sampler/waits/wait_resolver.h"
 #include "unwind/walk/stack_walker.h"
 
@@ -41,6 +42,13 @@ class Recorder {
     report::Id sample = report::kNone;
   };
 
+  /// A wait for another process, to be looked up again if it lasts.
+  struct LongWait {
+    WaitEvidence evidence;
+    Waiter waiter;
+    Duration since, due;
+  };
+
   KnownProgram& know(const ThreadSnapshot& snapshot);
   KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program);
   void forget(uint64_t key, report::PauseChanges& changes);
@@ -48,7 +56,9 @@ class Recorder {
   void add_stack(ThreadSnapshot& snapshot, KnownProgram& program, report::Sample& sample);
   std::span<const report::Id> frames_of(const unwind::RawFrame& raw, KnownProgram& program);
   report::Id read_arguments(const ThreadSnapshot& snapshot, const unwind::RawStack& stack, KnownProgram& program);
-  report::Id add_wait(ThreadSnapshot& snapshot, report::Id stack);
+  report::Id add_wait(const ThreadSnapshot& snapshot, report::Id stack);
+  void watch_wait(const ThreadSnapshot& snapshot, Duration time);
+  void renew_owners(report::PauseChanges& changes);
 
   report::Recording& recording_;
   report::Writer& writer_;
@@ -59,6 +69,7 @@ class Recorder {
   WaitResolver resolver_;
   std::map<const Program*, KnownProgram> programs_;
   std::unordered_map<uint64_t, KnownThread> threads_;
+  std::map<uint64_t, LongWait> long_waits_;  // By thread, like `threads_`.
   report::Id generated_frame_ = report::kNone;
   std::vector<uint64_t> gone_;
 };

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -94,6 +95,12 @@ void RecordingFile::read_back(report::Recording& recording) const {
   }
   reader.feed(unsaved_);
   reader.finish();
+}
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
 }
 
 }  // namespace pausestack::sampler

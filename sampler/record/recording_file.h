@@ -13,6 +13,8 @@ namespace pausestack::sampler {
 
 inline constexpr const char* kDefaultRecording = "pausestack.jsonl";
 
+/// For a recording's header and name.
+std::string host_name();
 /// Replaces %h with the host's name, %p with `pid` and %% with %.
 std::string expand_output_name(std::string_view pattern, std::string_view host, pid_t pid);
 

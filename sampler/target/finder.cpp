@@ -1,18 +1,17 @@
 #include "sampler/target/finder.h"
 
 #include <fmt/format.h>
-#include <linux/capability.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <stdexcept>
 
-#include "report/analysis/names.h"
-#include "report/views/text.h"
+#include "report/text.h"
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
+#include "sampler/target/refusal.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -82,10 +81,8 @@ void check_can_sample(pid_t pid) {
 }  // namespace
 
 pid_t find_target(const std::string& target) {
-  const size_t first = target.find_first_not_of(" \t\r\n");
-  if (first == std::string::npos)
-    throw std::invalid_argument("the target is empty. Give a pid, a process name, or -- COMMAND");
-  const std::string text = target.substr(first, target.find_last_not_of(" \t\r\n") + 1 - first);
+  const std::string text = report::trimmed(target);
+  if (text.empty()) throw std::invalid_argument("the target is empty. Give a pid, a process name, or -- COMMAND");
   if (!read_status(getpid())) refuse("/proc is not mounted for this pid namespace. Mount it: mount -t proc proc /proc");
   pid_t pid = 0;
   if (text.find_first_not_of("0123456789 \t\r\n") != std::string::npos) {
@@ -100,36 +97,6 @@ pid_t find_target(const std::string& target) {
   }
   check_can_sample(pid);
   return pid;
-}
-
-std::string explain_refusal(const AccessFacts& facts) {
-  if (facts.yama_scope >= 3)
-    return "kernel.yama.ptrace_scope is 3, which forbids ptrace to everyone until the next boot";
-  if (facts.has_ptrace_capability) {
-    return "it is outside our user namespace, or a security module or seccomp forbids ptrace. Run pausestack as root "
-           "on the host";
-  }
-  if (facts.our_uid == 0) {
-    return "we are root without CAP_SYS_PTRACE, as is usual in a container. Start the container with "
-           "--cap-add=SYS_PTRACE, or run pausestack on the host";
-  }
-  if (facts.our_uid != facts.their_uid) {
-    return fmt::format("it belongs to another user (uid {}). Run pausestack as that user, or with sudo",
-                       facts.their_uid);
-  }
-  if (facts.yama_scope > 0) {
-    return fmt::format(
-        "Yama forbids it (kernel.yama.ptrace_scope is {}). Use sudo, {}or set `sysctl kernel.yama.ptrace_scope=0`",
-        facts.yama_scope, facts.yama_scope == 1 ? "start the program with `pausestack -- COMMAND`, " : "");
-  }
-  return "it is not dumpable, as after setuid or prctl(PR_SET_DUMPABLE), or a security module forbids it. Use sudo";
-}
-
-std::string explain_refusal(pid_t pid) {
-  const uint64_t capabilities = read_status(getpid()).value_or(Status()).capabilities;
-  return explain_refusal({pid, geteuid(), read_status(pid).value_or(Status()).uid,
-                          ((capabilities >> CAP_SYS_PTRACE) & 1U) != 0,
-                          Fields::parse<int>(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or(""))});
 }
 
 }  // namespace pausestack::sampler

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "report/views/text.h"
+#include "report/text.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -98,6 +98,21 @@ bool Launch::poll() {
     }
   }
   return is_stopped;
+}
+
+int Launch::wait(Signals& signals) {
+  const FileDescriptor exit_event = open_exit_event(pid_);
+  for (;;) {
+    if (poll()) Signals::suspend();
+    if (exit_status_) return *exit_status_;
+    const std::optional<int> signal = signals.wait({exit_event.get(), -1}, std::chrono::milliseconds(100));
+    if (!signal || signal == SIGWINCH) continue;
+    if (Signals::suspends(*signal)) {
+      Signals::suspend();
+    } else {
+      forward(*signal);
+    }
+  }
 }
 
 }  // namespace pausestack::sampler

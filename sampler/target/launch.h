@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "sampler/os/proc_file.h"
+#include "sampler/os/signals.h"
 
 namespace pausestack::sampler {
 
@@ -29,6 +30,8 @@ class Launch {
 
   /// Collects children that have exited, and tells whether job control has stopped the command. No thread may be held.
   bool poll();
+  /// Waits for the command to end, passing signals on to it, and returns its status.
+  int wait(Signals& signals);
   /// As a shell would give it. Nothing while the command runs.
   [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
 

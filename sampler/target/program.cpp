@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "report/recording/recording.h"
 #include "sampler/os/process_memory.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
@@ -31,7 +32,7 @@ ProgramImage::ProgramImage(pid_t pid, pid_t tid, uint64_t stack_start, ModuleLoa
       stack_start_(stack_start),
       program_(std::make_shared<Program>()),
       space_(std::make_shared<unwind::AddressSpace>(unwind::kAmd64, std::vector<unwind::CodeRegion>())) {
-  constexpr Status kUnknownUser{.uid = 65534, .gid = 65534};
+  constexpr Status kUnknownUser{.uid = report::kNobody, .gid = report::kNobody};
   const Status status = read_status(pid).value_or(kUnknownUser);
   program_->pid = pid;
   program_->inner_pid = status.inner_tid;

@@ -8,7 +8,7 @@
 
 #include "sampler/os/clock.h"
 #include "sampler/target/module_loader.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::sampler {
 

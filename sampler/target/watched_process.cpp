@@ -47,12 +47,12 @@ bool WatchedProcess::drop_gone_threads(std::vector<uint64_t>& gone) {
 
 void WatchedProcess::list_threads() {
   const std::vector<int> tids = list_numbers(tasks_);
-  leader_has_exited_ = false;
+  leader_has_exited_ = has_exited_ = false;
   for (const pid_t tid : tids) {
     const auto [entry, is_new] = threads_.try_emplace(tid, tasks_, tid);
     if (!is_new) continue;
     // A main thread that has exited stays listed until the others have too.
-    if (tid == pid_ && entry->second.read_stat().value_or(Stat{.state = 'X'}).has_exited()) {
+    if (tid == pid_ && is_dead(entry->second.read_stat())) {
       leader_has_exited_ = true;
       threads_.erase(entry);
     } else {
@@ -60,11 +60,13 @@ void WatchedProcess::list_threads() {
     }
   }
   // While another thread execs, the main thread is dead for a moment and the listing may miss the other.
-  const Stat leader =
-      tids.empty() || leader_has_exited_
-          ? parse_stat(read_file(tasks_, std::to_string(pid_) + "/stat").value_or("")).value_or(Stat{.state = 'X'})
-          : Stat();
-  has_exited_ = leader.has_exited() && leader.threads <= 1;
+  if (!tids.empty() && !leader_has_exited_) return;
+  const std::optional<Stat> leader = stat_of(pid_);
+  has_exited_ = is_dead(leader) && (!leader || leader->threads <= 1);
+}
+
+std::optional<Stat> WatchedProcess::stat_of(pid_t tid) const {
+  return parse_stat(read_file(tasks_, std::to_string(tid) + "/stat").value_or(""));
 }
 
 void WatchedProcess::check_program(std::vector<uint64_t>& gone) {
@@ -91,7 +93,7 @@ void WatchedProcess::check_program(std::vector<uint64_t>& gone) {
     return;
   }
   // No thread is alive in a program, and with none to sample no pause would notice them end.
-  for (auto& [tid, thread] : threads_) thread.is_gone |= thread.read_stat().value_or(Stat{.state = 'X'}).has_exited();
+  for (auto& [tid, thread] : threads_) thread.is_gone |= is_dead(thread.read_stat());
 }
 
 bool WatchedProcess::observe(WatchedThread& thread, const Stat& stat) {
@@ -113,11 +115,7 @@ void WatchedProcess::refresh_map(pid_t tid, bool must) {
 std::optional<pid_t> WatchedProcess::own_thread(pid_t inner_tid) {
   if (!image_ || !image_->program()->has_inner_ids) {
     const auto found = threads_.find(inner_tid);
-    const bool exists = found != threads_.end()
-                            ? !found->second.is_gone
-                            : !parse_stat(read_file(tasks_, std::to_string(inner_tid) + "/stat").value_or(""))
-                                   .value_or(Stat{.state = 'X'})
-                                   .has_exited();
+    const bool exists = found != threads_.end() ? !found->second.is_gone : !is_dead(stat_of(inner_tid));
     return exists ? std::optional(inner_tid) : std::nullopt;
   }
   if (!by_inner_tid_.contains(inner_tid)) {

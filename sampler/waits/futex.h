@@ -6,7 +6,7 @@
 
 #include "report/recording/sample.h"
 #include "sampler/os/system_call.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::sampler {
 
@@ -19,7 +19,9 @@ struct FutexWait {
   pid_t owner = 0;             ///< As the target knows it. 0 where none is recorded.
   uint64_t owner_address = 0;  ///< Where it is recorded.
 
-  bool operator==(const FutexWait&) const = default;
+  auto operator<=>(const FutexWait&) const = default;
+  /// Whether it is a lock that can change hands while its waiter sleeps.
+  [[nodiscard]] bool has_changing_owner() const { return owner_address != 0 && kind != report::WaitKind::kJoin; }
 
   void read_owner(const unwind::Memory& memory);
 };

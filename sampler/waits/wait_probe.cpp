@@ -6,7 +6,7 @@
 #include <sys/file.h>
 #include <sys/wait.h>
 
-#include "report/views/text.h"
+#include "report/text.h"
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
 
@@ -103,6 +103,14 @@ bool probe_file_call(pid_t tid, const SystemCall& call, const unwind::Architectu
 
 }  // namespace
 
+PolledSet probe_polled(pid_t tid, const std::vector<int>& fds) {
+  constexpr size_t kMostNamed = 6;
+  PolledSet set{.count = fds.size()};
+  for (const int fd : std::span(fds).first(std::min(fds.size(), kMostNamed)))
+    set.first.emplace_back(fd, read_link(proc_path(tid, fmt::format("fd/{}", fd))));
+  return set;
+}
+
 SystemCall see_through_restart(SystemCall call, uint64_t pc, const unwind::Architecture& architecture,
                                const unwind::Memory& memory) {
   if (call.name != "restart_syscall") return call;
@@ -127,9 +135,9 @@ WaitEvidence probe_wait(pid_t tid, const SystemCall& call, const unwind::Archite
     wait = {
         .kind = WaitKind::kSleep, .call = wait.call, .object = sleep_length(call, architecture, memory), .timed = true};
   } else if (call.is_any({"poll", "ppoll", "select", "pselect6"})) {
-    evidence.polled = polled_descriptors(call, memory);
+    evidence.polled = probe_polled(tid, polled_descriptors(call, memory));
     wait.timed = call.name == "poll" ? call.integer(2) >= 0 : call.arguments[call.name == "ppoll" ? 2 : 4] != 0;
-    wait.kind = evidence.polled.empty() && wait.timed ? WaitKind::kSleep : WaitKind::kPoll;
+    wait.kind = evidence.polled.count == 0 && wait.timed ? WaitKind::kSleep : WaitKind::kPoll;
   } else if (call.name.starts_with("epoll_") && call.name.find("wait") != std::string_view::npos) {
     evidence.fd = call.integer(0);
     wait.timed = call.name == "epoll_pwait2" ? call.arguments[3] != 0 : call.integer(3) >= 0;

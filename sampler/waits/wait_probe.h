@@ -6,16 +6,25 @@
 #include "report/recording/sample.h"
 #include "sampler/os/locks.h"
 #include "sampler/os/system_call.h"
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::sampler {
+
+/// The descriptors that a poll, select or epoll waits on.
+struct PolledSet {
+  std::vector<std::pair<int, std::string>> first;  ///< A few, with their links in /proc.
+  size_t count = 0;
+  bool operator==(const PolledSet&) const = default;
+};
+
+PolledSet probe_polled(pid_t tid, const std::vector<int>& fds);
 
 /// The part of a wait that has to be read while the thread is still in it. WaitResolver completes it later.
 struct WaitEvidence {
   report::Wait wait;
   uint64_t address = 0;  ///< Of a lock or the like, whose variable a symbol may name.
   int fd = -1;           ///< `wait.object` is then its link in /proc.
-  std::vector<int> polled;
+  PolledSet polled;
   std::optional<FileLock> wanted_lock;
   std::optional<pid_t> child;  ///< As the target knows it; 0 for any.
 };

@@ -17,7 +17,6 @@ namespace {
 
 using report::WaitKind;
 
-constexpr size_t kMostPolledShown = 6;
 constexpr size_t kMostOwners = 64;
 constexpr size_t kMostPollSets = 4096;
 
@@ -28,13 +27,13 @@ bool is_fifo(const OpenFile& file) {
          S_ISFIFO(status.stx_mode);
 }
 
-std::vector<pid_t> find_children(const Program& program, pid_t tid, pid_t inner_child) {
-  if (inner_child != 0 && !program.has_inner_ids) return {inner_child};
-  std::vector<int> tids = list_numbers(open_directory(proc_path(program.pid, "task")));
-  if (tids.size() > kMostOwners) tids = {tid};
+std::vector<pid_t> find_children(const Waiter& waiter, pid_t inner_child) {
+  if (inner_child != 0 && !waiter.has_inner_ids) return {inner_child};
+  std::vector<int> tids = list_numbers(open_directory(proc_path(waiter.pid, "task")));
+  if (tids.size() > kMostOwners) tids = {waiter.tid};
   std::vector<pid_t> children;
   for (const pid_t parent : tids) {
-    const std::string text = read_file(fmt::format("/proc/{}/task/{}/children", program.pid, parent)).value_or("");
+    const std::string text = read_file(fmt::format("/proc/{}/task/{}/children", waiter.pid, parent)).value_or("");
     for (Fields fields(text); !fields.rest().empty();) {
       const auto child = fields.number<pid_t>();
       if (inner_child == 0 || read_status(child).value_or(Status()).inner_tid == inner_child) children.push_back(child);
@@ -54,29 +53,29 @@ std::vector<int> epoll_members(const OpenFile& epoll) {
 
 }  // namespace
 
-report::Wait WaitResolver::resolve(WaitEvidence evidence, const Program& program, pid_t tid) {
+report::Wait WaitResolver::resolve(WaitEvidence evidence, const Waiter& waiter) {
   report::Wait& wait = evidence.wait;
   std::vector<pid_t> others;
   if (wait.kind == WaitKind::kPoll) {
-    wait.object = describe_set(evidence, tid);
+    wait.object = describe_set(evidence, waiter.tid);
   } else if (evidence.child) {
-    others = find_children(program, tid, *evidence.child);
+    others = find_children(waiter, *evidence.child);
   } else if (evidence.fd >= 0 && !wait.object.empty()) {
-    others = resolve_descriptor(evidence, program, tid);
+    others = resolve_descriptor(evidence, waiter);
   }
   others.erase(std::unique(others.begin(), others.end()), others.end());
   for (const pid_t pid : std::span(others).first(std::min(others.size(), kMostOwners))) {
-    wait.owners.push_back({pid, 0, pid == program.pid ? "" : command_line(pid)});
+    wait.owners.push_back({pid, 0, pid == waiter.pid ? "" : command_line(pid)});
   }
   return std::move(wait);
 }
 
-std::vector<pid_t> WaitResolver::resolve_descriptor(WaitEvidence& evidence, const Program& program, pid_t tid) {
+std::vector<pid_t> WaitResolver::resolve_descriptor(WaitEvidence& evidence, const Waiter& waiter) {
   report::Wait& wait = evidence.wait;
-  const OpenFile file{tid, evidence.fd};
+  const OpenFile file{waiter.tid, evidence.fd};
   const std::string link = wait.object;
   if (read_link(file.path("fd")) != link) return {};
-  if (evidence.wanted_lock) return find_lock_holders(*evidence.wanted_lock, file, program.pid, link, descriptors_);
+  if (evidence.wanted_lock) return find_lock_holders(*evidence.wanted_lock, file, waiter.pid, link, descriptors_);
   if (wait.kind == WaitKind::kFile && link.starts_with('/') && is_fifo(file)) wait.kind = WaitKind::kPipe;
 
   std::vector<pid_t> others;
@@ -121,19 +120,21 @@ Socket WaitResolver::find_socket(const OpenFile& file, const std::string& link) 
 std::string WaitResolver::describe_set(const WaitEvidence& evidence, pid_t tid) {
   if (poll_sets_.size() > kMostPollSets) poll_sets_.clear();
   PollSet& set = poll_sets_[tid];
-  const std::vector<int> asked = evidence.fd >= 0 ? std::vector{~evidence.fd} : evidence.polled;
-  if (asked == set.fds && !set.ration.allows()) return set.text;
-  set.fds = asked;
+  const bool is_epoll = evidence.fd >= 0;
+  if (is_epoll && (std::exchange(set.epoll, evidence.fd) != evidence.fd || set.listing.allows()))
+    set.listing.spend([&] { set.members = epoll_members({tid, evidence.fd}); });
+  const PolledSet polled = is_epoll ? probe_polled(tid, set.members) : evidence.polled;
+  if (polled == set.described && !set.ration.allows()) return set.text;
+  set.described = polled;
   set.ration.spend([&] {
-    const std::vector<int> fds = evidence.fd >= 0 ? epoll_members({tid, evidence.fd}) : evidence.polled;
     std::vector<std::string> parts;
-    for (const int fd : std::span(fds).first(std::min(fds.size(), kMostPolledShown))) {
+    for (const auto& [fd, link] : polled.first) {
       const OpenFile file{tid, fd};
-      const std::string link = read_link(file.path("fd"));
-      parts.push_back(fmt::format("fd {}{}{}", fd, link.empty() ? "" : " ",
-                                  link.starts_with("socket:") ? find_socket(file, link).text : link));
+      const bool is_open_socket = link.starts_with("socket:") && read_link(file.path("fd")) == link;
+      parts.push_back(
+          fmt::format("fd {}{}{}", fd, link.empty() ? "" : " ", is_open_socket ? find_socket(file, link).text : link));
     }
-    if (fds.size() > parts.size()) parts.push_back(fmt::format("{} more", fds.size() - parts.size()));
+    if (polled.count > parts.size()) parts.push_back(fmt::format("{} more", polled.count - parts.size()));
     set.text = fmt::to_string(fmt::join(parts, ", "));
   });
   return set.text;

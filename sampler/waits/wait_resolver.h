@@ -5,17 +5,21 @@
 #include <string>
 
 #include "sampler/os/sockets.h"
-#include "sampler/target/program.h"
 #include "sampler/waits/descriptor_index.h"
 #include "sampler/waits/wait_probe.h"
 
 namespace pausestack::sampler {
 
+struct Waiter {
+  pid_t pid, tid;
+  bool has_inner_ids;  ///< It is in a pid namespace of its own.
+};
+
 /// Completes waits with what is too slow to find on the sampling schedule: socket addresses, poll sets, and the other
 /// processes that are involved.
 class WaitResolver {
  public:
-  report::Wait resolve(WaitEvidence evidence, const Program& program, pid_t tid);
+  report::Wait resolve(WaitEvidence evidence, const Waiter& waiter);
 
  private:
   struct Network {
@@ -24,12 +28,15 @@ class WaitResolver {
     Ration ration{std::chrono::milliseconds(50)};
   };
   struct PollSet {
-    std::vector<int> fds;
+    int epoll = -1;
+    std::vector<int> members;  // Of that epoll, which may have very many.
+    Ration listing;
+    PolledSet described;
     std::string text;
     Ration ration{std::chrono::milliseconds(200)};
   };
 
-  std::vector<pid_t> resolve_descriptor(WaitEvidence& evidence, const Program& program, pid_t tid);
+  std::vector<pid_t> resolve_descriptor(WaitEvidence& evidence, const Waiter& waiter);
   Socket find_socket(const OpenFile& file, const std::string& link);
   std::string describe_set(const WaitEvidence& evidence, pid_t tid);
 

@@ -14,7 +14,7 @@
 #include "sampler/os/status.h"
 #include "sampler/os/system_call.h"
 #include "sampler/record/recording_file.h"
-#include "sampler/target/finder.h"
+#include "sampler/target/refusal.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -64,10 +64,10 @@ TEST(Values, AreReadAsPeopleTypeThem) {
 }
 
 TEST(Refusals, NameTheSettingThatIsTheCause) {
-  EXPECT_THAT(explain_refusal({1, 1000, 1000, false, 1}),
+  EXPECT_THAT(explain_refusal({1000, 1000, false, 1}),
               testing::AllOf(HasSubstr("ptrace_scope is 1"), HasSubstr("pausestack -- COMMAND")));
-  EXPECT_THAT(explain_refusal({1, 0, 1000, true, 3}), HasSubstr("ptrace_scope is 3"));
-  EXPECT_THAT(explain_refusal({1, 1000, 1000, false, 0}), HasSubstr("not dumpable"));
+  EXPECT_THAT(explain_refusal({0, 1000, true, 3}), HasSubstr("ptrace_scope is 3"));
+  EXPECT_THAT(explain_refusal({1000, 1000, false, 0}), HasSubstr("not dumpable"));
   EXPECT_THAT(explain_perf_refusal(EACCES, 3), HasSubstr("perf_event_paranoid = 3"));
 }
 

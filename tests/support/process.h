@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "unwind/file_descriptor.h"
+#include "unwind/base/file_descriptor.h"
 
 namespace pausestack::test {
 

@@ -7,9 +7,9 @@
 #include "sampler/os/process_memory.h"
 #include "sampler/os/system_call.h"
 #include "tests/unwind/variants.h"
+#include "unwind/cfi/cfi_table.h"
 #include "unwind/symbols/perf_map.h"
 #include "unwind/symbols/symbolizer.h"
-#include "unwind/walk/cfi_table.h"
 #include "unwind/walk/stack_walker.h"
 
 namespace pausestack::test {

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <string>
 
-#include "unwind/file_descriptor.h"
+#include "unwind/base/file_descriptor.h"
 
 namespace pausestack::unwind {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "unwind/architecture.h"
-#include "unwind/bytes.h"
-#include "unwind/file_descriptor.h"
+#include "unwind/base/architecture.h"
+#include "unwind/base/bytes.h"
+#include "unwind/base/file_descriptor.h"
 
 struct Elf;
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "unwind/cfi/expression.h"
 #include "unwind/symbols/values.h"
-#include "unwind/walk/expression.h"
 
 namespace pausestack::unwind {
 namespace {

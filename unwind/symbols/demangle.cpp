@@ -44,7 +44,8 @@ std::string demangle(std::string_view symbol) {
   }
   Output output;
   if ((name.starts_with("_Z") || name.starts_with("_R")) && expand(name.c_str(), output)) name = std::move(output.text);
-  for (size_t at = 0; (at = name.find("[abi:", at)) != std::string::npos;) name.erase(at, name.find(']', at) - at + 1);
+  for (size_t at = 0, end = 0; (end = name.find(']', at = name.find("[abi:", at))) != std::string::npos;)
+    name.erase(at, end - at + 1);
   return is_stub ? name + "@plt" : name;
 }
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "unwind/architecture.h"
-#include "unwind/memory.h"
+#include "unwind/base/architecture.h"
+#include "unwind/base/memory.h"
 #include "unwind/symbols/die.h"
 
 namespace pausestack::unwind {

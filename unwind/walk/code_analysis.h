@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "unwind/cfi/frame_rule.h"
 #include "unwind/walk/decoder.h"
-#include "unwind/walk/frame_rule.h"
 
 namespace pausestack::unwind {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "unwind/walk/cfi_table.h"
+#include "unwind/cfi/cfi_table.h"
 #include "unwind/walk/code_patterns.h"
 
 namespace pausestack::unwind {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "unwind/architecture.h"
-#include "unwind/memory.h"
+#include "unwind/base/architecture.h"
+#include "unwind/base/memory.h"
 
 struct cs_insn;
 

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "unwind/walk/cfi_table.h"
+#include "unwind/cfi/cfi_table.h"
 
 namespace pausestack::unwind {
 namespace {

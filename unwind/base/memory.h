@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "unwind/architecture.h"
-#include "unwind/bytes.h"
+#include "unwind/base/architecture.h"
+#include "unwind/base/bytes.h"
 
 namespace pausestack::unwind {
 

@@ -1,4 +1,4 @@
-#include "sampler/waits/lock_owner.h"
+#include "sampler/capture/lock_owners.h"
 
 #include <algorithm>
 
@@ -9,8 +9,7 @@ namespace {
 
 // Our id for the thread that is `inner_tid` in the pid namespace of `neighbour`.
 std::optional<pid_t> find_thread(pid_t inner_tid, pid_t neighbour, bool has_inner_ids) {
-  if (!has_inner_ids)
-    return read_stat(inner_tid).value_or(Stat{.state = 'X'}).has_exited() ? std::nullopt : std::optional(inner_tid);
+  if (!has_inner_ids) return is_dead(read_stat(inner_tid)) ? std::nullopt : std::optional(inner_tid);
   const std::string space = read_link(proc_path(neighbour, "ns/pid"));
   for (const pid_t pid : list_numbers(open_directory("/proc"))) {
     if (read_link(proc_path(pid, "ns/pid")) != space) continue;
@@ -28,9 +27,7 @@ bool shares_memory(pid_t tid, const Mapping& mapping) {
          std::ranges::any_of(parse_maps(*maps), [&](const Mapping& other) { return other.is_same_file(mapping); });
 }
 
-}  // namespace
-
-WaitEvidence describe_futex_wait(const FutexWait& futex, WatchedProcess& process, pid_t waiter) {
+WaitEvidence look_up_owner(const FutexWait& futex, WatchedProcess& process, pid_t waiter) {
   WaitEvidence evidence{.wait = {.kind = futex.kind, .call = "futex", .timed = futex.timed}, .address = futex.address};
   report::Wait& wait = evidence.wait;
   if (futex.owner == 0) return evidence;
@@ -54,6 +51,14 @@ WaitEvidence describe_futex_wait(const FutexWait& futex, WatchedProcess& process
   wait.owner_exited = now.owner == futex.owner && futex.kind != report::WaitKind::kJoin;
   if (wait.owner_exited && !has_inner_ids && !futex.is_shared) wait.owners.push_back({process.pid(), futex.owner});
   return evidence;
+}
+
+}  // namespace
+
+WaitEvidence LockOwners::describe(const FutexWait& futex, WatchedProcess& process, pid_t waiter) {
+  const auto [entry, is_new] = known_.try_emplace({process.pid(), futex});
+  if (is_new) entry->second = look_up_owner(futex, process, waiter);
+  return entry->second;
 }
 
 }  // namespace pausestack::sampler

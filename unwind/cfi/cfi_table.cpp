@@ -1,4 +1,4 @@
-#include "unwind/walk/cfi_table.h"
+#include "unwind/cfi/cfi_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>

@@ -1,4 +1,4 @@
-#include "unwind/walk/frame_rule.h"
+#include "unwind/cfi/frame_rule.h"
 
 #include <dwarf.h>
 

@@ -1,15 +1,13 @@
-#include "report/views/text.h"
+#include "report/text.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <sstream>
 
 namespace pausestack::report {
-
-std::string Look::paint(std::string_view code, std::string_view text) const {
-  return color && !text.empty() ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
-}
 
 std::string printable(std::string_view text) {
   if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return std::string(text);
@@ -30,17 +28,6 @@ std::string clip(std::string_view text, size_t width) {
   return fmt::format("{:.{}}...", text, width - kDots);
 }
 
-void print_wrapped(std::ostream& out, const Look& look, std::string_view text, size_t indent) {
-  for (size_t room = look.width; text.size() > room; room = look.width - indent) {
-    size_t space = text.rfind(' ', room);
-    if (space == std::string_view::npos || space < room / 2) space = text.find(' ', room);
-    if (space == std::string_view::npos) break;
-    print(out, "{}\n{:{}}", text.substr(0, space), "", indent);
-    text.remove_prefix(space + 1);
-  }
-  out << text << '\n';
-}
-
 std::string percent(double fraction) {
   constexpr double kNoise = 1e-9;
   if (fraction > kNoise && fraction < 0.005) return "<1%";
@@ -48,12 +35,7 @@ std::string percent(double fraction) {
   return fmt::format("{:.0f}%", 100 * fraction);
 }
 
-std::string percent_range(const Share& share) {
-  constexpr double kNoise = 1e-7;
-  return fmt::format("{:.0f}-{:.0f}%", std::floor(100 * share.low + kNoise), std::ceil(100 * share.high - kNoise));
-}
-
-std::string duration_text(Duration duration) {
+std::string duration_text(std::chrono::nanoseconds duration) {
   const double ms = std::chrono::duration<double, std::milli>(duration).count();
   if (ms >= 120'000) return fmt::format("{:.1f} min", ms / 60'000);
   if (ms >= 1000) return fmt::format("{:.1f} s", ms / 1000);
@@ -62,6 +44,33 @@ std::string duration_text(Duration duration) {
 
 std::string count_of(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with('s') ? "es" : "s");
+}
+
+std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool equals_ignoring_case(std::string_view a, std::string_view b) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+std::vector<std::string> split_lines(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+std::string trimmed(const std::string& text) {
+  const char* const blanks = " \t\r\n";
+  const size_t first = std::min(text.find_first_not_of(blanks), text.size());
+  return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+std::string printable_source(std::string_view text) {
+  constexpr size_t kTabWidth = 4;
+  std::string spaced;
+  for (const char c : text) spaced.append(c == '\t' ? kTabWidth - spaced.size() % kTabWidth : 1, c == '\t' ? ' ' : c);
+  return printable(spaced);
 }
 
 }  // namespace pausestack::report

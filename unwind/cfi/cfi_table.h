@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "unwind/cfi/frame_rule.h"
 #include "unwind/elf/dwarf_file.h"
-#include "unwind/walk/frame_rule.h"
 
 struct Dwarf_CFI_s;
 

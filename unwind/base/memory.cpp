@@ -1,4 +1,4 @@
-#include "unwind/memory.h"
+#include "unwind/base/memory.h"
 
 #include <algorithm>
 #include <array>

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "unwind/architecture.h"
-#include "unwind/memory.h"
+#include "unwind/base/architecture.h"
+#include "unwind/base/memory.h"
 
 namespace pausestack::unwind {
 

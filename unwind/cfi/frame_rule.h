@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "unwind/walk/expression.h"
+#include "unwind/cfi/expression.h"
 
 namespace pausestack::unwind {
 

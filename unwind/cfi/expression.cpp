@@ -1,4 +1,4 @@
-#include "unwind/walk/expression.h"
+#include "unwind/cfi/expression.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "unwind/file_descriptor.h"
+#include "unwind/base/file_descriptor.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>

@@ -20,6 +20,8 @@ class Signals {
   /// Waits for a signal, for one of two descriptors to be readable, or for the timeout.
   std::optional<int> wait(std::pair<int, int> others, Duration timeout);
 
+  /// Whether it asks us to stop, as Ctrl-Z does.
+  static bool suspends(int signal) { return signal == SIGTSTP || signal == SIGTTIN; }
   /// Stops us as Ctrl-Z would have, and returns when we are continued.
   static void suspend();
 
@@ -27,9 +29,5 @@ class Signals {
   sigset_t before_{};
   FileDescriptor fd_;
 };
-
-/// Makes a mapped file that is cut short under us, as `cp` does to its destination, read as zeros instead of killing
-/// us.
-void survive_truncated_files();
 
 }  // namespace pausestack::sampler

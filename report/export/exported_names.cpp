@@ -1,0 +1,21 @@
+#include "report/export/exported_names.h"
+
+#include "report/views/frame_text.h"
+
+namespace pausestack::report {
+
+std::string exported_name(const Places& places, Id frame) {
+  std::string name = function_text(places, frame, true);
+  return name.find_first_not_of(' ') == std::string::npos ? "?" : name;
+}
+
+std::string exported_file(const Places& places, Id frame) {
+  const Id file = places.recording().frames[frame].file;
+  return file == kNone ? std::string() : printable(places.recording().files[file]);
+}
+
+std::string exported_thread(const Recording& recording, Id thread) {
+  return fmt::format("{} ({})", printable(recording.threads[thread].name), recording.threads[thread].tid);
+}
+
+}  // namespace pausestack::report
