@@ -23,6 +23,11 @@ const FoundDebugFile& Module::debug_file() {
 
 const ElfFile& Module::dwarf_source() { return debug_file().file ? *debug_file().file : *file_; }
 
+const GoTable* Module::go_table() {
+  if (!go_table_) go_table_ = is_go_ ? GoTable::find(*file_) : nullptr;
+  return go_table_->get();
+}
+
 const SymbolTable& Module::symbols() {
   if (symbols_) return *symbols_;
   std::vector<const ElfFile*> files = {file_.get()};
@@ -32,11 +37,13 @@ const SymbolTable& Module::symbols() {
     mini_debug_file_ = ElfFile::from_memory(expand_xz(packed->bytes));
     if (mini_debug_file_) files.push_back(mini_debug_file_.get());
   }
-  return symbols_.emplace(files);
+  return symbols_.emplace(files, file_->section(".symtab") == nullptr ? go_table() : nullptr);
 }
 
 CfiTable& Module::cfi() {
-  if (!cfi_) cfi_ = std::make_unique<CfiTable>(*file_, [this]() -> const ElfFile& { return dwarf_source(); });
+  if (!cfi_)
+    cfi_ = std::make_unique<CfiTable>(
+        *file_, [this]() -> const ElfFile& { return dwarf_source(); }, go_table());
   return *cfi_;
 }
 

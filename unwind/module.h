@@ -30,6 +30,8 @@ class Module {
   const FoundDebugFile& debug_file();
   /// The debug file if there is one, else the file itself.
   const ElfFile& dwarf_source();
+  /// Null unless it is a Go program.
+  const GoTable* go_table();
   const SymbolTable& symbols();
   CfiTable& cfi();
 
@@ -40,6 +42,7 @@ class Module {
   bool is_go_;
   std::optional<FoundDebugFile> debug_file_;
   std::unique_ptr<ElfFile> mini_debug_file_;
+  std::optional<std::unique_ptr<GoTable>> go_table_;
   std::optional<SymbolTable> symbols_;
   std::unique_ptr<CfiTable> cfi_;
 };

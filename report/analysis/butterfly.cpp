@@ -50,7 +50,7 @@ Butterfly find_butterfly(const Profile& profile, const Group& group, const std::
     const Id caller = in_centre(node) ? callers[&node - nodes.data()] : kNone;
     return frame_of_line.try_emplace(line_of(caller), caller).first->first;
   });
-  for (Row& row : butterfly.callers) row = {row.key, frame_of_line[row.key], row.depth, row.cost, 0};
+  for (Row& row : butterfly.callers) row = {row.key, frame_of_line[row.key], row.depth, row.cost, 0, kNone};
   return butterfly;
 }
 

@@ -63,8 +63,8 @@ class TreeBuilder {
       if (all_frames_ || !places_.is_folded(frame)) node = child(node, frame);
       known_[pending_.back()] = node;
     }
-    // With nothing of the user's on it, as in the loader or an exit handler, a stack stands for its innermost frame.
-    return node == 0 && top != kNone ? child(0, places_.own_frame(top)) : node;
+    // A stack with nothing of the user's on it, as in the loader or a garbage collector, stands for its job.
+    return node == 0 && top != kNone ? child(0, places_.job_frame(top)) : node;
   }
 
  private:
@@ -139,7 +139,7 @@ std::vector<Row> tally(const CallTree& tree, const std::function<Id(const CallTr
         count->row.cost.add(node.cost);
         if (node.cost.weight > count->heaviest) {
           count->heaviest = node.cost.weight;
-          count->row = {key, node.frame, node.depth, count->row.cost, count->row.self};
+          count->row = {key, node.frame, node.depth, count->row.cost, count->row.self, nodes[node.parent].frame};
         }
       }
     }

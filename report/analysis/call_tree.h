@@ -32,7 +32,7 @@ class CallTree {
     double self = 0;
   };
 
-  /// Without `all_frames`, library frames are left out of every stack that has a frame of the user's.
+  /// Without `all_frames`, library frames are left out, unless no stack has a frame of the user's.
   CallTree(const Profile& profile, std::span<const Stay> stays, Grain grain, bool all_frames);
 
   /// A node comes after its parent.
@@ -50,6 +50,7 @@ struct Row {
   uint32_t depth;
   Cost cost;
   double self;
+  Id caller;  ///< The frame above that node.
 };
 
 /// The cost of each key that `key_of` gives to nodes, heaviest first. A sample counts once however often the key is

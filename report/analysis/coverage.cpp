@@ -23,6 +23,17 @@ bool is_all_known(const Places& places) {
   return has_own_code;
 }
 
+void find_runtimes(const Profile& profile, Coverage& coverage) {
+  const Recording& recording = profile.recording();
+  for (Id id = 0; id < recording.frames.size(); ++id) {
+    const Frame& frame = recording.frames[id];
+    const std::string& name = profile.places().function_name(id);
+    coverage.has_python |= name == "_PyEval_EvalFrameDefault";
+    if (name.ends_with(kRustThreadStart) && frame.line == 0) coverage.rust_without_lines = frame.module;
+  }
+  coverage.has_goroutines = std::ranges::any_of(profile.groups(), &Group::is_go);
+}
+
 }  // namespace
 
 double Coverage::incomplete_share() const {
@@ -40,6 +51,7 @@ Coverage measure_coverage(const Profile& profile) {
 
   const std::vector<bool> has_guess = recording.stacks_with([&](Id frame) { return recording.frames[frame].guessed; });
   Coverage coverage;
+  find_runtimes(profile, coverage);
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
     if (sample.end != End::kComplete) coverage.incomplete[sample.end] += profile.weight(stay) / total;
@@ -60,7 +72,8 @@ Coverage measure_coverage(const Profile& profile) {
     const Module& module = recording.modules[row.key];
     if (row.cost.weight < kShareThatMatters * total) break;
     if (!module.problem.empty()) coverage.with_problems.push_back(row.key);
-    if (!module.has_lines && module.path.starts_with('/')) coverage.without_lines.push_back(row.key);
+    if (!module.has_lines && module.path.starts_with('/') && row.key != coverage.rust_without_lines)
+      coverage.without_lines.push_back(row.key);
   }
   coverage.newer_sources.assign(newer.begin(), newer.end());
   return coverage;

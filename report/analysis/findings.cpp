@@ -57,6 +57,44 @@ void add_entry_points(const Places& places, const CallTree& tree, std::vector<Li
     work.push_back({names[row.key], names[row.key], row.cost.weight, call_sites[row.key].size()});
 }
 
+// Lines that are on exactly the same samples, innermost first.
+using Chain = std::vector<Row>;
+
+std::vector<Chain> link_chains(const std::vector<Row>& rows) {
+  std::vector<Chain> chains;
+  std::unordered_map<uint64_t, size_t> by_signature;
+  for (const Row& row : rows) {
+    const auto [entry, is_new] = by_signature.try_emplace(row.cost.signature, chains.size());
+    (is_new ? chains.emplace_back() : chains[entry->second]).push_back(row);
+  }
+  for (Chain& chain : chains) std::ranges::sort(chain, std::greater(), &Row::depth);
+  return chains;
+}
+
+// Takes out the lines that would fill a table without saying where the time goes. The innermost few may be the very
+// call to avoid, so they stay unless they are on practically every sample.
+std::vector<Row> take_trunk(std::vector<Chain>& chains, double total) {
+  constexpr double kNearlyAll = 0.9;
+  constexpr double kPracticallyAll = 0.99;
+  constexpr size_t kInnermostKept = 3;
+  const auto only_calls = [](const Chain& chain) { return chain.front().self <= chain.front().cost.weight / 10; };
+  std::vector<Chain*> wide;
+  for (Chain& chain : chains) {
+    if (chain.front().cost.weight >= kNearlyAll * total) wide.push_back(&chain);
+  }
+  std::ranges::stable_sort(wide, std::greater(), [](const Chain* chain) { return chain->front().depth; });
+  std::vector<Row> trunk;
+  size_t kept = 0;
+  for (Chain* chain : wide) {
+    if (chain->front().cost.weight < kPracticallyAll * total && kept++ < kInnermostKept) continue;
+    const auto first = chain->begin() + (only_calls(*chain) ? 0 : 1);
+    trunk.insert(trunk.end(), first, chain->end());
+    chain->erase(first, chain->end());
+  }
+  std::ranges::stable_sort(trunk, {}, &Row::depth);
+  return trunk;
+}
+
 }  // namespace
 
 Findings find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames) {
@@ -64,29 +102,36 @@ Findings find_costs(const Profile& profile, const Group& group, Grain grain, boo
   const std::vector<Row> rows =
       tally(tree, [&](const CallTree::Node& node) { return profile.places().key(node.frame, grain); });
   Findings findings;
-  std::unordered_map<uint64_t, std::vector<Row>> chains;
-  for (const Row& row : rows) chains[row.cost.signature].push_back(row);
-  for (const Row& row : rows) {
-    std::vector<Row>& chain = chains[row.cost.signature];
-    if (all_frames || grain == Grain::kFunction) {
-      findings.rows.push_back({row, {}});
-    } else if (!chain.empty()) {
-      std::ranges::sort(chain, std::greater(), &Row::depth);
-      Finding finding{chain.front(), {}};
-      for (const Row& caller : std::span(chain).subspan(1)) finding.callers.push_back(caller.frame);
-      chain.clear();
-      if (row.cost.signature == tree.nodes()[0].cost.signature) {
-        // The trunk's last line is a finding too if time is spent on it rather than below it.
-        const bool is_finding = finding.row.self > finding.row.cost.weight / 10;
-        findings.trunk.assign(finding.callers.rbegin(), finding.callers.rend());
-        if (!is_finding) findings.trunk.push_back(finding.row.frame);
-        if (!is_finding) continue;
-        finding.callers.clear();
-      }
-      findings.rows.push_back(std::move(finding));
+  if (all_frames || grain == Grain::kFunction) {
+    for (const Row& row : rows) findings.rows.push_back({row, {}});
+    return findings;
+  }
+  const Cost& all = tree.nodes()[0].cost;
+  std::vector<Chain> chains = link_chains(rows);
+  for (const Row& row : take_trunk(chains, all.weight)) {
+    findings.trunk.push_back(row.frame);
+    if (row.cost.signature != all.signature)
+      findings.trunk_share = std::min(findings.trunk_share, row.cost.weight / all.weight);
+  }
+  for (const Chain& chain : chains) {
+    if (chain.empty()) continue;
+    Finding& finding = findings.rows.emplace_back(Finding{chain.front(), {}});
+    for (size_t i = 1; i < chain.size(); ++i) {
+      const Id caller = chain[i - 1].caller;
+      if (caller == kNone || profile.places().key(caller, grain) != chain[i].key) finding.callers.push_back(kNone);
+      finding.callers.push_back(chain[i].frame);
     }
   }
   return findings;
+}
+
+double share_of_waits(const Profile& profile, const Group& group, const std::function<bool(const Wait&)>& match) {
+  double weight = 0;
+  for (const Stay& stay : group.stays) {
+    const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+    if (wait != nullptr && match(*wait)) weight += profile.weight(stay);
+  }
+  return group.share(weight).fraction;
 }
 
 std::vector<LibraryWork> find_library_work(const Profile& profile, const Group& group) {
@@ -131,8 +176,8 @@ std::map<Id, std::vector<HolderPlace>> find_holders(const Profile& profile, cons
         const Id frame = places.own_frame(recording.samples[it->sample].stack);
         if (frame == kNone) continue;
         HolderPlace& place =
-            tally.by_line.try_emplace(places.key(frame, Grain::kLine), HolderPlace{frame, 0}).first->second;
-        place.fraction += profile.weight(std::max(it->first, stay.first), std::min(it->end, stay.end));
+            tally.by_line.try_emplace(places.key(frame, Grain::kLine), HolderPlace{frame, 0, 0}).first->second;
+        place.weight += profile.weight(std::max(it->first, stay.first), std::min(it->end, stay.end));
       }
     }
   }
@@ -141,10 +186,10 @@ std::map<Id, std::vector<HolderPlace>> find_holders(const Profile& profile, cons
     std::vector<HolderPlace>& list = holders[key];
     double unknown = 1;
     for (const auto& [line, place] : tally.by_line) {
-      list.push_back({place.frame, place.fraction / tally.total});
+      list.push_back({place.frame, place.weight / tally.total, place.weight});
       unknown -= list.back().fraction;
     }
-    if (unknown > 1e-6) list.push_back({kNone, unknown});
+    if (unknown > 1e-6) list.push_back({kNone, unknown, unknown * tally.total});
     std::ranges::stable_sort(list, std::greater(), &HolderPlace::fraction);
   }
   return holders;

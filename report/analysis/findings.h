@@ -10,16 +10,20 @@ namespace pausestack::report {
 /// Lines that are on exactly the same samples, and so say one thing.
 struct Finding {
   Row row;                  ///< The innermost of them.
-  std::vector<Id> callers;  ///< The frames of the others, innermost first.
+  std::vector<Id> callers;  ///< The frames of the others, innermost first, with kNone where other calls lie between.
 };
 
 struct Findings {
-  std::vector<Id> trunk;  ///< The frames on every sample, outermost first.
+  std::vector<Id> trunk;   ///< The frames that are on all samples or nearly, and only call the rest. Outermost first.
+  double trunk_share = 1;  ///< The least part of the samples that has one of them.
   std::vector<Finding> rows;
 };
 
 /// A group's table as a reader wants it. With `all_frames` nothing is folded or merged.
 Findings find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames);
+
+/// The part of a group's time that it spends in waits that `match`.
+double share_of_waits(const Profile& profile, const Group& group, const std::function<bool(const Wait&)>& match);
 
 /// Work inside libraries that several of the user's lines ask for, so that no one row shows its size.
 struct LibraryWork {
@@ -35,6 +39,7 @@ std::vector<LibraryWork> find_library_work(const Profile& profile, const Group& 
 struct HolderPlace {
   Id frame;         ///< kNone if the holder is unknown or was not sampled.
   double fraction;  ///< Of the line's waiting for locks.
+  double weight;
 };
 
 /// By the key of the waiting line or function; the likeliest place first.

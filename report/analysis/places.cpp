@@ -56,8 +56,8 @@ bool is_system_source(std::string_view path) {
 bool is_runtime_function(std::string_view name) {
   return name == "_start" || name == "start_thread" || name == "clone" || name == "clone3" || name == "start" ||
          name == "execute_native_thread_routine" || name == "[signal]" || name.ends_with("@plt") ||
-         starts_with_any(name,
-                         {"std::", "__", "core::", "alloc::", "runtime.", "_start_c", "libc_start", "_IO_", "_int_"});
+         starts_with_any(name, {"std::", "__", "core::", "alloc::", "<std::", "<core::", "<alloc::", "_start_c",
+                                "libc_start", "_IO_", "_int_"});
 }
 
 }  // namespace
@@ -68,6 +68,8 @@ bool Places::judge_library(const Frame& frame) const {
     const std::string& path = recording_->modules[frame.module].path;
     if (is_runtime_module(path) || (has_own_program_ && is_system_path(path))) return true;
   }
+  // With -trimpath, the paths of Go's runtime do not say where it was installed.
+  if (starts_with_any(recording_->function_name(frame), {"runtime.", "runtime/", "internal/"})) return true;
   if (frame.file != kNone) return is_system_source(recording_->files[frame.file]);
   return is_runtime_function(recording_->function_name(frame));
 }
@@ -111,7 +113,25 @@ void Places::update() {
     own_frames_.push_back(!is_folded(stack.frame) ? stack.frame
                           : stack.caller == kNone ? kNone
                                                   : own_frames_[stack.caller]);
+    const Id job = stack.caller == kNone ? kNone : job_frames_[stack.caller];
+    job_frames_.push_back(job != kNone || is_trampoline(stack.frame) ? job : stack.frame);
   }
+}
+
+bool Places::is_trampoline(Id frame) const {
+  const std::string& name = function_name(frame);
+  // Without debug information, this is the only name for the code that a Rust thread was started with.
+  if (name.ends_with(kRustThreadStart)) return recording_->frames[frame].line != 0;
+  // Go's threads come to its scheduler by many ways.
+  const Names go = {"runtime.goexit",  "runtime.mstart",      "runtime.mcall",    "runtime.rt0_go",
+                    "runtime.clone",   "runtime.morestack",   "runtime.newstack", "runtime.gopreempt_m",
+                    "runtime.gosched", "runtime.preemptPark", "runtime.park_m",   "runtime.exitsyscall"};
+  return name.empty() || name == "execute_native_thread_routine" || starts_with_any(name, go) ||
+         starts_with_any(name, {"std::", "core::", "<", "__", "_start", "clone", "start"});
+}
+
+Id Places::job_frame(Id stack) const {
+  return job_frames_[stack] != kNone ? job_frames_[stack] : recording_->stacks[stack].frame;
 }
 
 Id Places::own_frame(Id stack) const {

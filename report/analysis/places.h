@@ -8,6 +8,8 @@
 
 namespace pausestack::report {
 
+inline constexpr std::string_view kRustThreadStart = "__rust_begin_short_backtrace";
+
 enum class Grain { kLine, kFunction };
 
 /// Says of each frame which line and which function it is in, and whose code that is.
@@ -31,6 +33,10 @@ class Places {
   [[nodiscard]] bool is_folded(Id frame) const { return frames_[frame].is_folded; }
   /// The innermost frame that is not folded; failing that, the innermost. kNone for an empty stack.
   [[nodiscard]] Id own_frame(Id stack) const;
+  /// Whether a library's frame only starts a thread or a program, and says nothing of its job.
+  [[nodiscard]] bool is_trampoline(Id frame) const;
+  /// The outermost frame that is no trampoline; failing that, the innermost.
+  [[nodiscard]] Id job_frame(Id stack) const;
   /// Without template arguments. Empty if unknown.
   [[nodiscard]] const std::string& function_name(Id frame) const;
 
@@ -47,7 +53,7 @@ class Places {
   std::vector<Id> name_of_function_;
   std::vector<std::string> short_names_;
   std::vector<Facts> frames_;
-  std::vector<Id> own_frames_;
+  std::vector<Id> own_frames_, job_frames_;   // By stack.
   std::vector<bool> is_program_, has_names_;  // By module.
   bool has_own_program_ = false;
 };

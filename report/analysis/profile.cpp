@@ -16,17 +16,18 @@ bool has_run(const Recording& recording, const std::vector<Stay>& history) {
       history, [&](const Stay& stay) { return stay.ran || recording.samples[stay.sample].state == State::kRunning; });
 }
 
-// Time spent running or queueing for a lock is what a reader came for; idle time only breaks ties.
-double interest(const Profile& profile, const Group& group) {
+// Time spent running or queueing for a lock is what a reader came for; then comes the main thread, and idle time only
+// breaks ties.
+std::tuple<double, bool, double> interest(const Profile& profile, const Group& group) {
   double sum = 0;
   for (const Stay& stay : group.stays) {
     const Sample& sample = profile.recording().samples[stay.sample];
     const Wait* wait = profile.recording().wait_of(sample);
     const bool is_busy = sample.state == State::kRunning || sample.state == State::kUninterruptible ||
                          (wait != nullptr && wait->is_for_lock());
-    sum += profile.weight(stay) * (is_busy ? 1 : 1e-3);
+    sum += is_busy ? profile.weight(stay) : 0;
   }
-  return sum;
+  return {sum, group.is_main && !group.stays.empty(), group.chosen};
 }
 
 }  // namespace
@@ -47,12 +48,12 @@ Profile::Profile(const Recording& recording, Filter filter)
   form_groups(threads_in_scope(recording, filter_, roles_));
 
   const std::vector<bool> is_chosen = chosen_samples(places_, filter_);
-  std::multimap<double, Group, std::greater<>> ranked;
+  std::multimap<std::tuple<double, bool, double>, Group, std::greater<>> ranked;
   bool found = false;
   for (Group& group : groups_) {
     fill_group(group, is_chosen);
     found |= !group.stays.empty() || !group.parked_stays.empty();
-    const double rank = interest(*this, group);
+    const auto rank = interest(*this, group);
     ranked.emplace(rank, std::move(group));
   }
   groups_.clear();
@@ -100,6 +101,8 @@ void Profile::form_groups(const std::vector<bool>& in_scope) {
   has_several_programs_ = !by_role.empty() && by_role.begin()->first.first != by_role.rbegin()->first.first;
   for (auto& [key, group] : by_role) {
     group.program = key.first;
+    group.is_main = key.second == kMainRole;
+    group.is_go = key.second == kGoRole;
     group.name = has_several_programs_ ? fmt::format("{}/{}", key.first, key.second) : key.second;
     if (!anything_ran_) std::swap(group.threads, group.parked);
     groups_.push_back(std::move(group));

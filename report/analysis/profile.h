@@ -30,6 +30,8 @@ struct Filter {
 struct Group {
   std::string name;
   std::string program;
+  bool is_main = false;  ///< Its threads are the main threads of processes.
+  bool is_go = false;
   std::vector<Id> threads;
   std::vector<Id> parked;          ///< Never ran, so left out of the shares.
   std::vector<Stay> stays;         ///< The chosen ones of `threads`.

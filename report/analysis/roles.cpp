@@ -13,24 +13,18 @@ namespace {
 struct Start {
   Id first = kNone, second = kNone;
   Id library_start = kNone;  // For a thread that a library started for itself.
+  Id outermost = kNone;
 };
-
-bool is_trampoline(const Places& places, Id frame) {
-  const std::string& name = places.function_name(frame);
-  return name.empty() || name.starts_with("std::") || name.starts_with("core::") || name.starts_with('<') ||
-         name.starts_with("__") || name.starts_with("clone") || name.starts_with("start") ||
-         name == "execute_native_thread_routine" || name == "runtime.goexit";
-}
 
 std::vector<Start> find_starts(const Places& places) {
   const Recording& recording = places.recording();
   std::vector<Start> starts(recording.stacks.size());
   for (Id id = 0; id < starts.size(); ++id) {
     const Stack& stack = recording.stacks[id];
-    Start start = stack.caller == kNone ? Start() : starts[stack.caller];
+    Start start = stack.caller == kNone ? Start{.outermost = stack.frame} : starts[stack.caller];
     if (start.second == kNone) {
       if (!places.is_library(stack.frame)) (start.first == kNone ? start.first : start.second) = stack.frame;
-      if (start.library_start == kNone && !is_trampoline(places, stack.frame)) start.library_start = stack.frame;
+      if (start.library_start == kNone && !places.is_trampoline(stack.frame)) start.library_start = stack.frame;
     }
     starts[id] = start;
   }
@@ -48,6 +42,7 @@ std::string role_name(const Places& places, Id frame_id) {
     return frame.module == kNone ? "other threads"
                                  : fmt::format("threads of {}", base_name(recording.modules[frame.module].path));
   }
+  if (name.ends_with(kRustThreadStart)) return "Rust threads";
   const uint32_t line = recording.functions[frame.function].line;
   return is_lambda(name) && line != 0 && name.find('#') == std::string::npos ? fmt::format("{} at line {}", name, line)
                                                                              : name;
@@ -97,15 +92,16 @@ std::vector<std::string> thread_roles(const Places& places) {
         (own.start.first == kNone ? own : by_start[places.key(own.start.first, Grain::kLine)]).frame(places);
     const Process& process = recording.process_of(thread);
     // Go's threads take turns at its goroutines, so they have no roles.
-    const bool is_go = std::ranges::any_of(std::array{own.start.library_start, own.start.first}, [&](Id id) {
-      return id != kNone &&
-             (places.function_name(id).starts_with("runtime.") ||
-              (recording.frames[id].file != kNone && recording.files[recording.frames[id].file].ends_with(".go")));
-    });
+    const bool is_go =
+        std::ranges::any_of(std::array{own.start.outermost, own.start.library_start, own.start.first}, [&](Id id) {
+          return id != kNone &&
+                 (places.function_name(id).starts_with("runtime.") ||
+                  (recording.frames[id].file != kNone && recording.files[recording.frames[id].file].ends_with(".go")));
+        });
     if (is_go) {
-      roles.emplace_back("Go threads");
+      roles.emplace_back(kGoRole);
     } else if (recording.threads[thread].tid == process.pid) {
-      roles.emplace_back("main");
+      roles.emplace_back(kMainRole);
     } else {
       roles.push_back(frame == kNone ? "other threads" : role_name(places, frame));
     }

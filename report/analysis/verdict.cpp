@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "report/analysis/processes.h"
+
 namespace pausestack::report {
 namespace {
 
@@ -46,16 +48,17 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
     return std::nullopt;
   }
 
-  const CallTree functions(profile, history, Grain::kFunction, false);
-  Spin spin{{thread}, kNone, {}};
-  uint32_t depth = 0;
-  for (const CallTree::Node& node : functions.nodes()) {
-    if (node.depth > depth && node.cost.signature == all.signature)
-      std::tie(spin.anchor, depth) = std::tie(node.frame, node.depth);
+  const auto function_of = [&](const CallTree::Node& node) {
+    return profile.places().key(node.frame, Grain::kFunction);
+  };
+  std::optional<Row> anchor;
+  for (const Row& row : tally(tree, function_of)) {
+    if (row.cost.signature == all.signature && (!anchor || row.depth > anchor->depth)) anchor = row;
   }
-  if (spin.anchor == kNone) return std::nullopt;
+  if (!anchor) return std::nullopt;
+  Spin spin{{thread}, anchor->frame, {}};
   const auto in_anchor = [&](const CallTree::Node& node) {
-    return node.depth == depth ? profile.places().key(node.frame, Grain::kLine) : kNone;
+    return function_of(node) == anchor->key ? profile.places().key(node.frame, Grain::kLine) : kNone;
   };
   for (const Row& row : tally(tree, in_anchor)) spin.lines.emplace_back(row.frame, row.cost.weight / all.weight);
   return spin;
@@ -100,6 +103,10 @@ Verdict judge(const Profile& profile) {
     for (const Id thread : group.threads) {
       in_scope[thread] = true;
       verdict.may_be_idle &= looks_idle(profile, profile.history(thread).back());
+      const Wait* wait =
+          profile.recording().wait_of(profile.recording().samples[profile.history(thread).back().sample]);
+      if (wait != nullptr && wait->is_for_lock() && !wait->timed && wait->owners.empty() && !wait->owner_exited)
+        ++verdict.unexplained_waiters;
     }
   }
   verdict.deadlocks = final_deadlocks(profile);
@@ -112,7 +119,10 @@ Verdict judge(const Profile& profile) {
                  : !profile.anything_ran()  ? Verdict::Kind::kStuck
                  : !verdict.spins.empty()   ? Verdict::Kind::kSpinning
                                             : Verdict::Kind::kWorking;
-  verdict.may_be_idle &= verdict.kind == Verdict::Kind::kStuck;
+  const bool is_stuck = verdict.kind == Verdict::Kind::kStuck;
+  verdict.waits_for_outsiders = is_stuck && waits_for_outsiders(profile);
+  verdict.may_be_idle &= is_stuck;
+  if (!is_stuck) verdict.unexplained_waiters = 0;
   return verdict;
 }
 

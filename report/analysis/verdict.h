@@ -20,7 +20,10 @@ struct Verdict {
 
   Kind kind = Kind::kNoSamples;
   size_t threads = 0, moved = 0;
-  bool may_be_idle = false;  ///< It is stuck, but only on things that a server waits for between requests.
+  bool may_be_idle = false;          ///< It is stuck, but only on things that a server waits for between requests.
+  bool waits_for_outsiders = false;  ///< It is stuck, and waits for a process that was not sampled.
+  size_t unexplained_waiters =
+      0;  ///< If it is stuck, the threads that wait for ever for a lock whose holder is unknown.
   std::vector<Deadlock> deadlocks;
   std::vector<Spin> spins;
 };

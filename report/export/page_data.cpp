@@ -114,7 +114,7 @@ class PageData {
                    {"running", group.share(row.cost.running).fraction},
                    {"threads", group.mean_threads(row.cost.weight)}};
       if (const auto found = holders.find(row.key); found != holders.end()) {
-        for (const auto& [frame, fraction] :
+        for (const auto& [frame, fraction, weight] :
              std::span(found->second).first(std::min(found->second.size(), kMostHolders))) {
           if (frame != kNone)
             json["holders"].push_back(fmt::format("{} ({})", place_text(places_, frame, grain), percent(fraction)));

@@ -104,6 +104,9 @@ struct Owner {
   auto operator<=>(const Owner&) const = default;
 };
 
+/// The object of a wait for Python's global interpreter lock, which is built on a condition variable.
+inline constexpr std::string_view kPythonLock = "the GIL";
+
 struct Wait {
   WaitKind kind = WaitKind::kSyscall;
   std::string call;  ///< The system call.
@@ -119,6 +122,8 @@ struct Wait {
 
   /// Whether it is a wait for something that a particular thread or process has to give up.
   [[nodiscard]] bool is_for_holder() const { return kind <= WaitKind::kFileLock; }
+  /// Whether it is a wait for another thread to act, as a lock, a join, a condition variable or a futex is.
+  [[nodiscard]] bool is_for_thread() const { return kind <= WaitKind::kFutex; }
   [[nodiscard]] bool is_for_lock() const { return is_for_holder() && kind != WaitKind::kJoin; }
 };
 

@@ -22,6 +22,14 @@ std::string list_names(const std::vector<Id>& ids, PathOf path_of) {
   return fmt::to_string(fmt::join(names, ", "));
 }
 
+// A program that is started through a link has another name than its file.
+std::string module_name(const Recording& recording, Id module) {
+  const std::string file(base_name(recording.modules[module].path));
+  const auto process = std::ranges::find(recording.processes, module, &Process::program);
+  if (process == recording.processes.end() || file.find(process->name) != std::string::npos) return file;
+  return fmt::format("{} (run as {})", file, base_name(process->name));
+}
+
 void add_stack_caveats(const Coverage& coverage, std::vector<std::string>& list) {
   std::vector<std::string> reasons;
   for (const auto& [end, share] : coverage.incomplete) {
@@ -42,7 +50,12 @@ void add_symbol_caveats(const Recording& recording, const Coverage& coverage, st
   if (!coverage.without_lines.empty()) {
     list.push_back(fmt::format(
         "No line numbers for {}. Build with -g or install its debug package, or use --debug-dir or --debuginfod.",
-        list_names(coverage.without_lines, [&](Id id) -> const std::string& { return recording.modules[id].path; })));
+        list_names(coverage.without_lines, [&](Id id) { return module_name(recording, id); })));
+  }
+  if (coverage.rust_without_lines != kNone) {
+    list.push_back(fmt::format(
+        "No line numbers or inlined calls for {}. Build it with `debug = true` in its Cargo profile, or with rustc -g.",
+        printable(module_name(recording, coverage.rust_without_lines))));
   }
   for (const Id id : coverage.with_problems) {
     const Module& module = recording.modules[id];
@@ -55,9 +68,15 @@ void add_symbol_caveats(const Recording& recording, const Coverage& coverage, st
   }
   if (coverage.has_unnamed_generated_code) {
     list.emplace_back(
-        "Generated code is named from a perf map: start node with --perf-basic-prof, or run `jcmd PID "
+        "Generated code has no names without a perf map. node writes one with --perf-basic-prof, and Java on `jcmd PID "
         "Compiler.perfmap`.");
   }
+  if (coverage.has_goroutines) {
+    list.emplace_back(
+        "Goroutines that wait for a channel, a lock, a timer or the network are on no thread, and are not seen. "
+        "net/http/pprof or Delve shows those.");
+  }
+  if (coverage.has_python) list.emplace_back("These are the interpreter's frames. py-spy shows Python's own.");
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ void print_change_table(std::ostream& out, const Profile& before, const Profile&
         look.faint(
             fmt::format("    before  after  change    95% range  {}", grain == Grain::kLine ? "line" : "function")));
   FrameTable table(after.places(), look, grain);
-  for (const Change& change : rows_to_show(changes, look)) {
+  const std::vector<Change> shown = rows_to_show(changes, look);
+  for (const Change& change : shown) {
     std::string columns =
         fmt::format("  {} {:>6} {:>6} {:>+7.0f} {:>12}  ", change.is_significant ? '*' : ' ',
                     percent(change.before.fraction), percent(change.after.fraction), 100 * change.change.fraction,
@@ -43,6 +44,10 @@ void print_change_table(std::ostream& out, const Profile& before, const Profile&
       table.add_from(before.places(), std::move(columns), change.frame_before);
     }
   }
+  const auto hidden =
+      std::ranges::count_if(changes, &Change::is_significant) - std::ranges::count_if(shown, &Change::is_significant);
+  if (hidden > 0)
+    table.add_text("  ", fmt::format("* {} more, smaller or in libraries; --all-frames shows them", hidden));
   table.print(out);
 }
 

@@ -95,7 +95,7 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
   const Verdict verdict = judge(profile);
   print_verdict(out, profile, verdict, look);
   const std::vector<Bunch> bunches = bunch_threads(profile, verdict);
-  if (bunches.size() > 3) {
+  if (bunches.size() > 3 || !verdict.spins.empty()) {
     std::vector<Stay> waiting;
     for (const Bunch& bunch : bunches) {
       if (recording.samples[bunch.front().sample].state != State::kRunning)

@@ -15,11 +15,21 @@ std::string module_text(const Recording& recording, const Frame& frame) {
   return frame.module == kNone ? std::string() : printable(base_name(recording.modules[frame.module].path));
 }
 
-// The end of a qualified name says more than its start.
+// The end of a qualified name says more than its start. That of a closure needs the part before it.
 std::string clip_name(const std::string& name, size_t width) {
   if (name.size() <= width) return name;
-  const size_t scope = name.find("::", name.size() - width + 3);
-  return scope == std::string::npos ? clip(name, width) : "..." + name.substr(scope);
+  const size_t first = name.size() - width + 3;
+  const size_t scope = name.find("::", first);
+  if (scope != std::string::npos && name[scope + 2] != '{') return "..." + name.substr(scope);
+  if (scope != std::string::npos && name[first] > 0) return "..." + name.substr(first);
+  const size_t dot = name.find('.', first - 1);
+  return dot == std::string::npos || name.find(' ') != std::string::npos ? clip(name, width) : ".." + name.substr(dot);
+}
+
+// A perf map gives "JS:*parse /srv/app/lib/parse.js:3:21".
+std::string without_folder(const std::string& name) {
+  const size_t path = name.find(" /");
+  return path == std::string::npos ? name : name.substr(0, path + 1) + std::string(base_name(name));
 }
 
 }  // namespace
@@ -27,8 +37,11 @@ std::string clip_name(const std::string& name, size_t width) {
 std::string function_text(const Places& places, Id frame_id, bool in_full) {
   const Recording& recording = places.recording();
   const Frame& frame = recording.frames[frame_id];
-  if (frame.function != kNone)
-    return printable(in_full ? recording.function_name(frame) : places.function_name(frame_id));
+  if (frame.function != kNone) {
+    if (in_full) return printable(recording.function_name(frame));
+    return printable(frame.module == kNone ? without_folder(places.function_name(frame_id))
+                                           : places.function_name(frame_id));
+  }
   if (frame.module != kNone && frame.offset)
     return fmt::format("{}+{:#x}", module_text(recording, frame), *frame.offset);
   return frame.address ? fmt::format("{:#x}", *frame.address) : "?";
@@ -88,7 +101,7 @@ void FrameTable::print(std::ostream& out) const {
   }
   // Names get what the source text leaves, but always enough to be recognised.
   const size_t taken = location_width + 2 + (text_width > 0 ? text_width + 2 : 0);
-  name_end = std::min(name_end, std::max(prefix_width + (look_.width - std::min(prefix_width, look_.width / 2)) / 3,
+  name_end = std::min(name_end, std::max(prefix_width + (look_.width - std::min(prefix_width, look_.width / 2)) * 2 / 5,
                                          look_.width - std::min(taken, look_.width)));
 
   for (const Line& line : lines_) {
@@ -102,7 +115,8 @@ void FrameTable::print(std::ostream& out) const {
     const std::string name = look_.all_frames ? line.function : clip_name(line.function, name_width);
     std::string columns = fmt::format("{:<{}}  {:<{}}  ", name, name_width, line.location, location_width);
     const size_t used = line.prefix.size() + columns.size();
-    const std::string text = clip(line.text, std::max(kLeastSourceWidth, look_.width - std::min(used, look_.width)));
+    const size_t room = std::max(look_.width - std::min(used, look_.width), look_.all_frames ? kLeastSourceWidth : 0);
+    const std::string text = room < std::min(line.text.size(), kLeastSourceWidth / 2) ? "" : clip(line.text, room);
     if (text.empty()) columns.erase(columns.find_last_not_of(' ') + 1);
     out << line.prefix << (line.is_library ? look_.faint(columns) : look_.strong(columns)) << text << '\n';
   }

@@ -5,6 +5,8 @@
 #include <set>
 #include <sstream>
 
+#include "report/analysis/findings.h"
+#include "report/analysis/processes.h"
 #include "report/views/caveats_view.h"
 #include "report/views/frame_text.h"
 #include "report/views/sample_view.h"
@@ -15,6 +17,7 @@ namespace pausestack::report {
 namespace {
 
 constexpr size_t kSamplesShown = 3;
+constexpr size_t kMostProcesses = 6;
 constexpr size_t kMostTables = 4;
 constexpr size_t kMostBriefGroups = 8;
 constexpr size_t kFirstTableRows = 12;
@@ -32,7 +35,7 @@ void print_brief_groups(std::ostream& out, const Profile& profile, std::span<con
                                   : fmt::format(", {} at {}", percent(group->share(busiest->self).fraction),
                                                 frame_text(profile.places(), busiest->frame));
     print(out, "{}\n",
-          clip(fmt::format("  {}: {}, {} running{}", printable(group->name), count_of(group->threads.size(), "thread"),
+          clip(fmt::format("  {}: {}, {} running{}", printable(group->name), members_text(*group),
                            percent(group->share(tree.nodes()[0].cost.running).fraction), place),
                look.width));
   }
@@ -56,14 +59,43 @@ void print_short_glimpse(std::ostream& out, const Profile& profile, const Glimps
   }
 }
 
-// A shell or make that only waits for its children repeats what their tables say.
-bool only_supervises(const Profile& profile, const Group& group) {
-  double waiting = 0;
-  for (const Stay& stay : group.stays) {
-    const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
-    waiting += wait != nullptr && wait->kind == WaitKind::kChild ? profile.weight(stay) : 0;
+// A shell or make that only waits for its children repeats what their tables say. A pool that only waits for work, or
+// a process that was gone in a moment, has nothing to add.
+bool deserves_table(const Profile& profile, const Group& group, const Group& busiest) {
+  const auto is_for_child = [](const Wait& wait) { return wait.kind == WaitKind::kChild; };
+  const auto is_for_work = [](const Wait& wait) {
+    return (wait.is_for_thread() && !wait.is_for_lock() && wait.object != kPythonLock) || wait.kind == WaitKind::kPoll;
+  };
+  const bool is_idle = !group.is_main && profile.anything_ran() && share_of_waits(profile, group, is_for_work) > 0.97;
+  return !is_idle && share_of_waits(profile, group, is_for_child) <= 0.9 &&
+         group.total >= 0.03 * std::min(busiest.total, busiest.pause_weight);
+}
+
+void print_processes(std::ostream& out, const Profile& profile, const Look& look) {
+  const std::vector<ProcessTime> times = time_processes(profile);
+  // Of processes that were all there from start to end, this would say nothing.
+  if (times.size() < 3 || times.back().wall > times.front().wall * 0.9) return;
+  print(out, "\nThe longest-lived of {} programs run:\n{}\n", times.size(), look.faint("      time  running      pid"));
+  for (const ProcessTime& time : std::span(times).first(std::min(times.size(), kMostProcesses))) {
+    const Process& process = profile.recording().processes[time.process];
+    print(out, "{}\n",
+          clip(fmt::format("{:>10} {:>8} {:>8}  {}", duration_text(time.wall), percent(time.running), process.pid,
+                           printable(process.command.empty() ? process.name : process.command)),
+               look.width));
   }
-  return waiting > 0.9 * group.total;
+}
+
+// Go's idle threads would take up the little room that there is for samples.
+std::vector<Stay> telling_stays(const Profile& profile, const Group& group) {
+  std::vector<Stay> stays = group.stays;
+  if (group.is_go) {
+    std::erase_if(stays, [&](const Stay& stay) {
+      const Sample& sample = profile.recording().samples[stay.sample];
+      return sample.state == State::kSleeping && sample.stack != kNone &&
+             profile.places().is_library(profile.places().own_frame(sample.stack));
+    });
+  }
+  return stays.empty() ? group.stays : stays;
 }
 
 // When nothing moves, picking at random would show the same stack again and again.
@@ -101,19 +133,21 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
     parked.insert(parked.end(), group.parked_stays.begin(), group.parked_stays.end());
   }
   const bool in_full = options.rows || look.all_frames;
-  const auto supervisors = std::stable_partition(groups.begin(), groups.end(),
-                                                 [&](const Group* group) { return !only_supervises(profile, *group); });
-  const size_t workers = std::max<size_t>(supervisors - groups.begin(), std::min<size_t>(groups.size(), 1));
+  const Group* const first = groups.empty() ? nullptr : groups.front();
+  const auto rest = std::stable_partition(groups.begin(), groups.end(),
+                                          [&](const Group* group) { return deserves_table(profile, *group, *first); });
+  const size_t workers = std::max<size_t>(rest - groups.begin(), std::min<size_t>(groups.size(), 1));
   const size_t tables = in_full ? groups.size() : std::min(workers, kMostTables);
   for (size_t i = 0; i < tables; ++i) {
     const size_t rows = look.all_frames ? SIZE_MAX : i == 0 ? kFirstTableRows : kLaterTableRows;
     print_table(out, profile, *groups[i], options.grain, options.rows.value_or(rows), look);
   }
   print_brief_groups(out, profile, std::span(groups).subspan(tables), look);
+  print_processes(out, profile, look);
   print_waiters(out, profile, verdict, "Parked", parked, look);
 
   const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
-  const std::vector<Stay>& busiest = groups.empty() ? parked : groups.front()->stays;
+  const std::vector<Stay> busiest = groups.empty() ? parked : telling_stays(profile, *groups.front());
   for (const Glimpse& glimpse : is_hung ? distinct_glimpses(profile, verdict, kSamplesShown)
                                         : pick_glimpses(profile, busiest, kSamplesShown, 1)) {
     print_short_glimpse(out, profile, glimpse, look);

@@ -21,7 +21,8 @@ std::string chain_text(const Places& places, std::span<const Id> frames, std::st
   std::vector<std::string> names;
   size_t size = 0;
   for (size_t i = 0; i < frames.size(); i += i + 1 == width ? dropped + 1 : 1) {
-    names.push_back(clip(frame_text(places, frames[i]), frames.size() == 1 ? width : width / 2));
+    names.push_back(
+        clip(frames[i] == kNone ? "..." : frame_text(places, frames[i]), frames.size() == 1 ? width : width / 2));
     size += names.back().size() + arrow.size();
   }
   for (; size + (dropped > 0 ? 12 : 0) > width + arrow.size() && names.size() > 2; ++dropped) {
@@ -45,6 +46,20 @@ std::string holders_text(const Places& places, std::span<const HolderPlace> hold
   return fmt::format("the holder was at {}", fmt::join(parts, ", "));
 }
 
+// A condition variable's waiter queues for a mutex for a moment, whose holder says nothing about the rest of the wait.
+bool explains_waiting(std::span<const HolderPlace> holders, const Cost& cost) {
+  double weight = 0;
+  for (const HolderPlace& holder : holders) weight += holder.weight;
+  return weight >= (cost.weight - cost.running) / 4;
+}
+
+// Where threads wait for each other, removing a line also removes some of that waiting, so its share is no bound.
+// Nor is it among Go's threads, of which some only ever serve the runtime.
+bool share_bounds_gain(const Profile& profile, const Group& group) {
+  return profile.anything_ran() && !group.is_go &&
+         (group.threads.size() == 1 || share_of_waits(profile, group, &Wait::is_for_thread) < 0.1);
+}
+
 std::string gain_text(const Share& share) {
   const int decimals = share.low >= 0.9 ? 0 : share.low >= 0.2 ? 1 : 2;
   const auto factor = [decimals](double fraction) { return fmt::format("{:.{}f}", 1 / (1 - fraction), decimals); };
@@ -59,7 +74,9 @@ void print_gains(std::ostream& out, const Places& places, const Group& group, st
   for (const Finding& finding : rows) {
     const Share share = group.share(finding.row.cost.weight);
     const bool only_calls = share.fraction > 0.95 && finding.row.self < finding.row.cost.weight / 2;
-    if (gains.size() == kMostGains || share.fraction < kLeastGainShare || only_calls) continue;
+    if (gains.size() == kMostGains || share.fraction < kLeastGainShare || only_calls ||
+        places.is_library(finding.row.frame))
+      continue;
     gains.push_back(fmt::format("{} {}", clip(place_text(places, finding.row.frame, grain), 40), gain_text(share)));
   }
   if (!gains.empty())
@@ -78,11 +95,14 @@ void print_library_work(std::ostream& out, const Profile& profile, const Group& 
 
 }  // namespace
 
+std::string members_text(const Group& group) {
+  return count_of(group.threads.size(), group.is_main && group.threads.size() > 1 ? "process" : "thread");
+}
+
 void print_group_title(std::ostream& out, const Profile& profile, const Group& group, const Look& look) {
   const std::string scope = profile.filter().describe_scope();
   print(out, "\n{}: {}{}. Shares are of {} wall time{}.\n", look.strong(clip(printable(group.name), look.width / 2)),
-        count_of(group.threads.size(), "thread"),
-        group.parked.empty() ? "" : fmt::format(", {} more parked", group.parked.size()),
+        members_text(group), group.parked.empty() ? "" : fmt::format(", {} more parked", group.parked.size()),
         group.threads.size() == 1 ? "its" : "their", scope.empty() ? "" : " under " + printable(scope));
   if (!profile.filter().chooses_samples()) return;
   const Share share = group.share(group.chosen);
@@ -111,7 +131,11 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
 
   print_group_title(out, profile, group, look);
   if (!findings.trunk.empty()) {
-    const std::string_view label = profile.filter().chooses_samples() ? "  On every match: " : "  On every sample: ";
+    const bool is_choice = profile.filter().chooses_samples();
+    const std::string label = findings.trunk_share < 1
+                                  ? fmt::format("  On {:.0f}% or more: ", std::floor(100 * findings.trunk_share))
+                              : is_choice ? "  On every match: "
+                                          : "  On every sample: ";
     print(out, "{}{}\n", label, chain_text(places, findings.trunk, " > ", look.width - label.size()));
   }
   if (rows.empty()) return;
@@ -127,9 +151,9 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
     if (!finding.callers.empty()) {
       add_remark("from " + chain_text(places, finding.callers, " < ", look.width - 15));
     }
-    if (const auto found = holders.find(finding.row.key); found != holders.end()) {
+    const auto found = holders.find(finding.row.key);
+    if (found != holders.end() && explains_waiting(found->second, finding.row.cost))
       add_remark(holders_text(places, found->second));
-    }
   }
   table.print(out);
   if (rows.size() < findings.rows.size()) {
@@ -138,7 +162,7 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
                                  count_of(findings.rows.size() - rows.size(), "more row"),
                                  percent(group.share(findings.rows[rows.size()].row.cost.weight).fraction))));
   }
-  if (profile.anything_ran()) print_gains(out, places, group, rows, grain, look);
+  if (share_bounds_gain(profile, group)) print_gains(out, places, group, rows, grain, look);
   if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
 }
 

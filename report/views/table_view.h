@@ -7,6 +7,8 @@
 
 namespace pausestack::report {
 
+/// "4 threads", or "25 processes" for their main threads.
+std::string members_text(const Group& group);
 /// "Pool::run: 4 threads, 100 more parked", and what the shares below it are shares of.
 void print_group_title(std::ostream& out, const Profile& profile, const Group& group, const Look& look);
 

@@ -35,8 +35,10 @@ std::string subject_of(const Profile& profile) {
 }
 
 std::string place_of(const Profile& profile, const Stay& stay) {
-  const Id frame = profile.places().own_frame(profile.recording().samples[stay.sample].stack);
-  if (frame != kNone && profile.places().is_library(frame)) return " in a library";
+  const Id stack = profile.recording().samples[stay.sample].stack;
+  const Id frame = profile.places().own_frame(stack);
+  if (frame != kNone && profile.places().is_library(frame))
+    return " under " + function_text(profile.places(), profile.places().job_frame(stack));
   return frame == kNone ? "" : " at " + frame_text(profile.places(), frame);
 }
 
@@ -68,7 +70,11 @@ void print_summary(std::ostream& out, const Profile& profile, std::string_view t
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
     const Wait* wait = recording.wait_of(sample);
-    const std::string text = brief_activity_text(recording, sample, stay.thread) + place_of(profile, stay) +
+    const std::string activity = brief_activity_text(recording, sample, stay.thread);
+    const std::string place = place_of(profile, stay);
+    // After a holder's name, the place would read as the holder's.
+    const bool place_leads = !place.empty() && wait != nullptr && (wait->is_for_holder() || !wait->owners.empty());
+    const std::string text = (place_leads ? place.substr(1) + ", " + activity : activity + place) +
                              (with_holders ? holder_text(profile, stay) : "");
     const auto [entry, is_new] = by_text.try_emplace(text, kinds.size());
     if (is_new) kinds.push_back({text, 0, wait != nullptr && wait->is_for_lock()});
@@ -114,8 +120,9 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
   const std::string who = spin.threads.size() == 1
                               ? fmt::format("thread {}", profile.recording().threads[spin.threads[0]].tid)
                               : count_of(spin.threads.size(), "thread");
-  print(out, "\n{} {} kept running, and no look found {} outside {}\n", look.alarm("SPINNING"), who,
-        spin.threads.size() == 1 ? "it" : "them", clip(function_text(profile.places(), spin.anchor), look.width / 3));
+  print(out, "\n{} {} kept running, and no look in {} found {} outside {}:\n", look.alarm("SPINNING"), who,
+        duration_text(profile.duration()), spin.threads.size() == 1 ? "it" : "them",
+        spin.lines.size() == 1 ? "this" : "these lines");
   FrameTable table(profile.places(), look);
   for (const auto& [frame, share] : spin.lines) table.add(fmt::format("  {:>5}  ", percent(share)), frame);
   table.print(out);
@@ -131,7 +138,8 @@ std::string headline(const Profile& profile, const Verdict& verdict) {
     const std::string who =
         verdict.threads == 1 ? "Its thread did not move" : fmt::format("None of {} threads moved", verdict.threads);
     const std::string when = profile.pauses().size() == 1 ? ", as far as one pause can tell" : " in " + time;
-    return fmt::format("{} {}{}.{}", start, who, when, verdict.may_be_idle ? " It may be idle." : "");
+    return fmt::format("{} {}{}.{}", start, who, when,
+                       verdict.may_be_idle && !verdict.waits_for_outsiders ? " It may be idle." : "");
   }
   float longest = 0;
   for (const Id pause : profile.pauses()) longest = std::max(longest, profile.recording().pauses()[pause].held_us);
@@ -142,6 +150,10 @@ std::string headline(const Profile& profile, const Verdict& verdict) {
 
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
   print(out, "{}\n", look.strong(headline(profile, verdict)));
+  if (verdict.unexplained_waiters > 1)
+    print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
+          verdict.unexplained_waiters);
+  if (verdict.waits_for_outsiders) out << "It waits for another process, which --follow samples too.\n";
   const size_t shown = look.all_frames ? verdict.deadlocks.size() : std::min(verdict.deadlocks.size(), kMostDeadlocks);
   for (const Deadlock& deadlock : std::span(verdict.deadlocks).first(shown))
     print_deadlock(out, profile, deadlock, look);

@@ -54,11 +54,11 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
     case WaitKind::kFileLock:
       return lock_text("a lock on", object, owners, wait);
     case WaitKind::kFutex:
-      return lock_text("futex", object, owners, wait);
+      return fmt::format("on futex {} (holder unknown, if it is a lock)", object);
     case WaitKind::kJoin:
       return fmt::format("to join {}", owners.empty() ? object : owners);
     case WaitKind::kCondition:
-      return "on condition variable " + object;
+      return (object == kPythonLock ? "for " : "on condition variable ") + object;
     case WaitKind::kSemaphore:
       return "on semaphore " + object;
     case WaitKind::kBarrier:
@@ -93,8 +93,9 @@ std::string activity_text(const Recording& recording, const Sample& sample, Id t
 std::string brief_activity_text(const Recording& recording, const Sample& sample, Id thread) {
   const Wait* wait = recording.wait_of(sample);
   if (wait == nullptr || sample.state != State::kSleeping) return activity_text(recording, sample, thread);
-  if (wait->kind == WaitKind::kCondition) return "on a condition variable";
-  if (wait->kind == WaitKind::kFutex && wait->object.starts_with("0x")) return "on a futex";
+  if (wait->kind == WaitKind::kCondition && wait->object != kPythonLock) return "on a condition variable";
+  if (wait->kind == WaitKind::kFutex)
+    return wait->object.starts_with("0x") ? "on a futex" : "on futex " + printable(wait->object);
   const std::string text = wait_text(recording, *wait, thread);
   if (wait->kind == WaitKind::kJoin) return "joining" + text.substr(text.find(' ', 3));
   return text.starts_with("for ") ? "waiting " + text : text;

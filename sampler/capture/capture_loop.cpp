@@ -145,6 +145,7 @@ void CaptureLoop::take_pause(Tracer& tracer) {
   capture.pause.time = start - start_.load();
   capture.pause.weight = static_cast<float>(instants) * (std::chrono::duration<float>(gap_) / plan_.interval);
   queue_.push(std::move(capture));
+  busy_pauses_ += timing.busy_cpus.empty() ? 0 : 1;
   slowed_ += gap_ > plan_.interval ? 1 : 0;
 
   // The first pause opens every file and copies every stack, which says nothing about the rest.
@@ -204,6 +205,10 @@ LoopSummary CaptureLoop::run() {
 
 void CaptureLoop::add_notes() {
   summary_.notes = capturer_.closing_notes();
+  if (const size_t left_out = processes_.count_children_left_out(); left_out > 0 && busy_pauses_ <= pauses_ / 10) {
+    summary_.notes.push_back(fmt::format("It hardly ran, but has {}, which --children samples too.",
+                                         report::count_of(left_out, "child process")));
+  }
   if (slowed_ > pauses_ / 20) {
     summary_.notes.push_back(
         fmt::format("Slowed down to a pause every {} from {}, so as to hold the target at most {:.0f}% of the time "

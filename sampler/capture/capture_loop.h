@@ -77,7 +77,7 @@ class CaptureLoop {
   Duration gap_;
   TimePoint last_pause_;
   uint64_t owed_ = 0;  // Instants that fell while idle threads were being checked, to be taken at once.
-  uint64_t slowed_ = 0;
+  uint64_t slowed_ = 0, busy_pauses_ = 0;
   bool is_real_time_ = false;
   bool is_done_ = false;
   LoopSummary summary_;

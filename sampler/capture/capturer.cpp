@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "sampler/capture/interrupted_call.h"
@@ -24,7 +25,7 @@ constexpr Duration kStragglerLimit = 500ms;
 // A plain stop that finds a thread in a call may have been drawn there. One such stop in this many is let pass; beyond
 // that the thread's core is held first, which is true but doubles what a pause costs it.
 constexpr uint32_t kStopsPerDoubt = 100;
-constexpr uint32_t kIdlePausesToClose = 50;
+constexpr uint32_t kLongIdle = 50;  // Pauses.
 constexpr size_t kMostLocksInHold = 16;
 constexpr size_t kMostNotes = 20;
 
@@ -72,11 +73,14 @@ std::vector<Capturer::Member> Capturer::pass_over_idle_threads(bool checks_idle,
     if (process.is_denied()) note(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
     if (process.image() == nullptr) continue;
     for (auto& [tid, thread] : process.threads()) {
+      // A run count does not show that a thread has been woken and is queueing. That takes a second read.
+      const bool may_be_woken = thread.has_run && thread.idle_pauses < kLongIdle;
       if (thread.was_running || waits_for_owner(thread) || (thread.idle_pauses == 0 && !thread.is_new)) {
         active.emplace_back(&process, &thread);
-      } else if (options_.stop == StopMode::kAll || ((checks_idle || thread.is_new) && !is_unmoved(thread))) {
+      } else if (options_.stop == StopMode::kAll ||
+                 ((checks_idle || thread.is_new) && (may_be_woken || !is_unmoved(thread)))) {
         look_at({&process, &thread}, pause);
-      } else if (++thread.idle_pauses == kIdlePausesToClose) {
+      } else if (thread.idle_pauses++ == kLongIdle) {
         thread.close_spare_files();
       }
       release_if_overdue(pause);
@@ -114,6 +118,24 @@ void Capturer::look_with_cores_held(std::span<const Member> members, Pause& paus
   if (!cpus.empty()) cores_held_ = 2 * (Clock::now() - start);
 }
 
+// A thread on its first run after a long wait may not have left the call yet. It is given a moment to, which costs its
+// shares at most kWayOut in every kLongWait.
+Sight Capturer::look_with_care(Look& look, Pause& pause) {
+  constexpr Duration kLongWait = 200ms;
+  constexpr Duration kWayOut = 200us;
+  WatchedThread& thread = *look.thread;
+  const std::optional<uint64_t> asleep_at = thread.asleep_at;
+  const Sight sight = read_if_asleep(look);
+  if (sight != Sight::kRunning || options_.stop != StopMode::kRunning || !asleep_at || !thread.fragile_since ||
+      Clock::now() - *thread.fragile_since < kLongWait || thread.run_count() != *asleep_at + 1) {
+    return sight;
+  }
+  pause.gather(Clock::now() + kGrace, !shares_core_);
+  release_stopped(pause, {});
+  std::this_thread::sleep_for(kWayOut);
+  return read_if_asleep(look);
+}
+
 void Capturer::look_at(const Member& member, Pause& pause) {
   WatchedThread& thread = *member.second;
   Look& look = looks_.emplace_back(Look{member.first, &thread, {.ran = true}});
@@ -121,7 +143,10 @@ void Capturer::look_at(const Member& member, Pause& pause) {
     look.spare = prepare_stack_copy(thread.stack_size, !pause.is_holding());
     look.snapshot.stack.reserve();
   }
-  switch (read_if_asleep(look)) {
+  switch (look_with_care(look, pause)) {
+    case Sight::kWoken:
+      look.snapshot.has_same_stack = true;
+      return;
     case Sight::kGone:
       thread.is_gone = true;
       return looks_.pop_back();
@@ -220,7 +245,7 @@ void Capturer::wait_for_stragglers(Pause& pause) {
     check += kStragglerStep;
     pause.abandon([&](size_t tag) {
       Look& look = looks_[tag];
-      if (read_if_asleep(look) != Sight::kRunning) return true;
+      if (const Sight sight = read_if_asleep(look); sight != Sight::kRunning && sight != Sight::kWoken) return true;
       if (check - start > kStragglerLimit) look.snapshot.failure = report::End::kNoAnswer;
       return look.snapshot.failure.has_value();
     });

@@ -46,6 +46,7 @@ class Capturer {
   std::vector<Member> pass_over_idle_threads(bool checks_idle, Pause& pause);
   void look_at_active_threads(std::vector<Member> active, Pause& pause);
   void look_with_cores_held(std::span<const Member> members, Pause& pause);
+  Sight look_with_care(Look& look, Pause& pause);
   void look_at(const Member& member, Pause& pause);
   void stop(Look& look, Pause& pause);
   void read_lock_owners();

@@ -66,6 +66,11 @@ bool should_restart(const SystemCall& call, int64_t result, bool had_been_asleep
                       "connect",         "sendfile",     "splice",         "socketcall", "ipc"});
 }
 
+// The epoll calls check for their timeout before they check for a signal.
+bool may_lose_timeout(const SystemCall& call) {
+  return should_restart(call, -EINTR, false) && !waits_for_ever(call) && !call.name.starts_with("epoll_");
+}
+
 bool was_interrupted(int64_t result) {
   return result == -EINTR || (result <= kFirstRestartCode && result >= kResumeAsRestartSyscall);
 }

@@ -19,6 +19,9 @@ inline constexpr int64_t kRestartUnlessHandled = -514;
 /// the timeout starts afresh, so for a thread that `had_been_asleep` in the call it is done only if there is none.
 bool should_restart(const SystemCall& call, int64_t result, bool had_been_asleep);
 
+/// Whether a stop that comes just as the call has timed out can make it wait all over again.
+bool may_lose_timeout(const SystemCall& call);
+
 /// Whether the call had blocked, or was about to, when the stop came.
 bool was_interrupted(int64_t result);
 

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "sampler/capture/interrupted_call.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
 
@@ -85,6 +86,7 @@ Sight read_if_asleep(Look& look) {
       look.asleep.reset();
       look.futex.reset();
       look.snapshot.stack.clear();
+      if (is_unmoved(thread)) return Sight::kWoken;
       thread.asleep_at.reset();
       return Sight::kRunning;
     }
@@ -132,8 +134,11 @@ bool finish_look(Look& look, LockOwners& owners, bool is_first_pause) {
   if (snapshot.ran && look.process->has_stale_map()) thread.asleep_at.reset();
   thread.is_new = false;
   thread.was_running = !look.asleep;
+  thread.has_run |= snapshot.ran;
   thread.idle_pauses = snapshot.ran ? 0 : 1;
   thread.futex = look.futex;
+  const bool has_fragile_timeout = look.asleep && look.asleep->call && may_lose_timeout(*look.asleep->call);
+  thread.fragile_since = has_fragile_timeout ? std::optional(Clock::now()) : std::nullopt;
   if (!snapshot.has_same_stack) thread.stack_size = snapshot.stack.size();
   return true;
 }

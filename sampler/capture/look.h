@@ -21,10 +21,13 @@ struct Look {
   unwind::Buffer spare;   ///< For the stack of a thread that is to be stopped.
 
   [[nodiscard]] const ProgramImage& image() const { return *process->image(); }
-  [[nodiscard]] bool has_sample() const { return asleep || stop || snapshot.failure || snapshot.stack.size() > 0; }
+  [[nodiscard]] bool has_sample() const {
+    return asleep || stop || snapshot.failure || snapshot.has_same_stack || snapshot.stack.size() > 0;
+  }
 };
 
-enum class Sight { kRunning, kAsleep, kUnmoved, kGone };
+/// kWoken is a thread that queues for a processor, and is still where its last sample has it.
+enum class Sight { kRunning, kWoken, kAsleep, kUnmoved, kGone };
 
 /// Reads a sleeping thread where it lies. /proc shows its call, sp and pc without waking it, and its run count
 /// shows whether it stayed put while its stack was copied. `look` is filled only for kAsleep.

@@ -21,7 +21,7 @@ struct ThreadSnapshot {
   std::shared_ptr<const unwind::AddressSpace> space;
   report::State state = report::State::kRunning;
   bool ran = false;                    ///< Since the pause before.
-  bool has_same_stack = false;         ///< Only its lock's owner has changed, so no stack was copied.
+  bool has_same_stack = false;         ///< Only its state or its lock's owner has changed, so no stack was copied.
   std::optional<report::End> failure;  ///< Why there is no stack.
   unwind::Registers registers;
   unwind::CopiedMemory stack;

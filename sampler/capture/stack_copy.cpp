@@ -25,6 +25,17 @@ uint64_t open_ended_size(const StackCopyRequest& request) {
   return std::clamp<uint64_t>(kMaxStackCopy / request.thread_count, kLeastOpenCopy, kMostOpenCopy);
 }
 
+// Go's stacks lie in its heap. The running goroutine is just below the thread pointer, and starts with its stack's
+// bounds. Those of one that has been left for the system stack are not to be had.
+uint64_t goroutine_size(const StackCopyRequest& request, uint64_t sp) {
+  constexpr uint64_t kMostUnbounded = 256 << 10;
+  const uint64_t goroutine = request.memory.read_integer(request.thread_pointer - 8, 8).value_or(0);
+  const auto bounds = unwind::load<std::array<uint64_t, 2>>(request.memory.read_buffer(goroutine, 16).bytes());
+  if (bounds && sp >= bounds->front() && sp < bounds->back()) return bounds->back() - sp + kRedZone;
+  const bool is_first = request.image.program()->deepest_stack == 0;
+  return is_first ? kMostUnbounded : open_ended_size(request);
+}
+
 uint64_t size_above(const StackCopyRequest& request, uint64_t sp) {
   const std::vector<Mapping>& mappings = request.image.mappings();
   const Mapping* mapping = mapping_from(mappings, sp);
@@ -38,7 +49,9 @@ uint64_t size_above(const StackCopyRequest& request, uint64_t sp) {
   const Mapping* below = mapping == mappings.data() ? nullptr : mapping - 1;
   const bool has_guard = below != nullptr && !below->readable && below->end == mapping->start &&
                          below->end - below->start <= kLargestGuard;
-  if (!has_guard) return std::min(mapping->end - sp, open_ended_size(request));
+  const bool is_held_goroutine = request.image.program()->is_go() && request.thread_pointer != 0;
+  if (!has_guard)
+    return std::min(mapping->end - sp, is_held_goroutine ? goroutine_size(request, sp) : open_ended_size(request));
   // A thread's control block lies just above its stack.
   return (request.thread_pointer > sp && request.thread_pointer < mapping->end ? request.thread_pointer
                                                                                : mapping->end) -
@@ -124,12 +137,12 @@ unwind::Buffer prepare_stack_copy(size_t size, bool rehearse) {
 
 void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
   const unwind::Architecture& architecture = request.image.architecture();
-  const std::shared_ptr<unwind::Module>& executable = request.image.program()->executable;
+
   std::optional<uint64_t> sp = request.registers.get(architecture.stack_pointer);
   for (int stacks = 0; sp && stacks < kMaxStacks && copy.from(*sp).empty(); ++stacks) {
     copy_range(request, *sp, std::exchange(spare, {}), copy);
     sp = architecture.is_64_bit() ? interrupted_sp(copy, *sp) : interrupted_sp_i386(copy, *sp);
-    if (!sp && executable && executable->is_go()) sp = goroutine_sp(request, copy);
+    if (!sp && request.image.program()->is_go()) sp = goroutine_sp(request, copy);
   }
 }
 

@@ -71,6 +71,13 @@ std::vector<int> list_numbers(const FileDescriptor& directory) {
   return numbers;
 }
 
+std::vector<pid_t> list_children(pid_t pid, pid_t tid) {
+  const std::string text = read_file(fmt::format("/proc/{}/task/{}/children", pid, tid)).value_or("");
+  std::vector<pid_t> children;
+  for (Fields fields(text); !fields.rest().empty();) children.push_back(fields.number<pid_t>());
+  return children;
+}
+
 std::string command_line(pid_t pid) {
   const FileDescriptor fd(open(proc_path(pid, "cmdline").c_str(), O_RDONLY | O_CLOEXEC));
   std::string text = read_all(fd, kMaxCommandSize).value_or("").substr(0, kMaxCommandSize);

@@ -28,6 +28,8 @@ FileDescriptor open_exit_event(pid_t pid);
 /// The entries that are numbers, as in /proc, task and fd.
 std::vector<int> list_numbers(const FileDescriptor& directory);
 
+/// The processes that one thread has started.
+std::vector<pid_t> list_children(pid_t pid, pid_t tid);
 /// The arguments of a process joined by spaces, or its name if it has none.
 std::string command_line(pid_t pid);
 

@@ -57,6 +57,7 @@ report::PauseChanges Recorder::record(PauseCapture& capture) {
     report::Sample sample{.state = snapshot.state, .end = snapshot.failure.value_or(report::End::kComplete)};
     if (snapshot.has_same_stack && thread.sample != report::kNone) {
       sample = recording_.samples[thread.sample];
+      sample.state = snapshot.state;
     } else if (!snapshot.failure) {
       add_stack(snapshot, program, sample);
     }
@@ -213,13 +214,17 @@ Id Recorder::add_wait(const ThreadSnapshot& snapshot, Id stack) {
   constexpr int kMostLibraryFrames = 8;
   const uint64_t address = snapshot.wait->address;
   report::Wait wait = resolver_.resolve(*snapshot.wait, waiter_of(snapshot));
-  for (int depth = 0; wait.kind == report::WaitKind::kFutex && stack != report::kNone && depth < kMostLibraryFrames;
-       ++depth) {
-    wait.kind = wait_kind_from_function(recording_.function_name(recording_.frames[recording_.stacks[stack].frame]));
+  bool is_python_lock = false;
+  for (int depth = 0; address != 0 && stack != report::kNone && depth < kMostLibraryFrames; ++depth) {
+    const std::string_view function = recording_.function_name(recording_.frames[recording_.stacks[stack].frame]);
+    if (wait.kind == report::WaitKind::kFutex) wait.kind = wait_kind_from_function(function);
+    is_python_lock |= function == "take_gil" && wait.kind == report::WaitKind::kCondition;
     stack = recording_.stacks[stack].caller;
   }
   if (wait.kind == report::WaitKind::kJoin) {
     wait.object = wait.owners.empty() ? "a thread" : fmt::format("thread {}", wait.owners.front().tid);
+  } else if (is_python_lock) {
+    wait.object = report::kPythonLock;
   } else if (address != 0) {
     wait.object = unwind::variable_name(*snapshot.space, address);
     if (wait.object.empty()) wait.object = fmt::format("{:#x}", address);

@@ -56,6 +56,12 @@ bool ProcessSet::has_threads() {
                      [](auto& entry) { return entry.second.image() != nullptr && !entry.second.threads().empty(); });
 }
 
+size_t ProcessSet::count_children_left_out() const {
+  if (spec_.with_children || has_ended()) return 0;
+  return std::ranges::count_if(list_children(spec_.pid, spec_.pid),
+                               [this](pid_t child) { return child != getpid() && !processes_.contains(child); });
+}
+
 std::vector<uint64_t> ProcessSet::drop_gone_threads() {
   std::vector<uint64_t> gone;
   for (auto& [pid, process] : processes_) process.drop_gone_threads(gone);

@@ -36,6 +36,8 @@ class ProcessSet {
   /// The same, given that the target itself has just exited.
   [[nodiscard]] bool has_ended_after_exit() const { return spec_.is_launched || family_.size() <= 1; }
   [[nodiscard]] bool has_threads();
+  /// The children of the target's main thread that are not sampled.
+  [[nodiscard]] size_t count_children_left_out() const;
 
  private:
   bool pids_were_used();

@@ -26,6 +26,8 @@ struct Program {
   std::shared_ptr<unwind::Module> executable;
   /// The most stack that a walk has needed; 0 before the first. The recorder's word to the capturer.
   mutable std::atomic<uint64_t> deepest_stack = 0;
+
+  [[nodiscard]] bool is_go() const { return executable && executable->is_go(); }
 };
 
 /// A program and its memory map as last read.

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "sampler/os/clock.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
@@ -34,9 +35,11 @@ class WatchedThread {
   bool is_new = true;
   bool is_gone = false;
   bool was_running = false;
+  bool has_run = false;
   uint32_t idle_pauses = 0;
-  std::optional<uint64_t> asleep_at;  ///< The run count at which its last sample, taken asleep, still holds.
-  std::optional<FutexWait> futex;     ///< What it was then waiting on.
+  std::optional<uint64_t> asleep_at;       ///< The run count at which its last sample, taken asleep, still holds.
+  std::optional<FutexWait> futex;          ///< What it was then waiting on.
+  std::optional<TimePoint> fragile_since;  ///< When it was found in a call whose timeout a stop could start afresh.
   Stat stat;
   pid_t inner_tid = 0;
   size_t stack_size = 0;

@@ -33,9 +33,7 @@ std::vector<pid_t> find_children(const Waiter& waiter, pid_t inner_child) {
   if (tids.size() > kMostOwners) tids = {waiter.tid};
   std::vector<pid_t> children;
   for (const pid_t parent : tids) {
-    const std::string text = read_file(fmt::format("/proc/{}/task/{}/children", waiter.pid, parent)).value_or("");
-    for (Fields fields(text); !fields.rest().empty();) {
-      const auto child = fields.number<pid_t>();
+    for (const pid_t child : list_children(waiter.pid, parent)) {
       if (inner_child == 0 || read_status(child).value_or(Status()).inner_tid == inner_child) children.push_back(child);
     }
   }

@@ -109,5 +109,20 @@ TEST(Sources, DebugInformationCannotPullInWhatTheTargetMayNotRead) {
   EXPECT_THAT(pausestack_text({"annotate"}), HasSubstr("hunter2"));
 }
 
+TEST(Sources, AContainerOfOurOwnUserCannotPullInOurPrivateFiles) {
+  shell(
+      "mkdir -m 755 open; mkdir -m 700 closed; echo text | tee open/public open/private > closed/public; chmod 644 "
+      "*/public; chmod 600 open/private");
+  for (const std::string name : {"open/public", "open/private", "closed/public"}) {
+    write_text("whole", made_up_recording({{3, "main:1"}}));
+    shell(fmt::format(R"(sed 's|/src/app.c|{}|; s/"uid":0/"confined":true/' whole > confined; chmod 644 confined)",
+                      (scratch() / name).string()));
+    if (geteuid() == 0) shell("chown -R nobody open closed confined");
+    EXPECT_EQ(pausestack_text({"annotate", "confined"}, {.unprivileged = true}).find("1  text") != std::string::npos,
+              name == "open/public")
+        << name;
+  }
+}
+
 }  // namespace
 }  // namespace pausestack::test

@@ -6,6 +6,7 @@
 #include "report/recording/reader.h"
 #include "tests/support/made_up.h"
 #include "tests/support/product.h"
+#include "unwind/symbols/demangle.h"
 
 namespace pausestack::test {
 namespace {
@@ -75,7 +76,7 @@ TEST(Report, ButterflyAndTreeUnderRecursion) {
 TEST(Report, AnnotatesSourceFoundThroughAMap) {
   write_text("pausestack.jsonl", made_up_recording(kSolver));
   EXPECT_THAT(pausestack_text({"annotate"}), HasSubstr("try --source-map"));
-  shell(R"(mkdir moved; seq -f 'line %g' 50 | sed 's/$/\r/' > moved/app.c)");
+  shell(R"(mkdir -p moved; seq -f 'line %g' 50 | sed 's/$/\r/' > moved/app.c)");
   EXPECT_THAT(pausestack_text({"annotate", "--source-map", "/src/=moved"}),
               ContainsRegex("\n +10  line 10\n +75% +65-83% +11  line 11\n"));
 }
@@ -86,6 +87,70 @@ TEST(Report, MergesRecordings) {
   const Json report = pausestack_json({"report", "a", "b"});
   EXPECT_EQ(report["pauses"], 40);
   EXPECT_EQ(shares_by_line(report["groups"][0]["lines"]), (LineShares{{11, .75}, {12, .25}}));
+}
+
+std::string report_on(const std::vector<Stretch>& stretches, const Arguments& flags = {}) {
+  write_text("pausestack.jsonl", made_up_recording(stretches));
+  Arguments arguments = {"report"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  return pausestack_text(arguments);
+}
+
+TEST(Report, TimeOutsideTheUsersCodeHasARow) {
+  EXPECT_THAT(
+      report_on({{20, "main:11"},
+                 {80, "_start:1@/lib/ld-linux.so.2 relocate:21@/lib/ld-linux.so.2 look_up:31@/lib/ld-linux.so.2"}}),
+      ContainsRegex("waiting\n +80% [^\n]* relocate "));
+}
+
+TEST(Report, OnlyTheRuntimeAndSystemLibrariesAreFolded) {
+  for (const std::string path : {"/opt/librte_eal.so", "/opt/libdlib.so.19", "/libs/app.so", "/opt/libcache.so"})
+    EXPECT_THAT(report_on({{9, "main:11 inner:21@" + path}}), ContainsRegex("100% [^\n]* inner ")) << path;
+  for (const std::string path :
+       {"/opt/librt.so.1", "/opt/libc-2.31.so", "/opt/ld-musl-x86_64.so.1", "/usr/lib/libz.so"})
+    EXPECT_THAT(report_on({{9, "main:11 inner:21@" + path}}), ContainsRegex("100% [^\n]* main ")) << path;
+}
+
+TEST(Report, FunctionsOfOneNameStayApart) {
+  write_text("pausestack.jsonl", made_up_recording({{75, "main:11 init:21"}, {25, "main:12 init:51"}}));
+  EXPECT_EQ(shares_by_line(pausestack_json({"report", "--by", "function"})["groups"][0]["lines"]),
+            (LineShares{{10, 1}, {20, .75}, {50, .25}}));
+}
+
+TEST(Report, LinesOnNearlyEverySampleAreTheTrunk) {
+  EXPECT_THAT(report_on({{1, "set_up:71"}, {150, "main:11 run:21 a:31"}, {149, "main:11 run:21 b:41"}}),
+              ContainsRegex("On 99% or more: main app.c:11 > run app.c:21\n.*waiting\n +50% [^\n]* a "));
+}
+
+TEST(Report, ACallerThatIsNotTheNextFrameIsMarked) {
+  EXPECT_THAT(report_on({{50, "main:11 call:21 a:31"}, {30, "main:12 call:21 b:41"}, {20, "main:13"}}),
+              HasSubstr("from ... < main app.c:11\n"));
+}
+
+TEST(Report, SourceChangedSinceTheRecordingIsDoubted) {
+  write_text("whole", made_up_recording(kSolver));
+  shell(
+      "mkdir moved; seq -f 'line %g' 50 > moved/app.c; sed 's/\"started\":0/\"started\":1500000000/' whole > "
+      "pausestack.jsonl");
+  EXPECT_THAT(pausestack_text({"report", "--source-map", "/src=moved"}),
+              testing::AllOf(HasSubstr("line 11"), HasSubstr("source of app.c is newer")));
+  // Both would get today's text, and line 21 of one be paired with line 21 of the other.
+  write_text("shifted", made_up_recording(kSolver, 1));
+  const Json diff = pausestack_json({"diff", "--source-map", "/src=moved", "pausestack.jsonl", "shifted"});
+  for (const Json& row : diff["groups"][0]["lines"]) EXPECT_EQ(row["line"], row["line_before"].get<int>() + 1);
+  shell("touch -d @1400000000 moved/app.c");
+  EXPECT_THAT(pausestack_text({"report", "--source-map", "/src=moved"}), Not(HasSubstr("is newer")));
+}
+
+TEST(Diff, AFilterNeedsToMatchOnlyOneSide) {
+  write_text("slow", made_up_recording({{50, "main:11 operator[]:21"}, {50, "main:12"}}));
+  write_text("fixed", made_up_recording({{100, "main:12"}}));
+  for (const auto& [before, after] : {std::pair("slow", "fixed"), std::pair("fixed", "slow")}) {
+    EXPECT_THAT(
+        pausestack_text({"diff", "--focus", "operator[]", before, after}),
+        testing::AllOf(HasSubstr("Only samples that match --focus 'operator[]'"), ContainsRegex("\\* [^\n]*[-+]50 ")));
+  }
+  EXPECT_THAT(pausestack({"diff", "--focus", "nothing", "slow", "fixed"}).err, HasSubstr("matches no sample"));
 }
 
 TEST(Diff, FindsARealChangeAfterLinesHaveShifted) {
@@ -127,9 +192,15 @@ TEST(Diff, LikeRunsShowNoFindingHoweverManyRowsAreTested) {
 TEST(Names, TemplateArgumentsAreDropped) {
   EXPECT_EQ(report::short_name("std::map<int, std::pair<a, b> >::operator[]"), "std::map::operator[]");
   EXPECT_EQ(report::short_name("std::operator<< <char>"), "std::operator<<");
+  EXPECT_EQ(report::short_name("fold<binary_operator<int> >::run"), "fold::run");
   EXPECT_EQ(report::short_name("ptr<T>::operator->"), "ptr::operator->");
   EXPECT_EQ(report::short_name("(anonymous namespace)::f::{lambda()#1}::operator()"), "f::{lambda()#1}");
   EXPECT_EQ(report::short_name("<Vec<T> as Clone>::clone"), "<Vec as Clone>::clone");
+}
+
+TEST(Names, AnUnclosedAbiTagStays) {
+  EXPECT_EQ(unwind::demangle("[abi:x"), "[abi:x");
+  EXPECT_EQ(unwind::demangle("_Z1fB5cxx11v"), "f");
 }
 
 }  // namespace

@@ -172,6 +172,51 @@ TEST(Hangs, IdlePipelineIsStuckButNotDeadlocked) {
               AllOf(HasSubstr("may be idle"), HasSubstr("(sleep 1000)")));
 }
 
+// Records a target from before SIGTERM on, until the last wait of the named thread is as wanted.
+bool comes_to_wait(const Target& target, const std::string& name, const std::function<bool(const Json&)>& is_wanted) {
+  const Child sampler(product({"-d", "1h", target.id()}));
+  wait_for_a_pause();
+  target.signal(SIGTERM);
+  return eventually([&] {
+    return is_wanted(thread_named(pausestack_json({"samples", "--all"})["pauses"].back(), name)["wait"]);
+  });
+}
+
+TEST(Hangs, APipeThatChangesHandsDuringAWaitIsFollowed) {
+  const Target target({"waits", "handed_on"});
+  EXPECT_TRUE(comes_to_wait(target, "writer", [&](const Json& wait) {
+    return wait["owners"].size() == 1 && wait["owners"][0]["pid"] != target.pid();
+  }));
+}
+
+TEST(Hangs, APollNamesWhatItsDescriptorIsNow) {
+  const Target target({"waits", "poll_in_turn"});
+  EXPECT_TRUE(
+      comes_to_wait(target, "waits", [](const Json& wait) { return wait.dump().find("/last") != std::string::npos; }));
+}
+
+TEST(Hangs, AParentThatOnlyWaitsPointsAtItsChildren) {
+  const Target target({"/bin/sh", "-c", target_path("hazards") + " busy; true"});
+  wait_until_asleep(target.pid());
+  EXPECT_THAT(pausestack_text({"dump", target.id()}),
+              AllOf(HasSubstr("which --follow samples too"), HasSubstr("1 child process, which --children"),
+                    Not(HasSubstr("may be idle"))));
+  EXPECT_THAT(pausestack_text({"dump", "--follow", target.id()}), Not(HasSubstr("samples too")));
+}
+
+TEST(Hangs, PythonsLockIsNamed) {
+  const Target python({"/usr/bin/python3", "-c", R"(
+import threading
+def spin():
+    while True: pass
+threading.Thread(target=spin).start()
+print("ready", flush=True)
+spin())"});
+  pausestack_text({"-n", "50", "-i", "2ms", python.id()});
+  EXPECT_THAT(pausestack_text({"samples", "--state", "waiting"}), HasSubstr("waiting for the GIL"));
+  EXPECT_THAT(pausestack_text({"report"}), HasSubstr("py-spy"));
+}
+
 TEST(Hangs, SpinningLoopIsShown) {
   const Target target({"waits", "spin"});
   const Json report = pausestack_json({"record", "-n", "50", "-i", "1ms", target.id()});
@@ -188,7 +233,9 @@ TEST(HangsAlone, SerialisedPoolPointsAtTheFsync) {
   EXPECT_EQ(holder["line"], mark("waits.cpp", "fsync"));
   EXPECT_GT(holder["fraction"], 0.6);
   EXPECT_THAT(pausestack_text({"report"}),
-              HasSubstr(fmt::format("the holder was at waits.cpp:{}", mark("waits.cpp", "fsync"))));
+              AllOf(HasSubstr(fmt::format("the holder was at waits.cpp:{}", mark("waits.cpp", "fsync"))),
+                    // Removing the fsync would gain far more than its share.
+                    Not(HasSubstr("Speed-up"))));
 }
 
 class ArgumentValues : public testing::TestWithParam<const char*> {};

@@ -95,13 +95,17 @@ TEST(ProcParsers, ReadWhatTheKernelWrites) {
 TEST(ProcParsers, SurviveAnyDamage) {
   std::mt19937 random(1);
   for (int round = 0; round < 5000; ++round) {
-    std::string text = std::array{kStat, kMaps, kTcp}.at(round % 3);
+    std::string text = std::array<std::string, 4>{kStat, kMaps, kTcp,
+                                                  "1: -> POSIX ADVISORY WRITE 5 fe:00:9 10 20 and so on, to be cut"}
+                           .at(round % 4);
     for (int i = 0; i < 6; ++i) text[random() % text.size()] = ")( \n:-0f\0"[random() % 9];
     text.resize(random() % text.size());
     EXPECT_LE(parse_stat(text).value_or(Stat()).name.size(), text.size());
     EXPECT_TRUE(std::ranges::is_sorted(parse_maps(text), {}, &Mapping::end));
     for (const auto& [inode, socket] : parse_inet_sockets(text, "tcp")) EXPECT_NE(inode, 0U);
-    EXPECT_FALSE(parse_lock(text));
+    if (const auto lock = parse_lock(text)) {
+      EXPECT_THAT(text, HasSubstr(std::string(lock->file)));
+    }
   }
 }
 

@@ -22,17 +22,16 @@ void expect_error(const Arguments& arguments, int status, const std::string& cau
   EXPECT_EQ(result.out, "");
 }
 
-bool has_recorded_a_pause() { return read_text("pausestack.jsonl").find("\"pause\"") != std::string::npos; }
-
 TEST(Record, DefaultRunReportsAndKeepsTheOldFile) {
   const Target target({"shares", "sleep"}, {.unprivileged = true});
   pausestack_text({"-n", "1", target.id()}, {.unprivileged = true});
   const std::string first = read_text("pausestack.jsonl");
   const std::string text = pausestack_text({target.id()}, {.unprivileged = true});
-  EXPECT_THAT(text, AllOf(testing::StartsWith(fmt::format("shares ({}): working.", target.id())),
-                          HasSubstr(" in 3.0 s"), HasSubstr("usleep(3500);"), HasSubstr("Speed-up at most"),
-                          HasSubstr("\nSample "), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(text,
+              AllOf(testing::StartsWith(fmt::format("shares ({}): working.", target.id())), HasSubstr("usleep(3500);"),
+                    HasSubstr("Speed-up at most"), HasSubstr("\nSample "), Not(HasSubstr("\x1b"))));
   EXPECT_EQ(pausestack_text({"report"}), text);
+  EXPECT_THAT(pausestack_json({"report"})["duration"].get<double>(), AllOf(testing::Ge(3), testing::Lt(6)));
   EXPECT_EQ(read_text("pausestack.jsonl.old"), first);
   EXPECT_EQ(shell("stat -c %a pausestack.jsonl; awk 'length > 100' <<< \"$(" + product_path() + " report)\""), "600\n");
 }
@@ -98,9 +97,10 @@ TEST(Launch, ArgumentsStreamsAndStatusAreIntact) {
 }
 
 TEST(Launch, DelayLeavesTheStartUpAlone) {
-  const Json report = pausestack_json(
-      {"record", "--delay", "700ms", "-n", "50", "-i", "2ms", "--", target_path("hazards"), "slow_start"});
-  EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr("yield")));
+  Child sampler(product({"--delay", "700ms", "-n", "50", "-i", "2ms", "--", target_path("hazards"), "slow_start"}));
+  sampler.wait_for_output("50 pauses");
+  const Json report = pausestack_json({"report"});
+  EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr("start_up")));
   // Every pause has both threads, and both are running in it.
   EXPECT_GT(row_at(group_named(report, "burn"), "hazards.cpp", "burn")["mean_threads"], 1.9);
   EXPECT_EQ(group_named(report, "main")["parked"], 1);
@@ -116,7 +116,7 @@ print("ready", flush=True)
 signal.sigwait([signal.SIGINT])
 sys.exit(5 if signal.sigtimedwait([signal.SIGINT], 0.3) is None else 6))"}));
     sampler.wait_for_output("ready");
-    ASSERT_TRUE(eventually(has_recorded_a_pause));
+    wait_for_a_pause();
     kill(to_group ? -sampler.pid() : sampler.pid(), SIGINT);
     const Result result = sampler.wait();
     EXPECT_EQ(result.status, 5);
@@ -155,17 +155,19 @@ TEST(Launch, OrphansStayOurDescendantsAsYamaRequires) {
 }
 
 TEST(Children, MakeIsGroupedByProgram) {
-  write_text("Makefile", "all: a b\na b:\n\t@" + target_path("hazards") + " slow_start\n");
+  write_text("Makefile", "all: a b\n\t@sleep 0.3\na b:\n\t@" + target_path("hazards") + " short_job\n");
   const Json report = pausestack_json({"record", "--", "make", "-j2"});
   EXPECT_EQ(group_named(report, "hazards/burn")["threads"], 4);
   EXPECT_EQ(group_named(report, "make/main")["program"], "make");
+  EXPECT_THAT(pausestack_text({"report"}),
+              AllOf(testing::ContainsRegex("longest-lived of.*hazards short_job"), HasSubstr("Less busy groups")));
 }
 
 TEST(Children, ExistingAndFutureWorkersOnRequest) {
   const Target target({"hazards", "prefork"});
   EXPECT_EQ(pausestack_json({"dump", target.id()})["threads"].size(), 1U);
   Child sampler(product({"--children", "-d", "1h", target.id()}));
-  ASSERT_TRUE(eventually(has_recorded_a_pause));
+  wait_for_a_pause();
   target.signal(SIGUSR1);
   EXPECT_TRUE(eventually([] { return pausestack_json({"report"})["groups"][0]["threads"] == 3; }));
 }
@@ -201,7 +203,7 @@ TEST(Errors, Usage) {
   expect_error({}, 2, "no target");
   expect_error({"-d", "10", "1"}, 2, "--duration: '10' is not a duration");
   expect_error({"-i", "0s", "1"}, 2, "out of range");
-  expect_error({"-n", "-3", "1"}, 2, "-");
+  expect_error({"-n", "-3", "1"}, 2, "not a whole number");
   expect_error({"--stop", "some", "1"}, 2, "running, all, none");
   expect_error({"ls", "-l"}, 2, "put -- before it");
   expect_error({"export"}, 2, "--format");

@@ -31,10 +31,6 @@ bool runs_freely(pid_t pid) {
   return eventually([pid] { return thread_states(pid).find_first_of("tT") == std::string::npos; }, 10s);
 }
 
-void wait_for_a_pause() {
-  ASSERT_TRUE(eventually([] { return read_text("pausestack.jsonl").find("\"pause\"") != std::string::npos; }));
-}
-
 class SleepingThreads : public testing::TestWithParam<const char*> {};
 
 TEST_P(SleepingThreads, AreNeverDisturbedAndHaveWholeStacks) {
@@ -202,6 +198,7 @@ TEST(Safety, SuspendingUsLeavesTheTargetRunning) {
     // A SIGSTOP inside a pause is undone, so only Ctrl-Z is sure to last.
     const auto is_stopped = [&] { return thread_states(sampler.pid()).find_first_not_of('T') == std::string::npos; };
     ASSERT_TRUE(round % 2 == 0 || eventually(is_stopped));
+    if (round % 2 == 0) eventually(is_stopped, 50ms);
     ASSERT_TRUE(runs_freely(target.pid()));
     sampler.signal(SIGCONT);
     std::this_thread::sleep_for(3ms);
@@ -242,6 +239,26 @@ TEST(Safety, FullDiskStillReports) {
 TEST(Safety, ImpossibleRateIsSlowedDownAndSaidSo) {
   const Target target({"hazards", "busy"});
   EXPECT_THAT(pausestack_text({"-i", "2us", "-d", "1s", target.id()}), HasSubstr("Slowed down"));
+}
+
+TEST(SafetyAlone, AWokenThreadCountsAsRunningAndKeepsItsTimeout) {
+  SKIP_UNLESS_ROOT();
+  Target target({"hazards", "timeouts"});
+  const Json report = pausestack_json({"record", "-d", "4s", "-i", "4ms", target.id()});
+  const Json counts = target.finish();
+  EXPECT_NEAR(row_at(group_named(report, "main"), "hazards.cpp", "queued")["running"].get<double>(), 0.47, 0.15);
+  // A stop can still meet the thread on its way into the call.
+  EXPECT_LT(counts["harmed"].get<int>(), counts["rounds"].get<int>() / 3);
+}
+
+TEST(Safety, AReadThatNeverReturnsIsGivenUp) {
+  const Target target({"hazards", "unreadable"});
+  if (target.out() != "ready\n") GTEST_SKIP() << "needs userfaultfd";
+  wait_until_asleep(target.pid());
+  const Result result = pausestack({target.id()});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, HasSubstr("never returned"));
+  EXPECT_EQ(thread_states(target.pid()), "S");
 }
 
 TEST(Safety, WeKeepOffTheCoreThatTheTargetRunsOn) {

@@ -12,7 +12,8 @@ struct Stretch {
   bool is_running = true;
 };
 
-/// The text of a recording with a pause every 10 ms. All code is in /src/app.c, and `shift` moves it down.
+/// The text of a recording with a pause every 10 ms. Code is in /src/app.c, which `shift` moves down, and
+/// a function starts at its line's multiple of ten. "f:12@/lib/libx.so" is in another module.
 std::string made_up_recording(const std::vector<Stretch>& stretches, unsigned shift = 0);
 
 }  // namespace pausestack::test

@@ -79,7 +79,7 @@ void write_text(const std::filesystem::path& path, const std::string& text) {
   std::ofstream(scratch() / path, std::ios::binary) << text;
 }
 
-bool eventually(const std::function<bool()>& condition, std::chrono::seconds patience) {
+bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) return false;

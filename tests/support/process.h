@@ -20,7 +20,7 @@ std::string read_text(const std::filesystem::path& path);
 void write_text(const std::filesystem::path& path, const std::string& text);
 
 /// Polls until `condition` holds, and gives up after a time that only a bug reaches.
-bool eventually(const std::function<bool()>& condition, std::chrono::seconds patience = std::chrono::seconds(30));
+bool eventually(const std::function<bool()>& condition, std::chrono::milliseconds patience = std::chrono::seconds(30));
 
 struct Setup {
   bool unprivileged = false;  ///< As nobody, if we are root.

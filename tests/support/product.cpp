@@ -68,6 +68,11 @@ Json pausestack_json(Arguments arguments, const Setup& setup) {
   return Json::parse(pausestack_text(arguments, setup));
 }
 
+void wait_for_a_pause() {
+  if (!eventually([] { return read_text("pausestack.jsonl").find("\"pause\"") != std::string::npos; }))
+    throw std::runtime_error("no pause was recorded");
+}
+
 Target::Target(Arguments command, const Setup& setup) : Child(resolve(std::move(command), setup), setup) {
   wait_for_output("ready");
 }

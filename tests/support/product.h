@@ -26,6 +26,9 @@ Result pausestack(const Arguments& arguments, const Setup& setup = {});
 std::string pausestack_text(const Arguments& arguments, const Setup& setup = {});
 Json pausestack_json(Arguments arguments, const Setup& setup = {});
 
+/// Throws unless the default recording comes to hold a pause.
+void wait_for_a_pause();
+
 /// A running program that has printed "ready".
 class Target : public Child {
  public:

@@ -191,7 +191,7 @@ void all_calls() {
     start(call.name, [&call] { thread_main(call); });
   }
   while (blocked < static_cast<int>(kCalls.size())) usleep(1000);
-  usleep(300'000);
+  wait_for_sleepers();
   ready();
   while (ended < timed && !done) usleep(10'000);
   std::puts("timed out");

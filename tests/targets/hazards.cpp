@@ -2,10 +2,16 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/userfaultfd.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #include <array>
 #include <cerrno>
@@ -38,6 +44,42 @@ void epoll_loop() {
   for (const timespec moment{0, 30'000}; !done; ++rounds) {
     spin_us(30);
     if (syscall(SYS_epoll_pwait2, epoll, &event, 1, &moment, nullptr, 0) < 0 && errno == EINTR && !done) ++harmed;
+  }
+  print_counts();
+}
+
+// Times out again and again, and for half the time then queues behind another process. Both run in real time, where
+// neither preempts the other.
+void queued_timeouts() {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  const sched_param lowest{1};
+  if (sched_setscheduler(0, SCHED_FIFO, &lowest) != 0) std::abort();
+  if (fork() == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (;; usleep(100'000)) spin_us(100'000);
+  }
+  int ends[2];
+  const timeval limit{0, 2000};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 ||
+      setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0)
+    std::abort();
+  const auto switches = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  ready();
+  for (char byte = 0; !done;) {
+    const long before = switches();
+    const long start_time = now_ns();
+    recv(ends[0], &byte, 1, 0);  // @queued
+    if (now_ns() - start_time < 50'000'000) continue;
+    ++rounds;
+    // A call that was stopped and started afresh has slept twice.
+    harmed += switches() - before > 2 ? 1 : 0;
   }
   print_counts();
 }
@@ -145,24 +187,46 @@ void prefork() {
   while (!done) pause();
 }
 
-// A start-up in several threads, and then the part of interest.
+FRAME void start_up() {
+  spin_us(100'000);
+  KEEP_FRAME();
+}
+
 void slow_start() {
-  const long start_time = now_ns();
-  const auto volley = [](long parity) {
-    while (rounds < 200) {
-      if (rounds % 2 == parity) ++rounds;
-      std::this_thread::yield();
-    }
-  };
-  std::thread first(volley, 0);
-  std::thread second(volley, 1);
-  first.join();
-  second.join();
-  while (now_ns() - start_time < 200'000'000) {
-  }
+  start_up();
   start("late", burn);
   start("late", burn);
-  usleep(1'200'000);
+  sleep_for_ever();
+}
+
+void short_job() {
+  start("worker", burn);
+  start("worker", burn);
+  usleep(1'000'000);
+}
+
+// Sleeps below a page that nobody will ever supply, so that a read of its stack never returns.
+void unreadable_stack() {
+  constexpr size_t kSize = 64 << 10;
+  auto* const memory =
+      static_cast<char*>(mmap(nullptr, 2 * kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  const auto faults = static_cast<int>(syscall(SYS_userfaultfd, 0));
+  uffdio_api api{};
+  api.api = UFFD_API;
+  std::memset(memory, 1, kSize);
+  uffdio_register range{{reinterpret_cast<uintptr_t>(memory), 2 * kSize}, UFFDIO_REGISTER_MODE_MISSING, 0};
+  if (ioctl(faults, UFFDIO_API, &api) != 0 || ioctl(faults, UFFDIO_REGISTER, &range) != 0) std::puts("no userfaultfd");
+  ucontext_t context;
+  getcontext(&context);
+  context.uc_stack = {memory, 0, kSize};
+  makecontext(
+      &context,
+      [] {
+        ready();
+        sleep_for_ever();
+      },
+      0);
+  setcontext(&context);
 }
 
 void idle_threads() {
@@ -173,6 +237,7 @@ void idle_threads() {
 int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"busy", busy},
                              {"epoll", epoll_loop},
+                             {"timeouts", queued_timeouts},
                              {"seccomp", seccomp_sleeps},
                              {"signals", signal_storm},
                              {"churn", thread_churn},
@@ -182,5 +247,7 @@ int main(int /*argc*/, char** argv) {
                              {"vforks", vfork_loop},
                              {"prefork", prefork},
                              {"slow_start", slow_start},
+                             {"short_job", short_job},
+                             {"unreadable", unreadable_stack},
                              {"idle", idle_threads}});
 }

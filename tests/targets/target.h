@@ -11,6 +11,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 #include <initializer_list>
 #include <thread>
 
@@ -38,6 +40,19 @@ inline void spin_us(long us) {
 
 [[noreturn]] inline void sleep_for_ever() {
   for (;;) pause();
+}
+
+/// Returns once no other thread has been seen running for a while.
+inline void wait_for_sleepers() {
+  for (int quiet = 0; quiet < 10; usleep(1000)) {
+    int running = 0;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      std::string stat;
+      std::getline(std::ifstream(task.path() / "stat"), stat);
+      running += stat.find(") R ") != std::string::npos ? 1 : 0;
+    }
+    quiet = running > 1 ? 0 : quiet + 1;
+  }
 }
 
 /// Starts a thread that is never joined, and that leaves SIGTERM to the main thread.

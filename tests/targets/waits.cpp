@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -60,7 +61,7 @@ void deadlock() {
   while (arrived < 2) usleep(1000);
   for (int i = 0; i < 3; ++i) start("auditor", audit);
   for (int i = 0; i < 5; ++i) start("pool", wait_on_condition);
-  usleep(100'000);
+  wait_for_sleepers();
   ready();
   while (scenario_arguments[2] != nullptr) spin_us(100);
   sleep_for_ever();
@@ -192,6 +193,33 @@ void file_locks() {
   KEEP_FRAME();
 }
 
+// A thread writes to a pipe whose other end, on SIGTERM, goes from this process to a child.
+void handed_on() {
+  static int ends[2];
+  if (pipe(ends) != 0) std::abort();
+  start("writer", [] {
+    while (write(ends[1], &byte, 1) == 1) {
+    }
+  });
+  wait_for_sleepers();
+  ready();
+  while (!done) usleep(1000);
+  if (fork() != 0) close(ends[0]);
+  sleep_for_ever();
+}
+
+// Polls one file after another under the same descriptor, and the last for ever.
+void poll_in_turn() {
+  ready();
+  while (!done) usleep(1000);
+  for (const char* name : {"first", "last"}) {
+    mkfifo(name, 0600);
+    pollfd entry{open(name, O_RDWR), POLLIN, 0};
+    poll(&entry, 1, name[0] == 'f' ? 100 : -1);
+    close(entry.fd);
+  }
+}
+
 // Each takes two locks in opposite orders to the other, but backs off.
 void contention() {
   for (int i = 0; i < 6; ++i) {
@@ -237,6 +265,8 @@ int main(int /*argc*/, char** argv) {
                              {"locks", all_locks},
                              {"process", other_process},
                              {"files", file_locks},
+                             {"handed_on", handed_on},
+                             {"poll_in_turn", poll_in_turn},
                              {"contention", contention},
                              {"pool", serialised_pool},
                              {"spin", spin}});

@@ -133,6 +133,15 @@ void expect_generated_stacks(const std::vector<Json>& samples, const std::string
   EXPECT_GE(with_calls, in_leaf * 95 / 100);
 }
 
+TEST(GeneratedCode, WithoutAFramePointerIsLeftByItsOwnInstructions) {
+  const std::string program = build_stacks();
+  for (const char* state : {"asleep", "running"}) {
+    const Target target({program, "frameless", state});
+    for (const Json& thread : sample_variant(target.pid(), 10))
+      ASSERT_THAT(outline(thread), ContainsRegex(" stay:[0-9]+ \\? generate_frameless:[0-9]+ main:")) << state;
+  }
+}
+
 TEST(GeneratedCode, Node) {
   const Target node({"/usr/bin/env", "node", "--perf-basic-prof", "--no-turbo-inlining",
                      source_path("tests/targets/variants/busy.js")});

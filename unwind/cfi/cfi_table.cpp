@@ -60,8 +60,11 @@ std::optional<FrameRule> read_rule(Dwarf_CFI* cfi, uint64_t address, const Archi
 
 }  // namespace
 
-CfiTable::CfiTable(const ElfFile& file, std::function<const ElfFile&()> debug_file)
-    : file_(file), debug_file_(std::move(debug_file)), eh_frame_(dwarf_getcfi_elf(file.handle())) {}
+CfiTable::CfiTable(const ElfFile& file, std::function<const ElfFile&()> debug_file, const GoTable* go_table)
+    : file_(file),
+      debug_file_(std::move(debug_file)),
+      go_table_(go_table),
+      eh_frame_(dwarf_getcfi_elf(file.handle())) {}
 
 CfiTable::~CfiTable() { dwarf_cfi_end(eh_frame_); }
 
@@ -72,7 +75,15 @@ std::optional<FrameRule> CfiTable::find(uint64_t address) {
     debug_frame_ =
         DwarfFile::open(file_.section(".debug_frame") != nullptr ? file_ : source(), DwarfFile::Job::kFrames);
   }
-  return debug_frame_ ? read_rule(dwarf_getcfi(debug_frame_->handle()), address, file_.architecture()) : std::nullopt;
+  const Architecture& architecture = file_.architecture();
+  if (auto rule = debug_frame_ ? read_rule(dwarf_getcfi(debug_frame_->handle()), address, architecture) : std::nullopt)
+    return rule;
+  const std::optional<int32_t> size = go_table_ != nullptr ? go_table_->frame_size_at(address) : std::nullopt;
+  if (!size) return std::nullopt;
+  const int64_t word = architecture.word_size;
+  return FrameRule{.base = architecture.stack_pointer,
+                   .offset = *size + word,
+                   .saved = {{.reg = architecture.program_counter, .offset = -word}}};
 }
 
 std::optional<uint64_t> CfiTable::function_start(uint64_t address) const {

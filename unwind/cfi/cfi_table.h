@@ -6,16 +6,17 @@
 
 #include "unwind/cfi/frame_rule.h"
 #include "unwind/elf/dwarf_file.h"
+#include "unwind/elf/go_table.h"
 
 struct Dwarf_CFI_s;
 
 namespace pausestack::unwind {
 
-/// A module's call frame information: .eh_frame, and .debug_frame for what that lacks.
+/// A module's call frame information: .eh_frame, and for what that lacks .debug_frame or Go's own table.
 class CfiTable {
  public:
-  /// `debug_file` is called only when .debug_frame is first needed.
-  CfiTable(const ElfFile& file, std::function<const ElfFile&()> debug_file);
+  /// `debug_file` is called only when .debug_frame is first needed. `go_table` may be null.
+  CfiTable(const ElfFile& file, std::function<const ElfFile&()> debug_file, const GoTable* go_table);
   CfiTable(const CfiTable&) = delete;
   CfiTable& operator=(const CfiTable&) = delete;
   ~CfiTable();
@@ -28,6 +29,7 @@ class CfiTable {
  private:
   const ElfFile& file_;
   std::function<const ElfFile&()> debug_file_;
+  const GoTable* go_table_;
   Dwarf_CFI_s* eh_frame_;
   std::unique_ptr<DwarfFile> debug_frame_;
 };

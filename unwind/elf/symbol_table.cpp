@@ -74,7 +74,12 @@ auto obscurity(const Symbol& symbol) {
 
 }  // namespace
 
-SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
+SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files, const GoTable* go_table) {
+  for (size_t i = 0; go_table != nullptr && i < go_table->size(); ++i) {
+    const GoTable::Function function = go_table->function(i);
+    if (function.start < function.end && !function.name.empty())
+      symbols_.push_back({function.start, function.end - function.start, function.name, true, true});
+  }
   for (const ElfFile* file : files) {
     for (const SymbolSource& source : symbol_sources(*file)) {
       (file->architecture().is_64_bit() ? read_symbols<Elf64_Sym> : read_symbols<Elf32_Sym>)(source, symbols_);

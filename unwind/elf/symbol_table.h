@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "unwind/elf/elf_file.h"
+#include "unwind/elf/go_table.h"
 
 namespace pausestack::unwind {
 
@@ -20,7 +21,8 @@ struct Symbol {
 class SymbolTable {
  public:
   /// `files` are the module's own file and then any that hold its symbols. They must outlive the table.
-  explicit SymbolTable(const std::vector<const ElfFile*>& files);
+  /// So must `go_table`, which may be null.
+  SymbolTable(const std::vector<const ElfFile*>& files, const GoTable* go_table);
 
   /// The symbol that covers `address`; never a neighbour. Of several names for one thing, the plainest.
   [[nodiscard]] const Symbol* find(uint64_t address) const;

@@ -45,6 +45,14 @@ void read_call_site(Dwarf_Die unit, Dwarf_Die call, SourceFrame& frame) {
   frame.line = static_cast<uint32_t>(number_of(call, DW_AT_call_line).value_or(0));
 }
 
+std::vector<SourceFrame> go_frames(const GoTable& table, uint64_t address) {
+  std::vector<SourceFrame> frames;
+  for (const GoTable::Call& call : table.calls_at(address))
+    frames.push_back({std::string(call.function), call.function_line, std::string(call.file), call.line, true});
+  if (!frames.empty()) frames.back().inlined = false;
+  return frames;
+}
+
 }  // namespace
 
 struct Symbolizer::Debug {
@@ -87,6 +95,9 @@ void Symbolizer::prepare(const std::vector<Module*>& modules) {
 std::vector<SourceFrame> Symbolizer::symbolize(Module& module, uint64_t address) {
   Debug& info = debug(module);
   const std::optional<DwarfIndex::Scopes> scopes = info.index.find(address);
+  if (!scopes && module.go_table() != nullptr) {
+    if (std::vector<SourceFrame> frames = go_frames(*module.go_table(), address); !frames.empty()) return frames;
+  }
   std::vector<SourceFrame> frames(scopes ? std::max<size_t>(scopes->functions.size(), 1) : 1);
   if (scopes) {
     read_line(scopes->lines, address, frames.front());
@@ -117,7 +128,7 @@ std::vector<std::vector<Argument>> Symbolizer::arguments(const ArgumentContext& 
   return scopes ? read_arguments(*scopes, context) : std::vector<std::vector<Argument>>();
 }
 
-bool Symbolizer::has_lines(Module& module) { return !debug(module).index.empty(); }
+bool Symbolizer::has_lines(Module& module) { return !debug(module).index.empty() || module.go_table() != nullptr; }
 
 std::string Symbolizer::problem(Module& module) { return debug(module).index.problem(); }
 

@@ -210,7 +210,9 @@ class Walk {
       caller->guessed = !keeps_fp && !is_proven(*caller, frame);
       return *caller;
     }
-    return WalkEnd::kNoUnwindInfo;
+    // Code that LLVM generates, as for PostgreSQL, keeps no frame pointer. Only a caller in a file can be checked.
+    const std::optional<RawFrame> caller = is_generated && !exact ? run_to_return(frame) : std::nullopt;
+    return caller && code_.site(caller->point).call ? Step(*caller) : WalkEnd::kNoUnwindInfo;
   }
 
   // A stub, like a jump to nowhere, has changed nothing but to push a word or two for the lazy binder.

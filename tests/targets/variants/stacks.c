@@ -76,6 +76,16 @@ SEPARATE void generate(void) {
   ++sink;
 }
 
+// The same without a frame pointer or a name: push %rbp; xor %ebp, %ebp; make room; call; undo; return.
+SEPARATE void generate_frameless(void) {
+  static const unsigned char kCode[] = {0x55, 0x31, 0xed, 0x48, 0x83, 0xec, 0x20, 0xff,
+                                        0xd7, 0x48, 0x83, 0xc4, 0x20, 0x5d, 0xc3};
+  void* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  memcpy(code, kCode, sizeof kCode);
+  ((void (*)(void (*)(void)))code)(stay);
+  ++sink;
+}
+
 static void handle(int number, void (*handler)(int), int flags) {
   const struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
   sigaction(number, &action, NULL);
@@ -99,6 +109,7 @@ int main(int count, char** arguments) {
   if (strcmp(shape, "deep") == 0 && count > 3) descend(atoi(arguments[3]));
   if (strcmp(shape, "alloca") == 0) sized_at_run_time(4000);
   if (strcmp(shape, "generated") == 0) generate();
+  if (strcmp(shape, "frameless") == 0) generate_frameless();
 #ifdef __GLIBC__
   if (strcmp(shape, "context") == 0) {
     static ucontext_t context;
