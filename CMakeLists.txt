@@ -25,6 +25,7 @@ find_package(PkgConfig REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(tsl-robin-map REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 # Linked by plain name, so that the static binary gets the archives.
 pkg_check_modules(LIBRARIES REQUIRED libdw libelf libunwind-ptrace libdeflate libzstd liblzma capstone ncursesw libseccomp)

@@ -1,5 +1,5 @@
 pausestack_library(pausestack_report)
-target_link_libraries(pausestack_report PUBLIC fmt::fmt-header-only PRIVATE nlohmann_json::nlohmann_json z)
+target_link_libraries(pausestack_report PUBLIC fmt::fmt-header-only PRIVATE nlohmann_json::nlohmann_json tsl::robin_map z)
 
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_writer.hpp REQUIRED)
 target_include_directories(pausestack_report SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

@@ -28,7 +28,7 @@ get_property(test_targets GLOBAL PROPERTY test_targets)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp)
 add_executable(pausestack_tests ${test_sources})
-add_dependencies(pausestack_tests pausestack ${test_targets})
+add_dependencies(pausestack_tests pausestack word_count bank ${test_targets})
 target_compile_options(pausestack_tests PRIVATE -O0)
 target_compile_definitions(pausestack_tests PRIVATE
   PAUSESTACK_BINARY="$<TARGET_FILE:pausestack>"

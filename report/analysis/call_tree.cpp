@@ -75,9 +75,8 @@ class TreeBuilder {
     if (const Id newest = nodes_[parent].first_child; newest != kNone) {
       const Id newest_key = places_.key(nodes_[newest].frame, grain_);
       if (newest_key == key) return newest;
-      if (nodes_[newest].next_sibling == kNone) children_.emplace(uint64_t{parent} << 32U | newest_key, newest);
-      if (const Id known = children_.try_emplace(uint64_t{parent} << 32U | key, fresh).first->second; known != fresh)
-        return known;
+      if (nodes_[newest].next_sibling == kNone) children_.find_or_add({parent, newest_key}, newest);
+      if (const Id known = children_.find_or_add({parent, key}, fresh); known != fresh) return known;
     }
     nodes_.push_back({frame, parent, kNone, nodes_[parent].first_child, nodes_[parent].depth + 1});
     return nodes_[parent].first_child = fresh;
@@ -88,7 +87,7 @@ class TreeBuilder {
   bool all_frames_;
   std::vector<CallTree::Node>& nodes_;
   IdMap<Id> known_;
-  std::unordered_map<uint64_t, Id> children_;
+  IdIndex children_;
   std::vector<Id> pending_;
 };
 

@@ -1,5 +1,6 @@
 #include "report/analysis/coverage.h"
 
+#include <algorithm>
 #include <set>
 
 #include "report/analysis/call_tree.h"

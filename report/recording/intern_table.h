@@ -1,27 +1,31 @@
 #pragma once
 
-#include <cstdint>
+#include <cstring>
 #include <functional>
 #include <map>
-#include <string_view>
 #include <type_traits>
-#include <unordered_map>
 #include <vector>
 
-namespace pausestack::report {
+#include "report/recording/id_index.h"
 
-/// An index into one of a recording's tables.
-using Id = uint32_t;
-inline constexpr Id kNone = UINT32_MAX;
+namespace pausestack::report {
 
 /// Holds each distinct value once, in the order of first appearance.
 template <typename T>
 class InternTable {
  public:
   Id intern(const T& value) {
-    const auto [entry, is_new] = ids_.try_emplace(value, size());
-    if (is_new) values_.emplace_back(entry->first);
-    return entry->second;
+    if constexpr (kIsPlain) {
+      IdIndex::Key key{};
+      std::memcpy(key.data(), &value, sizeof value);
+      const Id id = ids_.find_or_add(key, size());
+      if (id == size()) values_.push_back(value);
+      return id;
+    } else {
+      const auto [entry, is_new] = ids_.try_emplace(value, size());
+      if (is_new) values_.emplace_back(entry->first);
+      return entry->second;
+    }
   }
 
   InternTable() = default;
@@ -32,15 +36,10 @@ class InternTable {
   [[nodiscard]] Id size() const { return static_cast<Id>(values_.size()); }
 
  private:
-  struct ByteHash {
-    size_t operator()(const T& value) const noexcept {
-      return std::hash<std::string_view>()({reinterpret_cast<const char*>(&value), sizeof value});
-    }
-  };
+  // The large tables are of a few plain integers, and worth a second copy that is quick to scan.
+  static constexpr bool kIsPlain = std::has_unique_object_representations_v<T> && sizeof(T) <= sizeof(IdIndex::Key);
 
-  // The large tables are of plain integers, and worth a second copy that is quick to scan.
-  static constexpr bool kIsPlain = std::has_unique_object_representations_v<T>;
-  std::conditional_t<kIsPlain, std::unordered_map<T, Id, ByteHash>, std::map<T, Id>> ids_;
+  std::conditional_t<kIsPlain, IdIndex, std::map<T, Id>> ids_;
   std::vector<std::conditional_t<kIsPlain, T, std::reference_wrapper<const T>>> values_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -69,8 +70,9 @@ bool Record::parse_pause(std::string_view line) {
   if (!take(R"({"type":"pause")")) return false;
   fields_.push_back({"type", 0, 1, false});
   values_.push_back({std::string("pause")});
-  for (const std::string_view key :
-       {R"(,"ns":)", R"(,"weight":)", R"(,"held_us":)", R"(,"ran":)", R"(,"still":)", R"(,"gone":)"}) {
+  static constexpr std::array<std::string_view, 6> kKeys = {R"(,"ns":)",  R"(,"weight":)", R"(,"held_us":)",
+                                                            R"(,"ran":)", R"(,"still":)",  R"(,"gone":)"};
+  for (const std::string_view key : kKeys) {
     if (!take(key)) continue;
     Field& field =
         fields_.emplace_back(Field{std::string(key.substr(2, key.size() - 4)), values_.size(), 0, take("[")});

@@ -1,5 +1,7 @@
 #include "report/views/json_view.h"
 
+#include <algorithm>
+#include <unordered_map>
 #include <utility>
 
 #include "report/analysis/butterfly.h"

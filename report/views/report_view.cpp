@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 #include <sstream>
 
@@ -17,6 +18,7 @@ namespace pausestack::report {
 namespace {
 
 constexpr size_t kSamplesShown = 3;
+constexpr size_t kLeastProcesses = 3;
 constexpr size_t kMostProcesses = 6;
 constexpr size_t kMostTables = 4;
 constexpr size_t kMostBriefGroups = 8;
@@ -72,9 +74,10 @@ bool deserves_table(const Profile& profile, const Group& group, const Group& bus
 }
 
 void print_processes(std::ostream& out, const Profile& profile, const Look& look) {
+  if (profile.recording().processes.size() < kLeastProcesses) return;
   const std::vector<ProcessTime> times = time_processes(profile);
   // Of processes that were all there from start to end, this would say nothing.
-  if (times.size() < 3 || times.back().wall > times.front().wall * 0.9) return;
+  if (times.size() < kLeastProcesses || times.back().wall > times.front().wall * 0.9) return;
   print(out, "\nThe longest-lived of {} programs run:\n{}\n", times.size(), look.faint("      time  running      pid"));
   for (const ProcessTime& time : std::span(times).first(std::min(times.size(), kMostProcesses))) {
     const Process& process = profile.recording().processes[time.process];
@@ -86,16 +89,15 @@ void print_processes(std::ostream& out, const Profile& profile, const Look& look
 }
 
 // Go's idle threads would take up the little room that there is for samples.
-std::vector<Stay> telling_stays(const Profile& profile, const Group& group) {
-  std::vector<Stay> stays = group.stays;
-  if (group.is_go) {
-    std::erase_if(stays, [&](const Stay& stay) {
-      const Sample& sample = profile.recording().samples[stay.sample];
-      return sample.state == State::kSleeping && sample.stack != kNone &&
-             profile.places().is_library(profile.places().own_frame(sample.stack));
-    });
-  }
-  return stays.empty() ? group.stays : stays;
+std::vector<Stay> working_go_stays(const Profile& profile, const Group& group) {
+  std::vector<Stay> stays;
+  if (!group.is_go) return stays;
+  std::ranges::copy_if(group.stays, std::back_inserter(stays), [&](const Stay& stay) {
+    const Sample& sample = profile.recording().samples[stay.sample];
+    return sample.state != State::kSleeping || sample.stack == kNone ||
+           !profile.places().is_library(profile.places().own_frame(sample.stack));
+  });
+  return stays;
 }
 
 // When nothing moves, picking at random would show the same stack again and again.
@@ -147,7 +149,8 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
   print_waiters(out, profile, verdict, "Parked", parked, look);
 
   const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
-  const std::vector<Stay> busiest = groups.empty() ? parked : telling_stays(profile, *groups.front());
+  const std::vector<Stay> working = groups.empty() ? parked : working_go_stays(profile, *groups.front());
+  const std::vector<Stay>& busiest = groups.empty() || !working.empty() ? working : groups.front()->stays;
   for (const Glimpse& glimpse : is_hung ? distinct_glimpses(profile, verdict, kSamplesShown)
                                         : pick_glimpses(profile, busiest, kSamplesShown, 1)) {
     print_short_glimpse(out, profile, glimpse, look);

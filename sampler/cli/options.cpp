@@ -1,6 +1,7 @@
 #include "sampler/cli/options.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 
