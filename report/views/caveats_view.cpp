@@ -26,7 +26,7 @@ std::string list_names(const std::vector<Id>& ids, PathOf path_of) {
 
 // A program that is started through a link has another name than its file.
 std::string module_name(const Recording& recording, Id module) {
-  const std::string file(base_name(recording.modules[module].path));
+  std::string file(base_name(recording.modules[module].path));
   const auto process = std::ranges::find(recording.processes, module, &Process::program);
   if (process == recording.processes.end() || file.find(process->name) != std::string::npos) return file;
   return fmt::format("{} (run as {})", file, base_name(process->name));

@@ -28,6 +28,6 @@ struct FutexWait {
 
 /// Knows glibc's objects on x86-64 by their layout, so it needs no symbols. Anything else is a plain futex.
 FutexWait classify_futex(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
-                         const unwind::Memory& memory);
+                         const unwind::Memory& live);
 
 }  // namespace pausestack::sampler

@@ -190,6 +190,7 @@ TEST(GoTable, AgreesWithDwarfAndSurvivesDamage) {
     // Generic functions are named in two ways.
     const auto places = [](const auto& calls) {
       std::vector<std::string> texts;
+      texts.reserve(calls.size());
       for (const auto& call : calls)
         texts.push_back(fmt::format("{}:{}", call.function.substr(0, call.function.find('[')), call.line));
       return texts;
