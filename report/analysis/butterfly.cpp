@@ -9,6 +9,7 @@
 namespace pausestack::report {
 
 std::vector<bool> find_centre(const Profile& profile, const std::string& where) {
+  check_pattern({&profile.places()}, where);
   std::vector<bool> is_centre = match_frames_closely(profile.places(), where);
   if (std::find(is_centre.begin(), is_centre.end(), true) != is_centre.end()) return is_centre;
   throw std::runtime_error("--around " + where +

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace pausestack::report {
 namespace {
@@ -45,26 +46,27 @@ std::vector<std::pair<Id, double>> weigh_samples(const Profile& profile, std::sp
 
 class TreeBuilder {
  public:
-  TreeBuilder(const Places& places, Grain grain, bool all_frames, size_t stays, std::vector<CallTree::Node>& nodes)
+  TreeBuilder(const Places& places, Grain grain, bool all_frames, std::unordered_set<Id> jobs, size_t stays,
+              std::vector<CallTree::Node>& nodes)
       : places_(places),
         grain_(grain),
         all_frames_(all_frames),
+        jobs_(std::move(jobs)),
         nodes_(nodes),
         known_(places.recording().stacks.size(), stays, kNone) {}
 
   // Each stack is visited once, however many others are built on it.
-  Id node_of(Id top) {
-    Id stack = top;
+  Id node_of(Id stack) {
     for (; stack != kNone && known_[stack] == kNone; stack = places_.recording().stacks[stack].caller)
       pending_.push_back(stack);
     Id node = stack == kNone ? 0 : known_[stack];
     for (; !pending_.empty(); pending_.pop_back()) {
       const Id frame = places_.recording().stacks[pending_.back()].frame;
-      if (all_frames_ || !places_.is_folded(frame)) node = child(node, frame);
+      if (all_frames_ || !places_.is_folded(frame) || jobs_.contains(places_.key(frame, grain_)))
+        node = child(node, frame);
       known_[pending_.back()] = node;
     }
-    // A stack with nothing of the user's on it, as in the loader or a garbage collector, stands for its job.
-    return node == 0 && top != kNone ? child(0, places_.job_frame(top)) : node;
+    return node;
   }
 
  private:
@@ -85,6 +87,7 @@ class TreeBuilder {
   const Places& places_;
   Grain grain_;
   bool all_frames_;
+  std::unordered_set<Id> jobs_;
   std::vector<CallTree::Node>& nodes_;
   IdMap<Id> known_;
   IdIndex children_;
@@ -96,13 +99,21 @@ class TreeBuilder {
 CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain grain, bool all_frames) : nodes_(1) {
   const Places& places = profile.places();
 
+  const std::vector<std::pair<Id, double>> samples = weigh_samples(profile, stays);
+  // A stack with nothing of the user's on it, as in the loader or a garbage collector, is known by its job. That stays
+  // unfolded on every stack, so that its share is whole.
+  std::unordered_set<Id> jobs;
+  bool has_own_code = false;
+  for (const auto& [id, weight] : samples) {
+    const Id stack = profile.recording().samples[id].stack;
+    if (stack == kNone) continue;
+    const bool is_own = !places.is_folded(places.own_frame(stack));
+    has_own_code |= is_own;
+    if (!is_own) jobs.insert(places.key(places.job_frame(stack), grain));
+  }
   // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
-  all_frames = all_frames || std::ranges::all_of(stays, [&](const Stay& stay) {
-                 const Id own = places.own_frame(profile.recording().samples[stay.sample].stack);
-                 return own == kNone || places.is_folded(own);
-               });
-  TreeBuilder builder(places, grain, all_frames, stays.size(), nodes_);
-  for (const auto& [id, weight] : weigh_samples(profile, stays)) {
+  TreeBuilder builder(places, grain, all_frames || !has_own_code, std::move(jobs), stays.size(), nodes_);
+  for (const auto& [id, weight] : samples) {
     const Sample& sample = profile.recording().samples[id];
     const Id leaf = builder.node_of(sample.stack);
     nodes_[leaf].cost.add({weight, sample.state == State::kRunning ? weight : 0, scramble(id)});

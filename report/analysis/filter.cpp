@@ -43,7 +43,10 @@ void narrow(std::vector<bool>& in_scope, std::string_view flag, const std::vecto
 std::vector<bool> stacks_matching(const Places& places, const std::vector<std::string>& patterns, bool must_match) {
   std::vector<std::vector<bool>> matches;
   matches.reserve(patterns.size());
-  for (const std::string& pattern : patterns) matches.push_back(match_frames(places, pattern, must_match));
+  for (const std::string& pattern : patterns) {
+    if (must_match) check_pattern({&places}, pattern);
+    matches.push_back(match_frames(places, pattern));
+  }
   return places.recording().stacks_with([&](Id frame) {
     return std::ranges::any_of(matches, [frame](const std::vector<bool>& frames) { return frames[frame]; });
   });

@@ -5,13 +5,37 @@
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
 #include <stdexcept>
 
 #include "report/text.h"
 
 namespace pausestack::report {
 namespace {
+
+// One that is malformed is in no text.
+class Expression {
+ public:
+  explicit Expression(const std::string& pattern)
+      : error_(regcomp(&compiled_, pattern.c_str(), REG_EXTENDED | REG_NOSUB | REG_ICASE)) {}
+  Expression(const Expression&) = delete;
+  Expression& operator=(const Expression&) = delete;
+  ~Expression() {
+    if (error_ == 0) regfree(&compiled_);
+  }
+
+  [[nodiscard]] bool is_in(const std::string& text) const {
+    return error_ == 0 && regexec(&compiled_, text.c_str(), 0, nullptr, 0) == 0;
+  }
+  [[nodiscard]] std::string problem() const {
+    std::array<char, 128> why{};
+    if (error_ != 0) regerror(error_, &compiled_, why.data(), why.size());
+    return why.data();
+  }
+
+ private:
+  regex_t compiled_{};
+  int error_;
+};
 
 template <typename Matches>
 std::vector<bool> frames_where(const Recording& recording, Matches matches) {
@@ -42,15 +66,13 @@ bool is_line_pattern(const std::string& pattern) {
 
 }  // namespace
 
-std::vector<bool> match_frames(const Places& places, const std::string& pattern, bool must_be_valid) {
+std::vector<bool> match_frames(const Places& places, const std::string& pattern) {
   const Recording& recording = places.recording();
   if (is_line_pattern(pattern)) return match_line(recording, pattern);
 
-  regex_t storage;
-  const int error = regcomp(&storage, pattern.c_str(), REG_EXTENDED | REG_NOSUB | REG_ICASE);
-  const std::unique_ptr<regex_t, decltype(&regfree)> expression(error == 0 ? &storage : nullptr, regfree);
+  const Expression expression(pattern);
   std::vector<std::optional<bool>> by_function(recording.functions.size());
-  std::vector<bool> matched = frames_where(recording, [&](Id id, const Frame& frame) {
+  return frames_where(recording, [&](Id id, const Frame& frame) {
     if (frame.function == kNone) {
       return frame.module != kNone && frame.offset &&
              pattern == fmt::format("{}+{:#x}", base_name(recording.modules[frame.module].path), *frame.offset);
@@ -59,18 +81,21 @@ std::vector<bool> match_frames(const Places& places, const std::string& pattern,
     if (!known) {
       const std::string& name = places.function_name(id);
       known = name.find(pattern) != std::string::npos || recording.function_name(frame) == pattern ||
-              (expression && regexec(expression.get(), name.c_str(), 0, nullptr, 0) == 0);
+              expression.is_in(name);
     }
     return *known;
   });
-  // "operator[]" is no expression, but is a name.
-  if (must_be_valid && error != 0 && std::find(matched.begin(), matched.end(), true) == matched.end()) {
-    std::array<char, 128> why{};
-    regerror(error, &storage, why.data(), why.size());
-    throw std::invalid_argument(
-        fmt::format("'{}' is neither part of a function's name nor a regular expression: {}", pattern, why.data()));
-  }
-  return matched;
+}
+
+void check_pattern(const std::vector<const Places*>& recordings, const std::string& pattern) {
+  const Expression expression(pattern);
+  const auto has_it = [&](const Places* places) {
+    const std::vector<bool> matched = match_frames(*places, pattern);
+    return std::find(matched.begin(), matched.end(), true) != matched.end();
+  };
+  if (expression.problem().empty() || is_line_pattern(pattern) || std::ranges::any_of(recordings, has_it)) return;
+  throw std::invalid_argument(fmt::format("'{}' is neither part of a function's name nor a regular expression: {}",
+                                          pattern, expression.problem()));
 }
 
 std::vector<bool> match_frames_closely(const Places& places, const std::string& pattern) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "report/analysis/timeline.h"
 
@@ -33,10 +34,12 @@ std::vector<ProcessTime> time_processes(const Profile& profile) {
 }
 
 bool waits_for_outsiders(const Profile& profile) {
+  std::set<std::pair<Id, int>> sampled;
+  for (const Process& process : profile.recording().processes) sampled.emplace(process.run, process.pid);
   return std::ranges::any_of(chosen_stays(profile, true), [&](const Stay& stay) {
     const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
     return wait != nullptr && std::ranges::any_of(wait->owners, [&](const Owner& owner) {
-             return profile.threads_of({.pid = owner.pid}, stay.thread).empty();
+             return !sampled.contains({profile.recording().process_of(stay.thread).run, owner.pid});
            });
   });
 }

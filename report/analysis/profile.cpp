@@ -60,7 +60,8 @@ Profile::Profile(const Recording& recording, Filter filter)
   groups_.clear();
   for (auto& [rank, group] : ranked) groups_.push_back(std::move(group));
 
-  if (const std::string flags = filter_.describe(); !found && !flags.empty() && filter_.must_match) {
+  if (const std::string flags = filter_.describe();
+      !found && !flags.empty() && (filter_.must_match || groups_.empty())) {
     throw std::runtime_error(fmt::format(
         "{} matches no sample. Widen the filter; `pausestack report --all-frames` lists what was seen", flags));
   }

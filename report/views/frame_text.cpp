@@ -23,7 +23,9 @@ std::string clip_name(const std::string& name, size_t width) {
   if (scope != std::string::npos && name[scope + 2] != '{') return "..." + name.substr(scope);
   if (scope != std::string::npos && name[first] > 0) return "..." + name.substr(first);
   const size_t dot = name.find('.', first - 1);
-  return dot == std::string::npos || name.find(' ') != std::string::npos ? clip(name, width) : ".." + name.substr(dot);
+  const bool tail_tells =
+      dot != std::string::npos && name.size() - dot >= width / 2 && name.find(' ') == std::string::npos;
+  return tail_tells ? ".." + name.substr(dot) : clip(name, width);
 }
 
 // A perf map gives "JS:*parse /srv/app/lib/parse.js:3:21".

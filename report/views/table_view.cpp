@@ -133,7 +133,8 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   if (!findings.trunk.empty()) {
     const bool is_choice = profile.filter().chooses_samples();
     const std::string label = findings.trunk_share < 1
-                                  ? fmt::format("  On {:.0f}% or more: ", std::floor(100 * findings.trunk_share))
+                                  ? fmt::format("  On {:.0f}% or more{}: ", std::floor(100 * findings.trunk_share),
+                                                is_choice ? " of matches" : "")
                               : is_choice ? "  On every match: "
                                           : "  On every sample: ";
     print(out, "{}{}\n", label, chain_text(places, findings.trunk, " > ", look.width - label.size()));

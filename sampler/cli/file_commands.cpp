@@ -7,6 +7,7 @@
 #include <iostream>
 #include <random>
 
+#include "report/analysis/pattern.h"
 #include "report/export/export.h"
 #include "report/recording/reader.h"
 #include "report/views/annotate_view.h"
@@ -54,6 +55,9 @@ void show_diff(const Options& options) {
   const report::Profile before(first, filter);
   filter.must_match = report::chosen_stays(before, true).empty();
   const report::Profile after(second, filter);
+  for (const std::vector<std::string>* patterns : {&filter.focus, &filter.ignore}) {
+    for (const std::string& pattern : *patterns) report::check_pattern({&before.places(), &after.places()}, pattern);
+  }
   options.json ? report::print_diff_json(std::cout, before, after)
                : report::print_diff(std::cout, before, after, stdout_look(options.all_frames));
 }

@@ -76,7 +76,7 @@ TEST(Report, ButterflyAndTreeUnderRecursion) {
 TEST(Report, AnnotatesSourceFoundThroughAMap) {
   write_text("pausestack.jsonl", made_up_recording(kSolver));
   EXPECT_THAT(pausestack_text({"annotate"}), HasSubstr("try --source-map"));
-  shell(R"(mkdir -p moved; seq -f 'line %g' 50 | sed 's/$/\r/' > moved/app.c)");
+  shell(R"(mkdir moved; seq -f 'line %g' 50 | sed 's/$/\r/' > moved/app.c)");
   EXPECT_THAT(pausestack_text({"annotate", "--source-map", "/src/=moved"}),
               ContainsRegex("\n +10  line 10\n +75% +65-83% +11  line 11\n"));
 }
@@ -101,6 +101,13 @@ TEST(Report, TimeOutsideTheUsersCodeHasARow) {
       report_on({{20, "main:11"},
                  {80, "_start:1@/lib/ld-linux.so.2 relocate:21@/lib/ld-linux.so.2 look_up:31@/lib/ld-linux.so.2"}}),
       ContainsRegex("waiting\n +80% [^\n]* relocate "));
+}
+
+TEST(Report, ALibraryLineThatHasARowHasItsWholeShare) {
+  EXPECT_THAT(report_on({{30, "main:11"},
+                         {10, "exit:31@/lib/libc.so.6 flush:41@/lib/libc.so.6"},
+                         {60, "exit:31@/lib/libc.so.6 clean_up:51"}}),
+              ContainsRegex("70% [^\n]* exit "));
 }
 
 TEST(Report, OnlyTheRuntimeAndSystemLibrariesAreFolded) {
@@ -130,16 +137,16 @@ TEST(Report, ACallerThatIsNotTheNextFrameIsMarked) {
 TEST(Report, SourceChangedSinceTheRecordingIsDoubted) {
   write_text("whole", made_up_recording(kSolver));
   shell(
-      "mkdir moved; seq -f 'line %g' 50 > moved/app.c; sed 's/\"started\":0/\"started\":1500000000/' whole > "
+      "mkdir edited; seq -f 'line %g' 50 > edited/app.c; sed 's/\"started\":0/\"started\":1500000000/' whole > "
       "pausestack.jsonl");
-  EXPECT_THAT(pausestack_text({"report", "--source-map", "/src=moved"}),
+  EXPECT_THAT(pausestack_text({"report", "--source-map", "/src=edited"}),
               testing::AllOf(HasSubstr("line 11"), HasSubstr("source of app.c is newer")));
   // Both would get today's text, and line 21 of one be paired with line 21 of the other.
   write_text("shifted", made_up_recording(kSolver, 1));
-  const Json diff = pausestack_json({"diff", "--source-map", "/src=moved", "pausestack.jsonl", "shifted"});
+  const Json diff = pausestack_json({"diff", "--source-map", "/src=edited", "pausestack.jsonl", "shifted"});
   for (const Json& row : diff["groups"][0]["lines"]) EXPECT_EQ(row["line"], row["line_before"].get<int>() + 1);
-  shell("touch -d @1400000000 moved/app.c");
-  EXPECT_THAT(pausestack_text({"report", "--source-map", "/src=moved"}), Not(HasSubstr("is newer")));
+  shell("touch -d @1400000000 edited/app.c");
+  EXPECT_THAT(pausestack_text({"report", "--source-map", "/src=edited"}), Not(HasSubstr("is newer")));
 }
 
 TEST(Diff, AFilterNeedsToMatchOnlyOneSide) {
@@ -151,6 +158,20 @@ TEST(Diff, AFilterNeedsToMatchOnlyOneSide) {
         testing::AllOf(HasSubstr("Only samples that match --focus 'operator[]'"), ContainsRegex("\\* [^\n]*[-+]50 ")));
   }
   EXPECT_THAT(pausestack({"diff", "--focus", "nothing", "slow", "fixed"}).err, HasSubstr("matches no sample"));
+  EXPECT_EQ(pausestack({"diff", "--ignore", "(", "slow", "fixed"}).status, 2);
+  write_text("short", made_up_recording({{10, "main:12"}}));
+  EXPECT_EQ(pausestack({"diff", "--from", "0.5s", "slow", "short"}).status, 1);
+  EXPECT_EQ(pausestack({"diff", "--from", "0.5s", "short", "slow"}).status, 1);
+}
+
+TEST(Diff, FunctionsOfOneNameCountAsOne) {
+  write_text("before",
+             made_up_recording({{60, "main:11 parse:21"}, {10, "main:12 parse:51 parse:21"}, {30, "main:13"}}));
+  write_text("after", made_up_recording({{10, "main:11 parse:21"}, {50, "main:12 parse:51"}, {40, "main:13"}}));
+  const Json functions = pausestack_json({"diff", "before", "after"})["groups"][0]["functions"];
+  ASSERT_EQ(functions.size(), 2U);
+  EXPECT_EQ(functions[0]["before"]["fraction"], .7);
+  EXPECT_EQ(functions[0]["after"]["fraction"], .6);
 }
 
 TEST(Diff, FindsARealChangeAfterLinesHaveShifted) {

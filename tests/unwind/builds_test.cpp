@@ -211,9 +211,16 @@ TEST(GoTable, AgreesWithDwarfAndSurvivesDamage) {
     std::ranges::copy(image, copy.writable().begin());
     const std::span<uint8_t> bytes = copy.writable().subspan(section.data() - image.data(), section.size());
     for (int i = 0; i < 5000; ++i) bytes[72 + random() % (bytes.size() - 72)] = static_cast<uint8_t>(random());
+    if (round % 2 == 1) bytes[8 + 8 * (round / 2 % 8) + random() % 3] = static_cast<uint8_t>(random());  // The header.
     const auto file = unwind::ElfFile::from_memory(std::move(copy));
     const auto damaged = unwind::GoTable::find(*file);
-    for (const uint64_t address : addresses) ASSERT_LE(damaged->calls_at(address).size(), 128U);
+    if (!damaged) continue;
+    const unwind::SymbolTable symbols({file.get()}, damaged.get());
+    size_t answers = 0;
+    for (const uint64_t address : addresses)
+      answers += damaged->frame_size_at(address) && !damaged->calls_at(address).empty() ? 1 : 0;
+    // Damage to one function's entries leaves the others readable.
+    EXPECT_TRUE(round % 2 == 1 || answers > addresses.size() / 2) << round;
   }
 }
 
