@@ -46,8 +46,8 @@ bool is_runtime_module(std::string_view path) {
 bool is_system_source(std::string_view path) {
   const Names parts = {"/include/c++/",    "/.cargo/registry/", "/rustlib/src/",
                        "/go/src/runtime/", "/go/pkg/mod/",      "sysdeps/"};
-  return starts_with_any(path,
-                         {"/usr/include/", "/usr/lib/", "/usr/local/go/", "/usr/share/go", "/rustc/", "/rust/deps/"}) ||
+  return starts_with_any(path, {"/usr/include/", "/usr/lib/", "/usr/local/go/", "/usr/share/go", "/rustc/",
+                                "/usr/src/rustc-", "/usr/share/cargo/", "/rust/deps/"}) ||
          std::ranges::any_of(parts,
                              [path](std::string_view part) { return path.find(part) != std::string_view::npos; });
 }

@@ -112,11 +112,12 @@ TEST_P(RustBuilds, HaveReadableNames) {
   for (const Json& thread : sample_variant(target.pid(), 10)) {
     const std::string stack = outline(thread);
     ASSERT_EQ(thread["end"], "complete") << stack;
+    // rustc 1.63 gives line 0, which means none, to a jump in count's loop.
     ASSERT_THAT(stack,
                 testing::ContainsRegex(
                     thread["tid"] == target.pid()
                         ? fmt::format(" <?chain::shop::Till>?::wait:{} chain::main:{} ", line("wait"), line("main"))
-                        : fmt::format(" chain::count:[0-9]+ chain::main::.+closure.+:{}", line("closure"))));
+                        : fmt::format(" chain::count(:[0-9]+)? chain::main::.+closure.+:{}", line("closure"))));
     ASSERT_THAT(stack, Not(testing::ContainsRegex(" _ZN| _R|::h[0-9a-f]{16}")));
   }
 }
