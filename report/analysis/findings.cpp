@@ -72,7 +72,7 @@ std::vector<Chain> link_chains(const std::vector<Row>& rows) {
 }
 
 // Takes out the lines that would fill a table without saying where the time goes. The innermost few may be the very
-// call to avoid, so they stay unless they are on practically every sample.
+// call to avoid, so they stay unless they are outermost too, or on practically every sample.
 std::vector<Row> take_trunk(std::vector<Chain>& chains, double total) {
   constexpr double kNearlyAll = 0.9;
   constexpr double kPracticallyAll = 0.99;
@@ -86,7 +86,8 @@ std::vector<Row> take_trunk(std::vector<Chain>& chains, double total) {
   std::vector<Row> trunk;
   size_t kept = 0;
   for (Chain* chain : wide) {
-    if (chain->front().cost.weight < kPracticallyAll * total && kept++ < kInnermostKept) continue;
+    if (chain->front().cost.weight < kPracticallyAll * total && chain->front().depth > 1 && kept++ < kInnermostKept)
+      continue;
     const auto first = chain->begin() + (only_calls(*chain) ? 0 : 1);
     trunk.insert(trunk.end(), first, chain->end());
     chain->erase(first, chain->end());
