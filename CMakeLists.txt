@@ -19,7 +19,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "How many files a unity build compiles as one")
 
-
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(CLI11 REQUIRED)
@@ -40,7 +39,9 @@ target_compile_options(pausestack_settings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized>
   $<$<BOOL:${PAUSESTACK_WERROR}>:-Werror>)
 if(PAUSESTACK_SANITIZE)
-  target_compile_options(pausestack_settings INTERFACE -O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # Not in the tests' own code, which is the slowest to compile.
+  target_compile_options(pausestack_settings INTERFACE -O0
+    "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,pausestack_tests>>:-g1;-fsanitize=address,undefined;-fno-sanitize-recover=all>")
   target_compile_definitions(pausestack_settings INTERFACE _GLIBCXX_ASSERTIONS)
   target_link_options(pausestack_settings INTERFACE -fsanitize=address,undefined)
 endif()

@@ -45,6 +45,16 @@ bool is_starting(WatchedThread& thread, const BlockedState& state) {
   return may_be && thread.read_stat().value_or(Stat()).state == 'R';
 }
 
+Sight see_running(Look& look) {
+  look.asleep.reset();
+  look.futex.reset();
+  look.snapshot.registers = {};
+  look.snapshot.stack.clear();
+  if (is_unmoved(*look.thread)) return Sight::kWoken;
+  look.thread->asleep_at.reset();
+  return Sight::kRunning;
+}
+
 State state_of(char letter) {
   return letter == 'D' ? State::kUninterruptible : letter == 'T' || letter == 't' ? State::kStopped : State::kSleeping;
 }
@@ -82,14 +92,7 @@ Sight read_if_asleep(Look& look) {
     const std::optional<std::string_view> text = runs ? thread.read_syscall() : std::nullopt;
     if (!text) return Sight::kGone;
     const std::optional<BlockedState> state = parse_syscall_file(*text, look.image().architecture());
-    if (!state || is_starting(thread, *state)) {
-      look.asleep.reset();
-      look.futex.reset();
-      look.snapshot.stack.clear();
-      if (is_unmoved(thread)) return Sight::kWoken;
-      thread.asleep_at.reset();
-      return Sight::kRunning;
-    }
+    if (!state || is_starting(thread, *state)) return see_running(look);
     // It is exiting, or is one of io_uring's workers, which never run the program's code.
     if (state->sp == 0) return Sight::kGone;
     if (runs == thread.asleep_at) return Sight::kUnmoved;
@@ -99,10 +102,8 @@ Sight read_if_asleep(Look& look) {
       return Sight::kAsleep;
     }
   }
-  look.asleep.reset();
-  look.snapshot.failure = report::End::kNoAnswer;
-  thread.asleep_at.reset();
-  return Sight::kAsleep;
+  // It wakes more often than it can be copied, so a stop ends no sleep worth the name.
+  return see_running(look);
 }
 
 std::optional<std::string> describe_tracer(WatchedThread& thread) {
