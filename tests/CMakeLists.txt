@@ -9,7 +9,6 @@ function(test_target name source)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/targets)
   # Each is one file, and a unity file around it would only hide its name.
   set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
-  set_property(GLOBAL APPEND PROPERTY test_targets ${name})
 endfunction()
 
 file(GLOB target_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/targets targets/*.c targets/*.cpp)
@@ -24,11 +23,9 @@ test_target(arguments_O0 arguments.cpp -O0)
 test_target(waits_stripped waits.cpp -O0)
 target_link_options(waits_stripped PRIVATE -static -s)
 target_link_options(plt_calls PRIVATE -Wl,-z,lazy)
-get_property(test_targets GLOBAL PROPERTY test_targets)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp)
 add_executable(pausestack_tests ${test_sources})
-add_dependencies(pausestack_tests pausestack word_count bank ${test_targets})
 target_compile_options(pausestack_tests PRIVATE -O0)
 target_compile_definitions(pausestack_tests PRIVATE
   PAUSESTACK_BINARY="$<TARGET_FILE:pausestack>"

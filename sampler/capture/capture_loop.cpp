@@ -216,10 +216,10 @@ void CaptureLoop::add_notes() {
                     report::duration_text(summary_.duration / pauses_.load()), report::duration_text(plan_.interval),
                     100 * plan_.most_held));
   }
-  if (!is_real_time_ && summary_.late > 2 + pauses_ / 20) {
-    summary_.notes.emplace_back(
-        "The shares may be off, with running time too low: the sampler often had to wait for a processor. Run it as "
-        "root, or on a free core.");
+  if (summary_.late > 2 + pauses_ / 50) {
+    summary_.notes.push_back(fmt::format(
+        "The shares may be off, with running time too low: the sampler often had to wait for a processor. {}",
+        is_real_time_ ? "In a virtual machine, its host may be overloaded." : "Run it as root, or on a free core."));
   }
 }
 

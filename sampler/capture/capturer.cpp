@@ -27,6 +27,7 @@ constexpr Duration kStragglerLimit = 500ms;
 constexpr uint32_t kStopsPerDoubt = 100;
 constexpr uint32_t kLongIdle = 50;  // Pauses.
 constexpr size_t kMostLocksInHold = 16;
+constexpr int kMostWaysGiven = 4;
 constexpr size_t kMostNotes = 20;
 
 bool waits_for_owner(const WatchedThread& thread) { return thread.futex && thread.futex->has_changing_owner(); }
@@ -46,7 +47,7 @@ PauseCapture Capturer::capture(Tracer& tracer, bool checks_idle, PauseTiming& ti
   PauseCapture capture{.gone = processes_.update()};
   shares_core_ = has_lock_owners_ = false;
   cores_held_ = {};
-  may_give_way_ = options_.stop == StopMode::kRunning;
+  ways_to_give_ = options_.stop == StopMode::kRunning ? kMostWaysGiven : 0;
   {
     Pause pause(tracer);
     look_at_active_threads(pass_over_idle_threads(checks_idle, pause), pause);
@@ -103,7 +104,7 @@ void Capturer::look_at_active_threads(std::vector<Member> active, Pause& pause) 
 }
 
 void Capturer::look_with_cores_held(std::span<const Member> members, Pause& pause) {
-  may_give_way_ = false;
+  ways_to_give_ = 0;
   std::set<int> cpus;
   for (const auto& [process, thread] : members) {
     const std::optional<Stat> stat = thread->read_stat();
@@ -120,19 +121,19 @@ void Capturer::look_with_cores_held(std::span<const Member> members, Pause& paus
   if (!cpus.empty()) cores_held_ = 2 * (Clock::now() - start);
 }
 
-// A thread on its first run after a long wait may not have left the call yet. It is given a moment to, once in a pause,
-// which costs its shares at most kWayOut in every kLongWait.
+// A thread on its first run after a long wait may not have left the call yet. It is given a moment to, which costs its
+// shares at most kWayOut in every kLongWait. A pause does so only for a few threads, as it puts off the rest.
 Sight Capturer::look_with_care(Look& look, Pause& pause) {
   constexpr Duration kLongWait = 200ms;
   constexpr Duration kWayOut = 200us;
   WatchedThread& thread = *look.thread;
   const std::optional<uint64_t> asleep_at = thread.asleep_at;
   const Sight sight = read_if_asleep(look);
-  if (sight != Sight::kRunning || !may_give_way_ || !asleep_at || !thread.fragile_since ||
-      Clock::now() - *thread.fragile_since < kLongWait || thread.run_count() != *asleep_at + 1) {
+  if (sight != Sight::kRunning || ways_to_give_ == 0 || !asleep_at || !thread.fragile_since ||
+      Clock::now() - *thread.fragile_since < kLongWait || thread.run_count() > *asleep_at + 2) {
     return sight;
   }
-  may_give_way_ = false;
+  --ways_to_give_;
   pause.gather(Clock::now() + kGrace, !shares_core_);
   release_stopped(pause, {});
   std::this_thread::sleep_for(kWayOut);

@@ -67,7 +67,7 @@ class Capturer {
   Duration cores_held_{};
   bool shares_core_ = false;
   bool has_lock_owners_ = false;
-  bool may_give_way_ = false;
+  int ways_to_give_ = 0;
   bool is_first_pause_ = true;
   std::set<std::string> said_;
   std::vector<std::string> notes_;

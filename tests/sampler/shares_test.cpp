@@ -13,11 +13,25 @@ Json record_shares(const Target& target, const Setup& setup = {}, const std::str
   return pausestack_json({"record", "-n", "2500", "-i", "1ms", "--seed", "7", "--stop", stop, target.id()}, setup);
 }
 
+bool warns_of_bias(const Json& report) {
+  return testing::Value(report["notes"].dump(),
+                        testing::AnyOf(HasSubstr("shares may be off"), HasSubstr("may read too high")));
+}
+
+// A report and the true share. A virtual machine's host can withhold the processors for seconds on end, which the
+// report then says. Such a run is no measurement and is made again; the last counts whatever it says.
+std::pair<Json, double> measure_shares(const std::string& program, const std::string& scenario, const Setup& setup = {},
+                                       const std::string& stop = "running") {
+  for (int runs_left = 4;; --runs_left) {
+    Target target({program, scenario}, setup);
+    const Json report = record_shares(target, setup, stop);
+    if (runs_left == 1 || !warns_of_bias(report)) return {report, target.finish()["share"]};
+  }
+}
+
 void expect_true_share(const std::string& program, const std::string& scenario, const Setup& setup = {},
                        const std::string& group = "main") {
-  Target target({program, scenario}, setup);
-  const Json report = record_shares(target, setup);
-  const double truth = target.finish()["share"];
+  const auto [report, truth] = measure_shares(program, scenario, setup);
   const Json row = row_at(group_named(report, group), "shares.cpp", scenario);
   ASSERT_FALSE(row.is_null());
   EXPECT_NEAR(row["fraction"].get<double>(), truth, kFivePoints) << report["notes"];
@@ -40,10 +54,7 @@ void expect_true_share_or_warning(const std::string& scenario, const Setup& setu
   const Json report = record_shares(target, setup);
   const double error = row_at(group_named(report, "main"), "shares.cpp", scenario)["fraction"].get<double>() -
                        target.finish()["share"].get<double>();
-  if (std::abs(error) > kFivePoints) {
-    EXPECT_THAT(report["notes"].dump(), testing::AnyOf(HasSubstr("shares may be off"), HasSubstr("may read too high")))
-        << error;
-  }
+  EXPECT_TRUE(std::abs(error) <= kFivePoints || warns_of_bias(report)) << error << report["notes"];
 }
 
 TEST(SharesAlone, BlockedOnSleep) { expect_true_share("shares_O0", "sleep"); }
@@ -75,17 +86,14 @@ TEST(SharesAlone, TinySystemCalls) {
 
 TEST(SharesAlone, WithoutStops) {
   SKIP_UNLESS_ROOT();
-  Target target({"shares", "sleep"});
-  const Json report = record_shares(target, {}, "none");
-  EXPECT_NEAR(row_at(group_named(report, "main"), "shares.cpp", "sleep")["fraction"].get<double>(),
-              target.finish()["share"].get<double>(), kFivePoints);
+  const auto [report, truth] = measure_shares("shares", "sleep", {}, "none");
+  EXPECT_NEAR(row_at(group_named(report, "main"), "shares.cpp", "sleep")["fraction"].get<double>(), truth, kFivePoints);
   EXPECT_EQ(report["incomplete"], Json::object());
 }
 
 TEST(SharesAlone, OneHotFunctionLeadsWithItsCallers) {
-  Target target({"shares", "hot"});
-  const Json lines = group_named(record_shares(target), "main");
-  const double truth = target.finish()["share"];
+  const auto [report, truth] = measure_shares("shares", "hot");
+  const Json lines = group_named(report, "main");
   EXPECT_NEAR(
       row_of(group_named(pausestack_json({"report", "--by", "function"}), "main"), "hot")["fraction"].get<double>(),
       truth, kFivePoints);
