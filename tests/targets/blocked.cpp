@@ -23,6 +23,7 @@ constexpr size_t kHuge = 8 << 20;
 char huge[kHuge];
 timespec timeout{kSeconds, 0};
 std::atomic<int> blocked, ended, disturbed;
+std::atomic<bool> has_typed;
 
 int socket_with(int option, int value = 0, size_t unread = 0) {
   int ends[2];
@@ -46,6 +47,7 @@ int terminal_with(cc_t least, cc_t tenths) {
   settings.c_cc[VTIME] = tenths;
   tcsetattr(fd, TCSANOW, &settings);
   if (least > 0 && (write(master, "x", 1) != 1 || usleep(50'000) != 0)) std::abort();
+  if (least > 0) has_typed = true;
   return fd;
 }
 
@@ -190,7 +192,8 @@ void all_calls() {
     timed += call.times_out ? 1 : 0;
     start(call.name, [&call] { thread_main(call); });
   }
-  while (blocked < static_cast<int>(kCalls.size())) usleep(1000);
+  // The thread that types into a terminal sleeps once before it makes its call.
+  while (blocked < static_cast<int>(kCalls.size()) || !has_typed) usleep(1000);
   wait_for_sleepers();
   ready();
   while (ended < timed && !done) usleep(10'000);
