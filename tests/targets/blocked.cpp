@@ -23,7 +23,8 @@ constexpr size_t kHuge = 8 << 20;
 char huge[kHuge];
 timespec timeout{kSeconds, 0};
 std::atomic<int> blocked, ended, disturbed;
-std::atomic<bool> has_typed;
+// The two threads that sleep while they prepare their call, and so look blocked before they are.
+std::atomic<int> unprepared = 2;
 
 int socket_with(int option, int value = 0, size_t unread = 0) {
   int ends[2];
@@ -47,7 +48,7 @@ int terminal_with(cc_t least, cc_t tenths) {
   settings.c_cc[VTIME] = tenths;
   tcsetattr(fd, TCSANOW, &settings);
   if (least > 0 && (write(master, "x", 1) != 1 || usleep(50'000) != 0)) std::abort();
-  if (least > 0) has_typed = true;
+  if (least > 0) --unprepared;
   return fd;
 }
 
@@ -63,6 +64,7 @@ int lingering_socket() {
   while (send(fd, huge, kHuge, MSG_DONTWAIT) > 0) usleep(20'000);
   const linger wait{1, kSeconds};
   setsockopt(fd, SOL_SOCKET, SO_LINGER, &wait, sizeof wait);
+  --unprepared;
   return fd;
 }
 
@@ -192,8 +194,7 @@ void all_calls() {
     timed += call.times_out ? 1 : 0;
     start(call.name, [&call] { thread_main(call); });
   }
-  // The thread that types into a terminal sleeps once before it makes its call.
-  while (blocked < static_cast<int>(kCalls.size()) || !has_typed) usleep(1000);
+  while (blocked < static_cast<int>(kCalls.size()) || unprepared > 0) usleep(1000);
   wait_for_sleepers();
   ready();
   while (ended < timed && !done) usleep(10'000);
