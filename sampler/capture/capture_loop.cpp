@@ -204,7 +204,7 @@ LoopSummary CaptureLoop::run() {
 }
 
 void CaptureLoop::add_notes() {
-  summary_.notes = capturer_.closing_notes();
+  summary_.notes = capturer_.closing_notes(is_real_time_);
   if (const size_t left_out = processes_.count_children_left_out(); left_out > 0 && busy_pauses_ <= pauses_ / 10) {
     summary_.notes.push_back(fmt::format("It hardly ran, but has {}, which --children samples too.",
                                          report::count_of(left_out, "child process")));

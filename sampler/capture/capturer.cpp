@@ -316,7 +316,7 @@ void Capturer::note(std::string text) {
   if (said_.size() < kMostNotes && said_.insert(text).second) notes_.push_back(std::move(text));
 }
 
-std::vector<std::string> Capturer::closing_notes() const {
+std::vector<std::string> Capturer::closing_notes(bool is_real_time) const {
   std::vector<std::string> notes;
   if (short_transfers_ > 0) {
     notes.push_back(fmt::format(
@@ -324,7 +324,8 @@ std::vector<std::string> Capturer::closing_notes() const {
         "none.",
         short_transfers_ == 1 ? "1 transfer" : fmt::format("{} transfers", short_transfers_), first_short_transfer_));
   }
-  if (failed_core_holds_ > 5 + core_holds_ / 5) {
+  // Each failure can be a false sample. In real time, though, most come from long calls, where the sample is true.
+  if (failed_core_holds_ > 5 + core_holds_ / (is_real_time ? 5 : 20)) {
     notes.emplace_back(
         "Time in short system calls may read too high: the sampler could not get the target's core on time. Run as "
         "root, or use --stop none.");

@@ -38,7 +38,7 @@ class Capturer {
   PauseCapture capture(Tracer& tracer, bool checks_idle, PauseTiming& timing);
 
   /// Says what the pauses so far did to the target or the numbers, if anything.
-  [[nodiscard]] std::vector<std::string> closing_notes() const;
+  [[nodiscard]] std::vector<std::string> closing_notes(bool is_real_time) const;
 
  private:
   using Member = std::pair<WatchedProcess*, WatchedThread*>;
