@@ -249,7 +249,10 @@ void Capturer::wait_for_stragglers(Pause& pause) {
     check += kStragglerStep;
     pause.abandon([&](size_t tag) {
       Look& look = looks_[tag];
+      const std::pair found(look.asleep, look.futex);
       if (const Sight sight = read_if_asleep(look); sight != Sight::kRunning && sight != Sight::kWoken) return true;
+      // With --stop all it may be our own request that woke it, and then it is still the sleeper that was found.
+      std::tie(look.asleep, look.futex) = found;
       if (check - start > kStragglerLimit) look.snapshot.failure = report::End::kNoAnswer;
       return look.snapshot.failure.has_value();
     });
