@@ -138,9 +138,11 @@ bool finish_look(Look& look, LockOwners& owners, bool is_first_pause) {
   thread.has_run |= snapshot.ran;
   thread.idle_pauses = snapshot.ran ? 0 : 1;
   thread.futex = look.futex;
-  const bool has_fragile_timeout = look.asleep && look.asleep->call && may_lose_timeout(*look.asleep->call);
-  if (!snapshot.has_same_stack) thread.fragile_since = has_fragile_timeout ? std::optional(Clock::now()) : std::nullopt;
-  if (!snapshot.has_same_stack) thread.stack_size = snapshot.stack.size();
+  if (!snapshot.has_same_stack) {
+    const bool has_fragile_timeout = look.asleep && look.asleep->call && may_lose_timeout(*look.asleep->call);
+    thread.fragile_since = has_fragile_timeout ? std::optional(Clock::now()) : std::nullopt;
+    thread.stack_size = snapshot.stack.size();
+  }
   return true;
 }
 

@@ -89,11 +89,9 @@ TEST(Report, MergesRecordings) {
   EXPECT_EQ(shares_by_line(report["groups"][0]["lines"]), (LineShares{{11, .75}, {12, .25}}));
 }
 
-std::string report_on(const std::vector<Stretch>& stretches, const Arguments& flags = {}) {
+std::string report_on(const std::vector<Stretch>& stretches) {
   write_text("pausestack.jsonl", made_up_recording(stretches));
-  Arguments arguments = {"report"};
-  arguments.insert(arguments.end(), flags.begin(), flags.end());
-  return pausestack_text(arguments);
+  return pausestack_text({"report"});
 }
 
 TEST(Report, TimeOutsideTheUsersCodeHasARow) {
