@@ -47,7 +47,7 @@ ProgramImage::ProgramImage(pid_t pid, pid_t tid, uint64_t stack_start, ModuleLoa
   program_->gid = status.gid;
   program_->root = open_other_root(tid);
   program_->memory = std::make_shared<ProgramMemory>(tid);
-  refresh(tid);
+  refresh(tid, [] { return true; });
   const std::string path = read_link(proc_path(tid, "exe"));
   for (const unwind::CodeRegion& region : space_->regions()) {
     if (region.module && (path == region.path || path == region.path + " (deleted)"))
@@ -55,7 +55,7 @@ ProgramImage::ProgramImage(pid_t pid, pid_t tid, uint64_t stack_start, ModuleLoa
   }
 }
 
-void ProgramImage::refresh(pid_t tid) {
+bool ProgramImage::refresh(pid_t tid, const std::function<bool()>& is_ours) {
   std::vector<Mapping> mappings;
   const auto read = [&] { mappings = parse_maps(read_file(proc_path(tid, "maps")).value_or("")); };
   // A sample taken while the ration is used up is walked with an old map, so a map that is cheap to read has none.
@@ -64,7 +64,7 @@ void ProgramImage::refresh(pid_t tid) {
   } else {
     ration_.spend(read);
   }
-  if (mappings.empty()) return;
+  if (mappings.empty() || !is_ours()) return false;
   mappings_ = std::move(mappings);
 
   std::vector<Mapping> code;
@@ -78,12 +78,13 @@ void ProgramImage::refresh(pid_t tid) {
                                : loader_.load({tid, mappings_, program_->root}, mapping));
   }
   code_ = std::move(code);
-  if (regions == space_->regions()) return;
+  if (regions == space_->regions()) return true;
   const auto with_module =
       std::ranges::find_if(regions, [](const unwind::CodeRegion& region) { return region.module != nullptr; });
   const unwind::Architecture& architecture =
       with_module != regions.end() ? with_module->module->file().architecture() : unwind::kAmd64;
   space_ = std::make_shared<unwind::AddressSpace>(architecture, std::move(regions));
+  return true;
 }
 
 }  // namespace pausestack::sampler

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -33,11 +34,13 @@ struct Program {
 /// A program and its memory map as last read.
 class ProgramImage {
  public:
-  /// `tid` is any live thread: once the main thread has exited, its files in /proc are empty.
+  /// `tid` is any live thread: once the main thread has exited, its files in /proc are empty. The caller has to check
+  /// afterwards that it has neither ended nor exec'd.
   ProgramImage(pid_t pid, pid_t tid, uint64_t stack_start, ModuleLoader& loader);
 
-  /// Keeps the old map if the new one cannot be read.
-  void refresh(pid_t tid);
+  /// False, with the old map kept, if the new one cannot be read. `is_ours` tells, once it is read, whether `tid` still
+  /// runs this program.
+  bool refresh(pid_t tid, const std::function<bool()>& is_ours);
   [[nodiscard]] bool may_refresh() const { return ration_.allows(); }
 
   [[nodiscard]] const std::shared_ptr<Program>& program() const { return program_; }

@@ -69,6 +69,10 @@ std::optional<Stat> WatchedProcess::stat_of(pid_t tid) const {
   return parse_stat(read_file(tasks_, std::to_string(tid) + "/stat").value_or(""));
 }
 
+// What is read by a bare id may be of the next program, or of a stranger that has been given the id. This, asked
+// afterwards, rules out both.
+bool WatchedProcess::runs_known_program(pid_t tid) const { return stat_of(tid).value_or(Stat()).image == image_id_; }
+
 void WatchedProcess::check_program(std::vector<uint64_t>& gone) {
   needs_check_ = true;
   for (auto& [tid, thread] : threads_) {
@@ -83,12 +87,13 @@ void WatchedProcess::check_program(std::vector<uint64_t>& gone) {
       list_threads();
       image_.reset();
     }
+    image_id_ = stat->image;
     if (!image_ && !is_denied_) {
       image_.emplace(pid_, live_tid, stat->image[2], loader_);
+      if (!runs_known_program(live_tid)) return image_.reset();
       map_is_stale_ = false;
       map_read_at_ = Clock::now();
     }
-    image_id_ = stat->image;
     needs_check_ = is_denied_;
     return;
   }
@@ -107,7 +112,7 @@ bool WatchedProcess::observe(WatchedThread& thread, const Stat& stat) {
 
 void WatchedProcess::refresh_map(pid_t tid, bool must) {
   if (!image_ || needs_check_ || !(must || (map_is_stale_ && image_->may_refresh()))) return;
-  image_->refresh(tid);
+  if (!image_->refresh(tid, [&] { return runs_known_program(tid); })) return;
   map_is_stale_ = false;
   map_read_at_ = Clock::now();
 }

@@ -41,6 +41,7 @@ class WatchedProcess {
  private:
   void list_threads();
   [[nodiscard]] std::optional<Stat> stat_of(pid_t tid) const;
+  [[nodiscard]] bool runs_known_program(pid_t tid) const;
   void check_program(std::vector<uint64_t>& gone);
 
   pid_t pid_;

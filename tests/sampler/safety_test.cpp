@@ -15,6 +15,7 @@
 
 #include "sampler/os/proc_file.h"
 #include "sampler/os/status.h"
+#include "sampler/target/watched_process.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
@@ -162,19 +163,39 @@ TEST(Safety, TargetKilledDuringPauses) {
 
 TEST(Safety, ReusedPidIsLeftAlone) {
   SKIP_UNLESS_ROOT();
-  // In a pid namespace of its own, the next id can be chosen.
+  std::filesystem::copy_file(target_path("shares"), scratch() / "stranger");
+  // In a pid namespace of its own, the next id can be chosen, provided that the sampler is still and starts no thread.
+  // A SIGSTOP inside a pause is undone within 20 ms.
   const std::string script = fmt::format(R"(
       {0} busy > first & first=$!
-      until grep -q ready first; do :; done
+      until grep -qs ready first; do :; done
       {1} -i 1ms -d 1h $first > /dev/null & sampler=$!
       until grep -qs '"pause"' pausestack.jsonl; do :; done
-      kill -STOP $sampler; until grep -q 'T (stopped)' /proc/$sampler/status; do :; done
+      until kill -STOP $sampler; sleep 0.1; ! grep -hs ^State /proc/$sampler/task/*/status | grep -qv stopped; do :; done
       kill -9 $first; wait $first
-      echo $((first - 1)) > /proc/sys/kernel/ns_last_pid; {2} solve > /dev/null & second=$!
+      echo $((first - 1)) > /proc/sys/kernel/ns_last_pid; ./stranger solve > second & second=$!
+      until grep -qs ready second; do :; done
       kill -CONT $sampler; wait $sampler; echo $? $((second - first)))",
-                                         target_path("hazards"), product_path(), target_path("shares"));
+                                         target_path("hazards"), product_path());
   EXPECT_EQ(run({"unshare", "-fp", "--mount-proc", "--kill-child", "bash", "-c", script}).out, "0 0\n");
-  EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr("shares")));
+  EXPECT_THAT(read_text("pausestack.jsonl"),
+              Not(testing::AnyOf(HasSubstr("/stranger"), HasSubstr("shares.cpp"), HasSubstr(R"("stranger")"))));
+}
+
+TEST(Safety, TheMapOfTheNextProgramIsNotTakenForThisOnes) {
+  const Target target(
+      {"/bin/bash", "-c", "trap 'echo; exec " + target_path("waits") + " self' USR1; echo ready; while :; do :; done"});
+  sampler::ModuleLoader loader({});
+  sampler::WatchedProcess process(target.pid(), loader);
+  std::vector<uint64_t> gone;
+  process.update(true, gone);
+  const auto space = process.image()->space();
+  target.signal(SIGUSR1);
+  target.wait_for_output("\n\nready");
+  process.refresh_map(target.pid(), true);
+  EXPECT_EQ(process.image()->space(), space);
+  process.update(true, gone);
+  EXPECT_EQ(process.image()->program()->name, "waits");
 }
 
 TEST(Safety, StopsFromOutsideAreRespected) {
