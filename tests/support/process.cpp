@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <grp.h>
+#include <gtest/gtest.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -11,6 +12,7 @@
 #include <csignal>
 #include <fstream>
 #include <thread>
+#include <utility>
 
 #include "sampler/os/proc_file.h"
 #include "sampler/os/stat.h"
@@ -20,20 +22,32 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct ScratchDirectory {
-  ScratchDirectory() {
-    std::string name = "/tmp/pausestack-test-XXXXXX";
-    path = mkdtemp(name.data());
-    std::filesystem::permissions(path, std::filesystem::perms::all);
+// A test that waits for a file must not find the one that an earlier test left.
+class ScratchDirectory : public testing::EmptyTestEventListener {
+ public:
+  const std::filesystem::path& path() {
+    if (path_.empty()) {
+      std::string name = "/tmp/pausestack-test-XXXXXX";
+      path_ = mkdtemp(name.data());
+      std::filesystem::permissions(path_, std::filesystem::perms::all);
+    }
+    return path_;
   }
-  ScratchDirectory(const ScratchDirectory&) = delete;
-  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
-  ~ScratchDirectory() {
+
+  void OnTestEnd(const testing::TestInfo& /*test*/) override {
     std::error_code ignored;
-    std::filesystem::remove_all(path, ignored);
+    std::filesystem::remove_all(std::exchange(path_, {}), ignored);
   }
-  std::filesystem::path path;
+
+ private:
+  std::filesystem::path path_;
 };
+
+ScratchDirectory* const kScratch = [] {
+  auto* const directory = new ScratchDirectory;
+  testing::UnitTest::GetInstance()->listeners().Append(directory);
+  return directory;
+}();
 
 unwind::FileDescriptor memory_file(const std::string& text = {}) {
   unwind::FileDescriptor file(memfd_create("stream", MFD_CLOEXEC));
@@ -68,10 +82,7 @@ std::string contents(const unwind::FileDescriptor& file) {
 
 }  // namespace
 
-const std::filesystem::path& scratch() {
-  static const ScratchDirectory kDirectory;
-  return kDirectory.path;
-}
+const std::filesystem::path& scratch() { return kScratch->path(); }
 
 std::string read_text(const std::filesystem::path& path) { return sampler::read_file(scratch() / path).value_or(""); }
 

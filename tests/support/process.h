@@ -14,7 +14,7 @@ namespace pausestack::test {
 
 using Arguments = std::vector<std::string>;
 
-/// A directory that any user may write, removed when the test program ends. Children run in it.
+/// A directory that any user may write, new for each test. Children run in it.
 const std::filesystem::path& scratch();
 std::string read_text(const std::filesystem::path& path);
 void write_text(const std::filesystem::path& path, const std::string& text);
