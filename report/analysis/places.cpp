@@ -44,6 +44,9 @@ bool is_runtime_module(std::string_view path) {
 }
 
 bool is_system_source(std::string_view path) {
+  // A container's file may go by /proc/PID/root/PATH.
+  if (const size_t root = path.find("/root/"); path.starts_with("/proc/") && root != std::string_view::npos)
+    path.remove_prefix(root + 5);
   const Names parts = {"/include/c++/",    "/.cargo/registry/", "/rustlib/src/",
                        "/go/src/runtime/", "/go/pkg/mod/",      "sysdeps/"};
   return starts_with_any(path, {"/usr/include/", "/usr/lib/", "/usr/local/go/", "/usr/share/go", "/rustc/",

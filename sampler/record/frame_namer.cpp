@@ -25,14 +25,15 @@ std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::Code
                                                        ? std::vector<unwind::SourceFrame>{{.function = "[signal]"}}
                                                        : symbolizer_.symbolize(module, address);
     for (const unwind::SourceFrame& call : calls) {
+      const Source* source = call.file.empty() ? nullptr : &source_of(call.file, module, program);
       entry->second.push_back({.function = call.function.empty()
                                                ? report::kNone
                                                : recording_.functions.intern({call.function, call.function_line}),
-                               .file = call.file.empty() ? report::kNone : recording_.files.intern(call.file),
-                               .line = call.file.empty() ? 0 : call.line,
+                               .file = source == nullptr ? report::kNone : source->file,
+                               .line = source == nullptr ? 0 : call.line,
                                .module = module_id(module),
                                .inlined = call.inlined});
-      save_source_line(entry->second.back(), module, program);
+      if (source != nullptr) save_source_line(*source, call.line, module);
     }
   }
   std::vector<Id> ids;
@@ -56,20 +57,30 @@ Id FrameNamer::name_outside_modules(const unwind::RawFrame& raw, const unwind::C
        .guessed = raw.guessed});
 }
 
-void FrameNamer::save_source_line(const report::Frame& frame, const unwind::Module& module, const Program& program) {
-  if (frame.line == 0) return;
+// One path can name different files in two containers. All but the first go by the path that leads to them from here.
+const FrameNamer::Source& FrameNamer::source_of(const std::string& path, const unwind::Module& module,
+                                                const Program& program) {
   const bool is_confined = program.root != nullptr;
-  const auto [entry, is_new] = sources_.try_emplace({frame.file, program.uid, is_confined});
-  if (is_new) {
-    entry->second =
-        report::read_source(recording_.files[frame.file], source_map_,
-                            {program.uid, program.gid, is_confined, is_confined ? program.root->get() : -1});
+  const Source*& source = sources_[{path, program.uid, is_confined ? &module : nullptr}];
+  if (source != nullptr) return *source;
+  std::optional<report::SourceText> text = report::read_source(
+      path, source_map_, {program.uid, program.gid, is_confined, is_confined ? program.root->get() : -1});
+  bool is_path_taken = false;
+  for (auto [version, end] = versions_.equal_range(path); version != end; ++version) {
+    const std::optional<report::SourceText>& known = version->second.text;
+    if (known && text ? known->lines == text->lines : !known && !text) return *(source = &version->second);
+    is_path_taken |= known && text;
   }
-  const std::string* text = entry->second ? entry->second->line(frame.line) : nullptr;
+  const Id file = recording_.files.intern(is_path_taken ? proc_path(program.pid, "root") + path : path);
+  return *(source = &versions_.emplace(path, Source{file, std::move(text)})->second);
+}
+
+void FrameNamer::save_source_line(const Source& source, uint32_t line, const unwind::Module& module) {
+  const std::string* text = source.text ? source.text->line(line) : nullptr;
   if (text == nullptr) return;
-  report::SourceFile& source = recording_.sources[frame.file];
-  source.newer_than_binary |= module.file().modified() != 0 && entry->second->modified > module.file().modified();
-  if (source.lines.emplace(frame.line, *text).second) writer_.write_source_line(frame.file, frame.line);
+  report::SourceFile& saved = recording_.sources[source.file];
+  saved.newer_than_binary |= module.file().modified() != 0 && source.text->modified > module.file().modified();
+  if (saved.lines.emplace(line, *text).second) writer_.write_source_line(source.file, line);
 }
 
 }  // namespace pausestack::sampler

@@ -26,7 +26,13 @@ class FrameNamer {
   report::Id module_id(unwind::Module& module);
 
  private:
-  void save_source_line(const report::Frame& frame, const unwind::Module& module, const Program& program);
+  struct Source {
+    report::Id file;
+    std::optional<report::SourceText> text;
+  };
+
+  const Source& source_of(const std::string& path, const unwind::Module& module, const Program& program);
+  void save_source_line(const Source& source, uint32_t line, const unwind::Module& module);
 
   report::Recording& recording_;
   report::Writer& writer_;
@@ -34,7 +40,8 @@ class FrameNamer {
   report::SourceMap source_map_;
   std::map<std::pair<const unwind::Module*, uint64_t>, std::vector<report::Frame>> symbols_;
   std::unordered_map<const unwind::Module*, report::Id> modules_;
-  std::map<std::tuple<report::Id, uid_t, bool>, std::optional<report::SourceText>> sources_;
+  std::multimap<std::string, Source> versions_;  // By path.
+  std::map<std::tuple<std::string, uid_t, const unwind::Module*>, const Source*> sources_;
 };
 
 }  // namespace pausestack::sampler

@@ -115,6 +115,20 @@ TEST(Deployments, APlainUserReadsALibraryInAContainer) {
               HasSubstr(plugin_outline("first")));
 }
 
+TEST(Deployments, TwoContainersKeepTheirOwnSourcesAtOnePath) {
+  SKIP_UNLESS_ROOT();
+  const std::string directory = build_variant("mkdir app");
+  write_text("start", fmt::format(R"(
+      mount -t tmpfs none {0}/app; cd {0}/app
+      printf 'int pause(); volatile int %s;\nint main() {{ for (;;) %s = pause(); }}\n' $1 $1 > app.c
+      gcc -g -o $1 app.c; exec ./$1)",
+                                  directory));
+  const Child both({"sh", "-c", "unshare -m sh -e start apples & unshare -m sh -e start pears & wait"});
+  ASSERT_TRUE(eventually([&] { return run({"pgrep", "-cxP", both.id(), "-r", "S", "apples|pears"}).out == "2\n"; }));
+  EXPECT_THAT(pausestack_text({"dump", "--children", both.id()}),
+              testing::AllOf(HasSubstr("apples = pause()"), HasSubstr("pears = pause()")));
+}
+
 TEST(Deployments, APerfMapIsReadInsideTheContainerUnderItsOwnPid) {
   SKIP_UNLESS_ROOT();
   const std::string directory = build_variant("gcc -g -O2 $V/stacks.c -o stacks");
