@@ -106,7 +106,7 @@ CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain gr
   bool has_own_code = false;
   for (const auto& [id, weight] : samples) {
     const Id stack = profile.recording().samples[id].stack;
-    if (stack == kNone) continue;
+    if (stack == kNone || all_frames) continue;
     const bool is_own = !places.is_folded(places.own_frame(stack));
     has_own_code |= is_own;
     if (!is_own) jobs.insert(places.key(places.job_frame(stack), grain));

@@ -32,15 +32,10 @@ Candidates by_function(const Profile& profile, const Group& group, Grain grain) 
   const Recording& recording = profile.recording();
   Candidates candidates;
   // Functions of one name count as one, since nothing tells which of them is which after an edit.
-  InternTable<std::string> names;
-  std::vector<Id> keys;
-  for (Id id = 0; id < recording.frames.size(); ++id) {
-    const std::string_view name = recording.function_name(recording.frames[id]);
-    const bool by_name = grain == Grain::kFunction && !name.empty();
-    keys.push_back(by_name ? 2 * names.intern(std::string(name)) + 1 : 2 * profile.places().key(id, grain));
-  }
-  const CallTree tree(profile, group.stays, grain, true);
-  for (const Row& row : tally(tree, [&](const CallTree::Node& node) { return keys[node.frame]; })) {
+  const auto key_of = [&](const CallTree::Node& node) {
+    return grain == Grain::kFunction ? profile.places().name_key(node.frame) : profile.places().key(node.frame, grain);
+  };
+  for (const Row& row : tally(CallTree(profile, group.stays, grain, true), key_of)) {
     const Frame& frame = recording.frames[row.frame];
     const bool by_line = grain == Grain::kLine && frame.line != 0;
     std::string name(by_line ? profile.places().function_name(row.frame) : recording.function_name(frame));

@@ -109,7 +109,8 @@ void Places::update() {
     const bool is_library = judge_library(frame);
     const bool is_bare =
         frame.function == kNone && frame.line == 0 && frame.module != kNone && has_names_[frame.module];
-    frames_.push_back({line, function, is_library, is_library || is_bare});
+    const Id name = frame.function == kNone ? function : keys_.intern({3, name_of_function_[frame.function], kNone, 0});
+    frames_.push_back({line, function, name, is_library, is_library || is_bare, judge_trampoline(id)});
   }
   for (auto id = static_cast<Id>(own_frames_.size()); id < recording.stacks.size(); ++id) {
     const Stack& stack = recording.stacks[id];
@@ -121,7 +122,7 @@ void Places::update() {
   }
 }
 
-bool Places::is_trampoline(Id frame) const {
+bool Places::judge_trampoline(Id frame) const {
   const std::string& name = function_name(frame);
   // Without debug information, this is the only name for the code that a Rust thread was started with.
   if (name.ends_with(kRustThreadStart)) return recording_->frames[frame].line != 0;

@@ -27,6 +27,8 @@ class Places {
   [[nodiscard]] Id key(Id frame, Grain grain) const {
     return grain == Grain::kLine ? frames_[frame].line : frames_[frame].function;
   }
+  /// Like the function's key, but equal for all functions of one name.
+  [[nodiscard]] Id name_key(Id frame) const { return frames_[frame].name; }
   /// Whether it is in the language's runtime, a system library or a system header.
   [[nodiscard]] bool is_library(Id frame) const { return frames_[frame].is_library; }
   /// Whether tables leave it out: a library's frame, or a bare address in a module where others have names.
@@ -34,7 +36,7 @@ class Places {
   /// The innermost frame that is not folded; failing that, the innermost. kNone for an empty stack.
   [[nodiscard]] Id own_frame(Id stack) const;
   /// Whether a library's frame only starts a thread or a program, and says nothing of its job.
-  [[nodiscard]] bool is_trampoline(Id frame) const;
+  [[nodiscard]] bool is_trampoline(Id frame) const { return frames_[frame].is_trampoline; }
   /// The outermost frame that is no trampoline; failing that, the innermost.
   [[nodiscard]] Id job_frame(Id stack) const;
   /// Without template arguments. Empty if unknown.
@@ -42,9 +44,10 @@ class Places {
 
  private:
   struct Facts {
-    Id line, function;
-    bool is_library, is_folded;
+    Id line, function, name;
+    bool is_library, is_folded, is_trampoline;
   };
+  [[nodiscard]] bool judge_trampoline(Id frame) const;
   [[nodiscard]] bool judge_library(const Frame& frame) const;
 
   const Recording* recording_;

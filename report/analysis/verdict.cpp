@@ -121,7 +121,7 @@ Verdict judge(const Profile& profile) {
                                             : Verdict::Kind::kWorking;
   const bool is_stuck = verdict.kind == Verdict::Kind::kStuck;
   verdict.waits_for_outsiders = is_stuck && waits_for_outsiders(profile);
-  verdict.may_be_idle &= is_stuck;
+  verdict.may_be_idle &= is_stuck && !verdict.waits_for_outsiders;
   if (!is_stuck) verdict.unexplained_waiters = 0;
   return verdict;
 }

@@ -20,10 +20,10 @@ struct Verdict {
 
   Kind kind = Kind::kNoSamples;
   size_t threads = 0, moved = 0;
-  bool may_be_idle = false;          ///< It is stuck, but only on things that a server waits for between requests.
-  bool waits_for_outsiders = false;  ///< It is stuck, and waits for a process that was not sampled.
-  size_t unexplained_waiters =
-      0;  ///< If it is stuck, the threads that wait for ever for a lock whose holder is unknown.
+  // These are set only if it is stuck.
+  bool waits_for_outsiders = false;  ///< It waits for a process that was not sampled.
+  bool may_be_idle = false;          ///< It waits only for what a server waits for between requests.
+  size_t unexplained_waiters = 0;    ///< Threads that wait for ever for a lock whose holder is unknown.
   std::vector<Deadlock> deadlocks;
   std::vector<Spin> spins;
 };

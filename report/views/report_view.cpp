@@ -89,15 +89,15 @@ void print_processes(std::ostream& out, const Profile& profile, const Look& look
 }
 
 // Go's idle threads would take up the little room that there is for samples.
-std::vector<Stay> working_go_stays(const Profile& profile, const Group& group) {
-  std::vector<Stay> stays;
-  if (!group.is_go) return stays;
-  std::ranges::copy_if(group.stays, std::back_inserter(stays), [&](const Stay& stay) {
+std::vector<Glimpse> typical_glimpses(const Profile& profile, const Group& group) {
+  const auto is_working = [&](const Stay& stay) {
     const Sample& sample = profile.recording().samples[stay.sample];
     return sample.state != State::kSleeping || sample.stack == kNone ||
            !profile.places().is_library(profile.places().own_frame(sample.stack));
-  });
-  return stays;
+  };
+  std::vector<Stay> working;
+  if (group.is_go) std::ranges::copy_if(group.stays, std::back_inserter(working), is_working);
+  return pick_glimpses(profile, working.empty() ? group.stays : working, kSamplesShown, 1);
 }
 
 // When nothing moves, picking at random would show the same stack again and again.
@@ -149,10 +149,9 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
   print_waiters(out, profile, verdict, "Parked", parked, look);
 
   const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
-  const std::vector<Stay> working = groups.empty() ? parked : working_go_stays(profile, *groups.front());
-  const std::vector<Stay>& busiest = groups.empty() || !working.empty() ? working : groups.front()->stays;
-  for (const Glimpse& glimpse : is_hung ? distinct_glimpses(profile, verdict, kSamplesShown)
-                                        : pick_glimpses(profile, busiest, kSamplesShown, 1)) {
+  for (const Glimpse& glimpse : is_hung          ? distinct_glimpses(profile, verdict, kSamplesShown)
+                                : groups.empty() ? pick_glimpses(profile, parked, kSamplesShown, 1)
+                                                 : typical_glimpses(profile, *groups.front())) {
     print_short_glimpse(out, profile, glimpse, look);
   }
   print_caveats(out, profile, look);

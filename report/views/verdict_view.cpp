@@ -138,8 +138,7 @@ std::string headline(const Profile& profile, const Verdict& verdict) {
     const std::string who =
         verdict.threads == 1 ? "Its thread did not move" : fmt::format("None of {} threads moved", verdict.threads);
     const std::string when = profile.pauses().size() == 1 ? ", as far as one pause can tell" : " in " + time;
-    return fmt::format("{} {}{}.{}", start, who, when,
-                       verdict.may_be_idle && !verdict.waits_for_outsiders ? " It may be idle." : "");
+    return fmt::format("{} {}{}.{}", start, who, when, verdict.may_be_idle ? " It may be idle." : "");
   }
   float longest = 0;
   for (const Id pause : profile.pauses()) longest = std::max(longest, profile.recording().pauses()[pause].held_us);

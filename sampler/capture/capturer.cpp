@@ -34,7 +34,7 @@ bool waits_for_owner(const WatchedThread& thread) { return thread.futex && threa
 
 // False if the look shows nothing new: the same wait, for no owner or for one that lives in the same process.
 bool settle_owner(Look& look, LockOwners& owners) {
-  const report::Wait wait = owners.describe(*look.futex, *look.process, look.thread->tid()).wait;
+  const report::Wait& wait = owners.describe(*look.futex, *look.process, look.thread->tid()).wait;
   const bool is_inside = !wait.owner_exited && !wait.owners.empty() && wait.owners.front().pid == look.process->pid();
   // A waiter that was woken since its look may have the lock by now.
   if (is_inside && wait.owners.front().tid == look.thread->tid() && !is_unmoved(*look.thread)) look.futex->owner = 0;

@@ -55,7 +55,7 @@ WaitEvidence look_up_owner(const FutexWait& futex, WatchedProcess& process, pid_
 
 }  // namespace
 
-WaitEvidence LockOwners::describe(const FutexWait& futex, WatchedProcess& process, pid_t waiter) {
+const WaitEvidence& LockOwners::describe(const FutexWait& futex, WatchedProcess& process, pid_t waiter) {
   const auto [entry, is_new] = known_.try_emplace({process.pid(), futex});
   if (is_new) entry->second = look_up_owner(futex, process, waiter);
   return entry->second;

@@ -10,7 +10,7 @@ namespace pausestack::sampler {
 class LockOwners {
  public:
   /// A futex wait with its owner under our ids. `waiter` is the waiting thread's tid.
-  WaitEvidence describe(const FutexWait& futex, WatchedProcess& process, pid_t waiter);
+  const WaitEvidence& describe(const FutexWait& futex, WatchedProcess& process, pid_t waiter);
 
  private:
   std::map<std::pair<pid_t, FutexWait>, WaitEvidence> known_;

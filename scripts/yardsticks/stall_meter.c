@@ -22,7 +22,7 @@ enum { kMaxStops = 1 << 20, kGapNs = 1500, kShortestSwitchNs = 12000 };
 static volatile sig_atomic_t done;
 static long stops[kMaxStops];
 static int stop_count, depth, makes_calls;
-static long taken_ns, lost_ns, elapsed_ns;
+static long taken_ns, lost_ns;
 static pthread_barrier_t started;
 
 static void finish(int signal_number) { done = signal_number; }
@@ -47,7 +47,6 @@ static void spin(void) {
   for (long before = now_ns(); !done;) {
     if (makes_calls) getppid();
     const long after = now_ns();
-    elapsed_ns += after - before;
     if (after - before > kGapNs) lost_ns += after - before;
     if (after - before > kShortestSwitchNs) {
       const struct rusage usage_now = own_usage();
@@ -107,7 +106,7 @@ int main(int argc, char** argv) {
   for (int i = 0; i < stop_count; i++) total += stops[i];
   printf("{\"stops\":%d,\"median_us\":%.1f,\"p99_us\":%.1f,\"max_us\":%.1f,\"total_us\":%.1f,", stop_count,
          quantile_us(0.5), quantile_us(0.99), quantile_us(1), total / 1e3);
-  printf("\"taken_us\":%.1f,\"lost_us\":%.1f,\"elapsed_us\":%.1f}\n", taken_ns / 1e3, lost_ns / 1e3, elapsed_ns / 1e3);
+  printf("\"taken_us\":%.1f,\"lost_us\":%.1f}\n", taken_ns / 1e3, lost_ns / 1e3);
   fflush(stdout);
   _exit(0);
 }

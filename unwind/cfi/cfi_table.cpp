@@ -79,11 +79,7 @@ std::optional<FrameRule> CfiTable::find(uint64_t address) {
   if (auto rule = debug_frame_ ? read_rule(dwarf_getcfi(debug_frame_->handle()), address, architecture) : std::nullopt)
     return rule;
   const std::optional<int32_t> size = go_table_ != nullptr ? go_table_->frame_size_at(address) : std::nullopt;
-  if (!size) return std::nullopt;
-  const int64_t word = architecture.word_size;
-  return FrameRule{.base = architecture.stack_pointer,
-                   .offset = *size + word,
-                   .saved = {{.reg = architecture.program_counter, .offset = -word}}};
+  return size ? std::optional(plain_frame_rule(architecture, *size)) : std::nullopt;
 }
 
 std::optional<uint64_t> CfiTable::function_start(uint64_t address) const {

@@ -13,6 +13,13 @@ bool FrameRule::needs(unsigned reg) const {
   });
 }
 
+FrameRule plain_frame_rule(const Architecture& architecture, int64_t size) {
+  const int64_t word = architecture.word_size;
+  return {.base = architecture.stack_pointer,
+          .offset = size + word,
+          .saved = {{.reg = architecture.program_counter, .offset = -word}}};
+}
+
 std::optional<uint64_t> frame_address(const FrameRule& rule, const Architecture& architecture,
                                       const Registers& registers, const Memory& stack) {
   if (rule.expression.empty()) {

@@ -28,6 +28,9 @@ struct FrameRule {
   [[nodiscard]] bool needs(unsigned reg) const;
 };
 
+/// For a frame that has saved no register, and has `size` bytes below its return address.
+FrameRule plain_frame_rule(const Architecture& architecture, int64_t size);
+
 std::optional<uint64_t> frame_address(const FrameRule& rule, const Architecture& architecture,
                                       const Registers& registers, const Memory& stack);
 

@@ -218,11 +218,8 @@ class Walk {
   // A stub, like a jump to nowhere, has changed nothing but to push a word or two for the lazy binder.
   Step leave_stub(RawFrame& frame) {
     for (uint64_t pushed = 0; pushed <= kMaxStubPushes; ++pushed) {
-      const FrameRule rule{
-          .base = architecture_.stack_pointer,
-          .offset = static_cast<int64_t>((pushed + 1) * architecture_.word_size),
-          .saved = {{.reg = architecture_.program_counter, .offset = -int64_t{architecture_.word_size}}}};
-      const Step step = apply_rule(rule, frame);
+      const Step step =
+          apply_rule(plain_frame_rule(architecture_, static_cast<int64_t>(pushed * architecture_.word_size)), frame);
       if (std::holds_alternative<RawFrame>(step)) return step;
     }
     return WalkEnd::kNoUnwindInfo;

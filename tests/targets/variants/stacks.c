@@ -62,17 +62,23 @@ SEPARATE void sized_at_run_time(int size) {
   sink = room[0];
 }
 
+typedef void (*Caller)(void (*callee)(void));
+
+static Caller load_code(const unsigned char* code, size_t size) {
+  void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return (Caller)memcpy(page, code, size);
+}
+
 // As a JIT compiler would: makes a function that keeps a frame pointer and calls its argument, and names it.
 SEPARATE void generate(void) {
   static const unsigned char kCode[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0xff, 0xd7, 0xc9, 0xc3};
-  void* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  memcpy(code, kCode, sizeof kCode);
+  const Caller code = load_code(kCode, sizeof kCode);
   char path[64];
   snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
   FILE* map = fopen(path, "w");
   fprintf(map, "%lx %zx made at run time\n", (unsigned long)code, sizeof kCode);
   fclose(map);
-  ((void (*)(void (*)(void)))code)(stay);
+  code(stay);
   ++sink;
 }
 
@@ -80,9 +86,7 @@ SEPARATE void generate(void) {
 SEPARATE void generate_frameless(void) {
   static const unsigned char kCode[] = {0x55, 0x31, 0xed, 0x48, 0x83, 0xec, 0x20, 0xff,
                                         0xd7, 0x48, 0x83, 0xc4, 0x20, 0x5d, 0xc3};
-  void* code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  memcpy(code, kCode, sizeof kCode);
-  ((void (*)(void (*)(void)))code)(stay);
+  load_code(kCode, sizeof kCode)(stay);
   ++sink;
 }
 
