@@ -10,6 +10,7 @@
 #include "sampler/capture/interrupted_call.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
+#include "sampler/target/leak_check.h"
 #include "sampler/target/refusal.h"
 #include "unwind/walk/libunwind_walker.h"
 
@@ -31,6 +32,14 @@ constexpr int kMostWaysGiven = 4;
 constexpr size_t kMostNotes = 20;
 
 bool waits_for_owner(const WatchedThread& thread) { return thread.futex && thread.futex->has_changing_owner(); }
+
+// The check runs at exit, so nearly always from the main thread.
+bool may_meet_leak_check(const Look& look) {
+  const pid_t pid = look.process->pid();
+  const pid_t tid = look.thread->tid();
+  return look.image().may_check_for_leaks() &&
+         ((tid != pid && is_checking_for_leaks(pid, pid)) || is_checking_for_leaks(pid, tid));
+}
 
 // False if the look shows nothing new: the same wait, for no owner or for one that lives in the same process.
 bool settle_owner(Look& look, LockOwners& owners) {
@@ -175,6 +184,10 @@ void Capturer::look_at(const Member& member, Pause& pause) {
 
 void Capturer::stop(Look& look, Pause& pause) {
   WatchedThread& thread = *look.thread;
+  if (may_meet_leak_check(look)) {
+    if (!look.asleep) look.snapshot.failure = report::End::kTraced;
+    return;
+  }
   const bool was_holding = pause.is_holding();
   const int error =
       pause.request({thread.tid(), looks_.size() - 1, thread.tid() == look.process->pid(), look.asleep.has_value()},

@@ -8,6 +8,7 @@
 #include "sampler/capture/interrupted_call.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
+#include "sampler/target/leak_check.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -110,9 +111,11 @@ std::optional<std::string> describe_tracer(WatchedThread& thread) {
   const pid_t tracer = thread.read_status().value_or(Status()).tracer;
   const pid_t pid = tracer == 0 ? 0 : read_status(tracer).value_or(Status()).pid;
   if (pid == 0 || pid == getpid()) return std::nullopt;
+  const Stat stat = read_stat(pid).value_or(Stat());
+  if (is_leak_helper(stat)) return std::nullopt;
   return fmt::format(
-      "It is traced by {} ({}), so its running threads cannot be stopped. Detach that, or use --stop none.",
-      read_stat(pid).value_or(Stat()).name, pid);
+      "It is traced by {} ({}), so its running threads cannot be stopped. Detach that, or use --stop none.", stat.name,
+      pid);
 }
 
 bool finish_look(Look& look, LockOwners& owners, bool is_first_pause) {

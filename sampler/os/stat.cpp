@@ -30,7 +30,8 @@ std::optional<Stat> parse_stat(std::string_view text) {
   stat.start_ticks = fields.number<int64_t>();
   fields.skip(3);
   for (uint64_t& address : stat.image) address = fields.number();
-  fields.skip(10);
+  fields.skip(9);
+  stat.exit_signal = fields.number<int>();
   stat.cpu = fields.number<int>();
   return stat;
 }

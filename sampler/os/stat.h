@@ -22,7 +22,8 @@ struct Stat {
   /// The bounds of the program's code and the start of its stack. An exec changes them; they are 0 in the middle of
   /// one, and after exit.
   std::array<uint64_t, 3> image{};
-  int cpu = -1;  ///< Where it last ran.
+  int exit_signal = -1;  ///< For its parent.
+  int cpu = -1;          ///< Where it last ran.
 
   [[nodiscard]] bool has_exited() const { return state == 'Z' || state == 'X'; }
 };

@@ -9,6 +9,7 @@
 #include "sampler/os/process_memory.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
+#include "sampler/target/leak_check.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -53,6 +54,7 @@ ProgramImage::ProgramImage(pid_t pid, pid_t tid, uint64_t stack_start, ModuleLoa
     if (region.module && (path == region.path || path == region.path + " (deleted)"))
       program_->executable = region.module;
   }
+  may_check_for_leaks_ |= program_->executable && contains_leak_checker(*program_->executable);
 }
 
 bool ProgramImage::refresh(pid_t tid, const std::function<bool()>& is_ours) {
@@ -76,6 +78,7 @@ bool ProgramImage::refresh(pid_t tid, const std::function<bool()>& is_ours) {
     code.push_back(mapping);
     regions.push_back(is_known ? space_->regions()[known - code_.data()]
                                : loader_.load({tid, mappings_, program_->root}, mapping));
+    may_check_for_leaks_ |= !is_known && is_leak_checker(mapping.path);
   }
   code_ = std::move(code);
   if (regions == space_->regions()) return true;

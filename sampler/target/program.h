@@ -43,6 +43,7 @@ class ProgramImage {
   bool refresh(pid_t tid, const std::function<bool()>& is_ours);
   [[nodiscard]] bool may_refresh() const { return ration_.allows(); }
 
+  [[nodiscard]] bool may_check_for_leaks() const { return may_check_for_leaks_; }
   [[nodiscard]] const std::shared_ptr<Program>& program() const { return program_; }
   /// Where the main stack began. Above it lie only the arguments and the environment.
   [[nodiscard]] uint64_t stack_start() const { return stack_start_; }
@@ -58,6 +59,7 @@ class ProgramImage {
   std::vector<Mapping> code_;
   std::shared_ptr<const unwind::AddressSpace> space_;
   Ration ration_;
+  bool may_check_for_leaks_ = false;
 };
 
 }  // namespace pausestack::sampler

@@ -118,6 +118,18 @@ TEST(Safety, AnotherTracerIsNamedAndSleepersAreStillShown) {
   EXPECT_THAT(dump["notes"].dump(), HasSubstr(fmt::format("traced by pausestack_test ({})", getpid())));
 }
 
+TEST(Safety, NoThreadIsStoppedOnceALeakCheckHasBegun) {
+  for (const std::string flags : {"-fsanitize=leak", "-fsanitize=address -static-libasan", "-fsanitize=address", ""}) {
+    shell(fmt::format("gcc {} -o program {}", flags, source_path("tests/targets/variants/leak_check.c")));
+    const Target target({"./program"});
+    const auto stops = [&] { return sampler::read_status(target.pid())->voluntary_switches; };
+    const uint64_t before = stops();
+    pausestack_text({"-n", "20", "-i", "1ms", target.id()});
+    EXPECT_EQ(all_samples().back()["end"], flags.empty() ? "complete" : "traced") << flags;
+    EXPECT_EQ(stops() - before >= 10, flags.empty()) << flags;
+  }
+}
+
 class Hazard : public testing::TestWithParam<const char*> {};
 
 TEST_P(Hazard, DoesNoHarmAndNeverHangsUs) {
