@@ -7,15 +7,17 @@ namespace pausestack::test {
 namespace {
 
 TEST(Docs, TheCommandsThatSampleAndReportRun) {
-  // In this order each page finds the recordings that it needs. flamegraph.pl is not packaged.
+  // In this order each page finds the recordings that it needs.
   const std::string commands = shell(fmt::format(
-      R"(cd '{}'; sed -n '/^```\(sh\|console\)/,/^```$/p' tutorial.md export.md hangs.md | sed 's/^\$ //; s/| flamegraph.pl.*//' |
+      R"(cd '{}'; sed -n '/^```\(sh\|console\)/,/^```$/p' tutorial.md export.md hangs.md | sed 's/^\$ //' |
          grep -E '^(build/|pausestack |go tool |callgrind_annotate |sh -c )')",
       source_path("docs")));
   ASSERT_GT(std::ranges::count(commands, '\n'), 15) << commands;
-  EXPECT_THAT(shell("ln -s " PAUSESTACK_BUILD_DIR " build; PATH=$PWD/build:$PATH\n" + commands),
-              testing::AllOf(HasSubstr("is_listed"), HasSubstr("changed beyond chance"), HasSubstr("cum%"),
-                             HasSubstr("bank (")));
+  EXPECT_THAT(
+      shell("ln -s " PAUSESTACK_BUILD_DIR " build; PATH=$PWD/build:$PATH:/usr/share/perl5/Devel/NYTProf\n" + commands),
+      testing::AllOf(HasSubstr("is_listed"), HasSubstr("changed beyond chance"), HasSubstr("cum%"),
+                     HasSubstr("bank (")));
+  EXPECT_THAT(read_text("flame.svg"), HasSubstr("<title>count_words ("));
 }
 
 TEST(Docs, LinksLeadToFiles) {
