@@ -29,10 +29,8 @@ sampler::SessionOptions session_options(const Options& options, const sampler::L
     // The first pause is the dump. The others tell a deadlock from contention, and spinning from work.
     plan.is_dump = true;
     plan.interval = 2ms;
-
     plan.pauses = 10;
     plan.duration = 10s;
-
   } else if (options.command == Command::kRecord && launch == nullptr && !plan.pauses && !plan.duration) {
     plan.duration = 3s;
   }

@@ -182,8 +182,13 @@ TEST_P(SingleStepping, EveryInstructionIsWalkedToMainThroughItsTrueCallers) {
   int steps = 0;
   int guesses = 0;
   std::map<std::string, std::string> wrong;
+  std::set<std::pair<uint64_t, std::vector<uint64_t>>> seen_in_vdso;
   for (bool goes_on = true; goes_on; goes_on = stepper.step(image.architecture().word_size), ++steps) {
     const unwind::Registers registers = stepper.registers(image.architecture());
+    // The vdso reads the clock again whenever a tick came between, so for ever if each round is slowed by walks.
+    const uint64_t pc = *registers.get(image.architecture().program_counter);
+    const unwind::CodeRegion& region = *image.space()->find(pc);
+    if (region.path == "[vdso]" && !seen_in_vdso.emplace(pc, stepper.return_addresses()).second) continue;
     unwind::CopiedMemory stack;
     sampler::copy_stack({image, sampler::ThreadMemory(stepper.pid()), registers, 0, 1}, {}, stack);
     const unwind::RawStack walked = walker.walk(registers, stack);
@@ -195,8 +200,7 @@ TEST_P(SingleStepping, EveryInstructionIsWalkedToMainThroughItsTrueCallers) {
         name_of(walked.frames[calls.size()]) == "main") {
       continue;
     }
-    const unwind::CodeRegion& region = *image.space()->find(walked.frames[0].point.pc);
-    std::string& text = wrong[fmt::format("{}+{:#x}", region.path, walked.frames[0].point.pc - region.bias)];
+    std::string& text = wrong[fmt::format("{}+{:#x}", region.path, pc - region.bias)];
     text = fmt::format("end {}, {} calls:", static_cast<int>(walked.end), calls.size());
     for (const unwind::RawFrame& frame : walked.frames) text += (frame.guessed ? " ~" : " ") + name_of(frame);
   }
