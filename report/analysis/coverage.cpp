@@ -65,8 +65,7 @@ Coverage measure_coverage(const Profile& profile) {
   const std::vector<Row> modules = tally(tree, [&](const CallTree::Node& node) {
     const Frame& frame = recording.frames[node.frame];
     if (recording.has_doubtful_source(frame)) newer.insert(frame.file);
-    coverage.has_unnamed_generated_code |=
-        frame.module == kNone && frame.function == kNone && node.cost.weight > total / 100;
+    coverage.has_unnamed_generated_code |= frame.is_unnamed_generated_code() && node.cost.weight > total / 100;
     return frame.module;
   });
   for (const Row& row : modules) {

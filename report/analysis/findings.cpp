@@ -96,18 +96,8 @@ std::vector<Row> take_trunk(std::vector<Chain>& chains, double total) {
   return trunk;
 }
 
-}  // namespace
-
-Findings find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames) {
-  const CallTree tree(profile, group.stays, grain, all_frames);
-  const std::vector<Row> rows =
-      tally(tree, [&](const CallTree::Node& node) { return profile.places().key(node.frame, grain); });
+Findings merge_rows(const Places& places, const std::vector<Row>& rows, const Cost& all) {
   Findings findings;
-  if (all_frames || grain == Grain::kFunction) {
-    for (const Row& row : rows) findings.rows.push_back({row, {}});
-    return findings;
-  }
-  const Cost& all = tree.nodes()[0].cost;
   std::vector<Chain> chains = link_chains(rows);
   for (const Row& row : take_trunk(chains, all.weight)) {
     findings.trunk.push_back(row.frame);
@@ -119,10 +109,63 @@ Findings find_costs(const Profile& profile, const Group& group, Grain grain, boo
     Finding& finding = findings.rows.emplace_back(Finding{chain.front(), {}});
     for (size_t i = 1; i < chain.size(); ++i) {
       const Id caller = chain[i - 1].caller;
-      if (caller == kNone || profile.places().key(caller, grain) != chain[i].key) finding.callers.push_back(kNone);
+      if (caller == kNone || places.key(caller, Grain::kLine) != chain[i].key) finding.callers.push_back(kNone);
       finding.callers.push_back(chain[i].frame);
     }
   }
+  return findings;
+}
+
+// The name of a lambda starts with that of the function around it.
+bool are_related(const Places& places, Id frame, Id other) {
+  const auto [outer, inner] = std::minmax(places.function_name(frame), places.function_name(other));
+  return outer.empty() || outer == inner || inner.starts_with(outer + "::") || inner.starts_with(outer + ".");
+}
+
+void add_line_mates(const Places& places, std::vector<Finding>& rows) {
+  constexpr size_t kMostMates = 3;
+  std::unordered_map<Id, Finding*> by_line;
+  for (Finding& finding : rows) by_line.emplace(finding.row.key, &finding);
+  for (Id id = 0; id < places.recording().frames.size(); ++id) {
+    const auto found = by_line.find(places.key(id, Grain::kLine));
+    if (found == by_line.end()) continue;
+    std::vector<Id>& mates = found->second->line_mates;
+    const auto is_related = [&](Id other) { return are_related(places, id, other); };
+    if (mates.size() < kMostMates && !is_related(found->second->row.frame) && std::ranges::none_of(mates, is_related))
+      mates.push_back(id);
+  }
+}
+
+// The scheduler's sleeping threads outnumber the working ones, and would lead every table.
+void set_idle_go_aside(const Profile& profile, const Group& group, Findings& findings) {
+  const auto is_idle = [&](const Finding& finding) {
+    return profile.places().is_library(finding.row.frame) && finding.row.cost.running < finding.row.cost.weight / 4;
+  };
+  if (std::erase_if(findings.rows, is_idle) == 0) return;
+  for (const Stay& stay : group.stays)
+    findings.idle_go_weight += is_idle_go_stay(profile, stay) ? profile.weight(stay) : 0;
+}
+
+}  // namespace
+
+bool is_idle_go_stay(const Profile& profile, const Stay& stay) {
+  const Sample& sample = profile.recording().samples[stay.sample];
+  return sample.state == State::kSleeping && sample.stack != kNone &&
+         profile.places().is_library(profile.places().own_frame(sample.stack));
+}
+
+Findings find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames) {
+  const CallTree tree(profile, group.stays, grain, all_frames);
+  const std::vector<Row> rows =
+      tally(tree, [&](const CallTree::Node& node) { return profile.places().key(node.frame, grain); });
+  Findings findings;
+  if (all_frames || grain == Grain::kFunction) {
+    for (const Row& row : rows) findings.rows.push_back({row, {}});
+  } else {
+    findings = merge_rows(profile.places(), rows, tree.nodes()[0].cost);
+  }
+  if (grain == Grain::kLine) add_line_mates(profile.places(), findings.rows);
+  if (group.is_go && !all_frames) set_idle_go_aside(profile, group, findings);
   return findings;
 }
 

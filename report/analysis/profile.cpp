@@ -8,6 +8,7 @@
 
 #include "report/analysis/filter.h"
 #include "report/analysis/roles.h"
+#include "report/text.h"
 
 namespace pausestack::report {
 namespace {
@@ -62,8 +63,11 @@ Profile::Profile(const Recording& recording, Filter filter)
 
   if (const std::string flags = filter_.describe();
       !found && !flags.empty() && (filter_.must_match || groups_.empty())) {
-    throw std::runtime_error(fmt::format(
-        "{} matches no sample. Widen the filter; `pausestack report --all-frames` lists what was seen", flags));
+    const std::string hint =
+        pauses_.empty() && !recording.runs.empty()
+            ? "the recording lasts " + duration_text(std::ranges::max(recording.runs, {}, &Run::duration).duration)
+            : "`pausestack report --all-frames` lists what was seen";
+    throw std::runtime_error(fmt::format("{} matches no sample. Widen the filter; {}", flags, hint));
   }
 }
 

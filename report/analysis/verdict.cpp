@@ -95,6 +95,7 @@ Verdict judge(const Profile& profile) {
   Verdict verdict;
   if (profile.groups().empty()) return verdict;
   verdict.may_be_idle = !profile.anything_ran();
+  std::set<std::pair<Id, std::string_view>> semaphores;
   std::vector<bool> in_scope(profile.recording().threads.size());
   for (const Group& group : profile.groups()) {
     verdict.threads += group.threads.size() + group.parked.size();
@@ -107,6 +108,8 @@ Verdict judge(const Profile& profile) {
           profile.recording().wait_of(profile.recording().samples[profile.history(thread).back().sample]);
       if (wait != nullptr && wait->is_for_lock() && !wait->timed && wait->owners.empty() && !wait->owner_exited)
         ++verdict.unexplained_waiters;
+      if (wait != nullptr && wait->kind == WaitKind::kSemaphore && !wait->timed)
+        semaphores.emplace(profile.recording().threads[thread].process, wait->object);
     }
   }
   verdict.deadlocks = final_deadlocks(profile);
@@ -123,6 +126,7 @@ Verdict judge(const Profile& profile) {
   verdict.waits_for_outsiders = is_stuck && waits_for_outsiders(profile);
   verdict.may_be_idle &= is_stuck && !verdict.waits_for_outsiders;
   if (!is_stuck) verdict.unexplained_waiters = 0;
+  if (is_stuck) verdict.semaphores = semaphores.size();
   return verdict;
 }
 

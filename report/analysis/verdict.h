@@ -24,6 +24,7 @@ struct Verdict {
   bool waits_for_outsiders = false;  ///< It waits for a process that was not sampled.
   bool may_be_idle = false;          ///< It waits only for what a server waits for between requests.
   size_t unexplained_waiters = 0;    ///< Threads that wait for ever for a lock whose holder is unknown.
+  size_t semaphores = 0;             ///< Those that are waited on for ever. They may be locks, as Python's are.
   std::vector<Deadlock> deadlocks;
   std::vector<Spin> spins;
 };

@@ -40,6 +40,8 @@ struct Frame {
   bool guessed = false;
 
   auto operator<=>(const Frame&) const = default;
+
+  [[nodiscard]] bool is_unnamed_generated_code() const { return module == kNone && function == kNone; }
 };
 
 /// A stack is its innermost frame on top of a shorter stack, which has a lower id.

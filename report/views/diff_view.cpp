@@ -63,7 +63,8 @@ void print_diff(std::ostream& out, const Profile& before, const Profile& after, 
               std::ranges::count_if(group.functions, &Change::is_significant);
   }
   print(out, "{}\n",
-        look.strong(marked == 0
+        look.strong(tested == 0 ? "Nothing to compare: the recordings have no group of threads in common."
+                    : marked == 0
                         ? fmt::format("No change beyond chance in {} lines and functions.", tested)
                         : fmt::format("{} of {} lines and functions changed beyond chance (*).", marked, tested)));
   print(out, "Before: {} in {}. After: {} in {}.\n", count_of(before.pauses().size(), "pause"),

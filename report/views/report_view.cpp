@@ -66,9 +66,11 @@ void print_short_glimpse(std::ostream& out, const Profile& profile, const Glimps
 bool deserves_table(const Profile& profile, const Group& group, const Group& busiest) {
   const auto is_for_child = [](const Wait& wait) { return wait.kind == WaitKind::kChild; };
   const auto is_for_work = [](const Wait& wait) {
-    return (wait.is_for_thread() && !wait.is_for_lock() && wait.object != kPythonLock) || wait.kind == WaitKind::kPoll;
+    return (wait.is_for_thread() && !wait.is_for_lock() && wait.object != kPythonLock) ||
+           wait.kind == WaitKind::kPoll || wait.kind == WaitKind::kChild;
   };
-  const bool is_idle = !group.is_main && profile.anything_ran() && share_of_waits(profile, group, is_for_work) > 0.97;
+  const bool is_idle = (!group.is_main || profile.has_several_programs()) && profile.anything_ran() &&
+                       share_of_waits(profile, group, is_for_work) > 0.97;
   return !is_idle && share_of_waits(profile, group, is_for_child) <= 0.9 &&
          group.total >= 0.03 * std::min(busiest.total, busiest.pause_weight);
 }
@@ -90,24 +92,22 @@ void print_processes(std::ostream& out, const Profile& profile, const Look& look
 
 // Go's idle threads would take up the little room that there is for samples.
 std::vector<Glimpse> typical_glimpses(const Profile& profile, const Group& group) {
-  const auto is_working = [&](const Stay& stay) {
-    const Sample& sample = profile.recording().samples[stay.sample];
-    return sample.state != State::kSleeping || sample.stack == kNone ||
-           !profile.places().is_library(profile.places().own_frame(sample.stack));
-  };
+  const auto is_working = [&](const Stay& stay) { return !is_idle_go_stay(profile, stay); };
   std::vector<Stay> working;
   if (group.is_go) std::ranges::copy_if(group.stays, std::back_inserter(working), is_working);
   return pick_glimpses(profile, working.empty() ? group.stays : working, kSamplesShown, 1);
+}
+
+bool waits_for_lock(const Profile& profile, const Stay& stay) {
+  const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+  return wait != nullptr && wait->is_for_lock();
 }
 
 // When nothing moves, picking at random would show the same stack again and again.
 std::vector<Glimpse> distinct_glimpses(const Profile& profile, const Verdict& verdict, size_t count) {
   const Recording& recording = profile.recording();
   std::vector<Stay> stays = chosen_stays(profile, false);
-  std::stable_partition(stays.begin(), stays.end(), [&](const Stay& stay) {
-    const Wait* wait = recording.wait_of(recording.samples[stay.sample]);
-    return wait != nullptr && wait->is_for_lock();
-  });
+  std::stable_partition(stays.begin(), stays.end(), [&](const Stay& stay) { return waits_for_lock(profile, stay); });
   if (!verdict.deadlocks.empty())
     stays.insert(stays.begin(), verdict.deadlocks[0].cycle.begin(), verdict.deadlocks[0].cycle.end());
   std::vector<Glimpse> glimpses;
@@ -134,6 +134,11 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
     if (!group.stays.empty()) groups.push_back(&group);
     parked.insert(parked.end(), group.parked_stays.begin(), group.parked_stays.end());
   }
+  // One thread that still moves, such as a heartbeat, must not bury a hang below the tables.
+  const auto unlocked = std::stable_partition(parked.begin(), parked.end(),
+                                              [&](const Stay& stay) { return waits_for_lock(profile, stay); });
+  print_waiters(out, profile, verdict, "Waiting for a lock all along", {parked.begin(), unlocked}, look);
+
   const bool in_full = options.rows || look.all_frames;
   const Group* const first = groups.empty() ? nullptr : groups.front();
   const auto rest = std::stable_partition(groups.begin(), groups.end(),
@@ -146,7 +151,7 @@ void print_report(std::ostream& out, const Profile& profile, const ReportOptions
   }
   print_brief_groups(out, profile, std::span(groups).subspan(tables), look);
   print_processes(out, profile, look);
-  print_waiters(out, profile, verdict, "Parked", parked, look);
+  print_waiters(out, profile, verdict, "Parked", {unlocked, parked.end()}, look);
 
   const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
   for (const Glimpse& glimpse : is_hung          ? distinct_glimpses(profile, verdict, kSamplesShown)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/analysis/coverage.h"
 #include "report/analysis/findings.h"
 #include "report/views/frame_text.h"
 
@@ -35,6 +36,12 @@ std::string chain_text(const Places& places, std::span<const Id> frames, std::st
   return fmt::to_string(fmt::join(names, arrow));
 }
 
+std::string names_text(const Places& places, std::span<const Id> frames) {
+  std::vector<std::string> names;
+  for (const Id frame : frames) names.push_back(function_text(places, frame));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
 std::string holders_text(const Places& places, std::span<const HolderPlace> holders) {
   if (holders.size() == 1 && holders[0].frame == kNone) return "holder unknown";
   std::vector<std::string> parts;
@@ -63,7 +70,7 @@ bool share_bounds_gain(const Profile& profile, const Group& group) {
 std::string gain_text(const Share& share) {
   const int decimals = share.low >= 0.9 ? 0 : share.low >= 0.2 ? 1 : 2;
   const auto factor = [decimals](double fraction) { return fmt::format("{:.{}f}", 1 / (1 - fraction), decimals); };
-  return share.high > 0.999 ? fmt::format("{}x or more", factor(share.low))
+  return share.high > 0.999 ? fmt::format("{}x to no limit", factor(share.low))
                             : fmt::format("{}-{}x", factor(share.low), factor(share.high));
 }
 
@@ -139,6 +146,9 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
                                           : "  On every sample: ";
     print(out, "{}{}\n", label, chain_text(places, findings.trunk, " > ", look.width - label.size()));
   }
+  if (findings.idle_go_weight > 0) {
+    print(out, "  Idle in Go's runtime, and not listed: {}\n", percent(group.share(findings.idle_go_weight).fraction));
+  }
   if (rows.empty()) return;
   print(out, "{}\n", look.faint(share_headings(group)));
   const std::string margin(share_headings(group).size() + 4, ' ');
@@ -149,6 +159,7 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   };
   for (const Finding& finding : rows) {
     table.add(share_columns(group, finding.row.cost), finding.row.frame);
+    if (!finding.line_mates.empty()) add_remark("the line also has " + names_text(places, finding.line_mates));
     if (!finding.callers.empty()) {
       add_remark("from " + chain_text(places, finding.callers, " < ", look.width - 15));
     }
@@ -163,6 +174,11 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
                                  count_of(findings.rows.size() - rows.size(), "more row"),
                                  percent(group.share(findings.rows[rows.size()].row.cost.weight).fraction))));
   }
+  const auto is_unnamed = [&](const Finding& finding) {
+    return profile.recording().frames[finding.row.frame].is_unnamed_generated_code();
+  };
+  if (std::ranges::any_of(rows, is_unnamed) && measure_coverage(profile).has_unnamed_generated_code)
+    out << "  Bare addresses are generated code. A note at the end says how to get its names.\n";
   if (share_bounds_gain(profile, group)) print_gains(out, places, group, rows, grain, look);
   if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
 }

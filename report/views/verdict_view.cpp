@@ -149,9 +149,13 @@ std::string headline(const Profile& profile, const Verdict& verdict) {
 
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
   print(out, "{}\n", look.strong(headline(profile, verdict)));
-  if (verdict.unexplained_waiters > 1)
+  if (verdict.unexplained_waiters > 1) {
     print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
           verdict.unexplained_waiters);
+  } else if (verdict.semaphores > 1) {
+    print(out, "It may be deadlocked: threads wait on {} semaphores, such as Python's locks, which have no holder.\n",
+          verdict.semaphores);
+  }
   if (verdict.waits_for_outsiders) out << "It waits for another process, which --follow samples too.\n";
   const size_t shown = look.all_frames ? verdict.deadlocks.size() : std::min(verdict.deadlocks.size(), kMostDeadlocks);
   for (const Deadlock& deadlock : std::span(verdict.deadlocks).first(shown))

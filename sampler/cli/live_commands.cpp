@@ -64,8 +64,8 @@ int show_result(sampler::Session& session, const Options& options, const sampler
     std::cout.flush();
     if (recording.pauses().empty())
       tell("no pause was taken. For a short run, shorten the gap with -i, such as -i 200us");
-    tell(file.problem().value_or(
-        fmt::format("saved {}; `pausestack report` and `pausestack samples` show more", file.path())));
+    tell(file.problem().value_or(fmt::format("saved {0}; `pausestack report{1}` and `pausestack samples{1}` show more",
+                                             file.path(), file.is_default() ? "" : " " + file.path())));
   }
   std::cout.flush();
   return (file.problem() && !file.is_default()) || session.is_wedged() ? 1 : 0;

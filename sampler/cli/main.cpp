@@ -37,10 +37,11 @@ int run(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) {
   using pausestack::cli::tell;
   pausestack::cli::fill_closed_streams();
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
   try {
-    return pausestack::cli::run({argv + 1, argv + argc});
+    return pausestack::cli::run(arguments);
   } catch (const std::invalid_argument& error) {
-    tell(std::string(error.what()) + "\nSee `pausestack --help`.");
+    tell(std::string(error.what()) + "\nSee `" + pausestack::cli::help_command(arguments) + "`.");
     return 2;
   } catch (const std::exception& error) {
     tell(error.what());

@@ -36,7 +36,7 @@ class Flags {
   Flags& filters();
   Flags& sources();
   Flags& table();
-  Flags& files(const char* name, const char* help, int least, int most);
+  Flags& files(const char* help);
   Flags& json() { return flag("--json", "Print one JSON document", options_.json); }
   Flags& all_frames() {
     return flag("--all-frames", "Unfold library frames, templates and recursion", options_.all_frames);
@@ -155,21 +155,16 @@ Flags& Flags::table() {
                [&o](Text text) { o.top = parse_count(text, 1); });
 }
 
-Flags& Flags::files(const char* name, const char* help, int least, int most) {
+Flags& Flags::files(const char* help) {
   const auto take = [&o = options_](const CLI::results_t& values) {
     o.files = values;
     return true;
   };
-  app_.add_option(name, take, help)
-      ->type_name("")
-      ->expected(std::max(least, 1), most)
-      ->required(least > 0)
-      ->allow_extra_args(most > least);
+  app_.add_option("FILE", take, help)->type_name("")->expected(1, -1)->allow_extra_args();
   return *this;
 }
 
 void define_commands(CLI::App& app, Options& o) {
-  constexpr int kMostFiles = 100'000;
   const char* const recordings = "Recordings, merged (pausestack.jsonl; - is standard input)";
   const auto command = [&](const char* name, Command which, const char* help) {
     return Flags(*app.add_subcommand(name, help)->callback([&o, which] { o.command = which; }), o);
@@ -182,7 +177,7 @@ void define_commands(CLI::App& app, Options& o) {
       .json();
   command("dump", Command::kDump, "Show every thread now, what it waits for, and deadlocks").target().json();
   command("samples", Command::kSamples, "Show samples from a recording")
-      .files("FILE", recordings, 0, kMostFiles)
+      .files(recordings)
       .value("-n,--count", "N", "How many to pick at random (10)", [&o](Text text) { o.count = parse_count(text, 1); })
       .flag("--all", "Show all, in time order", o.all)
       .seed("Repeat the same picks")
@@ -191,7 +186,7 @@ void define_commands(CLI::App& app, Options& o) {
       .all_frames()
       .json();
   command("report", Command::kReport, "Show each line's share of wall time")
-      .files("FILE", recordings, 0, kMostFiles)
+      .files(recordings)
       .table()
       .value("--around", "WHERE", "Show the callers and callees of a function or FILE:LINE",
              [&o](Text text) { o.around = report::trimmed(text); })
@@ -201,18 +196,18 @@ void define_commands(CLI::App& app, Options& o) {
       .all_frames()
       .json();
   command("annotate", Command::kAnnotate, "Show the source with each line's share in the margin")
-      .files("FILE", recordings, 0, kMostFiles)
+      .files(recordings)
       .filters()
       .sources()
       .all_frames();
   command("diff", Command::kDiff, "Show what changed between two recordings, beyond chance")
-      .files("BEFORE_AFTER", "Two recordings", 2, 2)
+      .files("Two recordings: before and after")
       .filters()
       .sources()
       .all_frames()
       .json();
   command("export", Command::kExport, "Write a recording for another tool, or as a web page")
-      .files("FILE", recordings, 0, kMostFiles)
+      .files(recordings)
       .choice("--format", report::export_formats(), "What to write",
               [&o](size_t index) { o.format = report::export_formats()[index]; })
       .output("Where to write it (standard output)")
@@ -228,6 +223,8 @@ void check(const Options& o) {
   require(!o.is_live() || !o.target.empty() || !o.launch.empty(),
           "no target. Give a pid, a process name, or -- COMMAND");
   require(o.target.empty() || o.launch.empty(), "two targets. Give a pid or a name, or else -- COMMAND");
+  require(o.command != Command::kDiff || o.files.size() == 2,
+          "diff needs two recordings: pausestack diff BEFORE AFTER");
   require(o.command != Command::kExport || !o.format.empty(),
           "export needs --format: pprof, folded, speedscope, callgrind or html");
   require(!o.is_live() || o.output != "-",
@@ -243,7 +240,18 @@ void check(const Options& o) {
           "--debuginfod needs a server. Set DEBUGINFOD_URLS to its address");
 }
 
+bool is_command(CLI::App& app, Text word) {
+  return !app.get_subcommands([&](CLI::App* command) { return command->get_name() == word; }).empty();
+}
+
 }  // namespace
+
+std::string help_command(const std::vector<std::string>& arguments) {
+  Options unused;
+  CLI::App app;
+  define_commands(app, unused);
+  return "pausestack " + (!arguments.empty() && is_command(app, arguments[0]) ? arguments[0] + " " : "") + "--help";
+}
 
 std::optional<Options> parse_options(const std::vector<std::string>& arguments) {
   Options options;
@@ -264,8 +272,8 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     throw std::invalid_argument("no target. Give a pid, a process name, or -- COMMAND");
   }
   const std::string first = own.empty() ? "" : own.front();
-  const bool is_command = !app.get_subcommands([&](CLI::App* command) { return command->get_name() == first; }).empty();
-  if (!is_command && first != "-h" && first != "--help" && first != "-V" && first != "--version")
+  const bool has_command = is_command(app, first);
+  if (!has_command && first != "-h" && first != "--help" && first != "-V" && first != "--version")
     own.insert(own.begin(), "record");
   try {
     std::ranges::reverse(own);
@@ -274,7 +282,11 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ExtrasError& error) {
-    throw std::invalid_argument(std::string(error.what()) + ". To launch a command, put -- before it");
+    const bool may_be_misspelt =
+        !has_command && !first.empty() && std::ranges::all_of(first, [](char c) { return c >= 'a' && c <= 'z'; });
+    throw std::invalid_argument(error.what() + std::string(". ") +
+                                (may_be_misspelt ? "'" + first + "' is none of pausestack's commands. " : "") +
+                                "To launch a program, put -- before it");
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }

@@ -44,4 +44,7 @@ struct Options {
 /// Nothing if it only asked for help or the version, which has then been printed.
 std::optional<Options> parse_options(const std::vector<std::string>& arguments);
 
+/// The command line that shows the help which fits these arguments.
+std::string help_command(const std::vector<std::string>& arguments);
+
 }  // namespace pausestack::cli

@@ -47,6 +47,8 @@ pid_t find_by_name(const std::string& name) {
   }
   const auto* const best = std::ranges::find_if_not(matches, &std::vector<pid_t>::empty);
   const std::string shown = report::printable(name);
+  if (best == matches.end() && name.find(".jsonl") != std::string::npos)
+    refuse("no process is named '{0}'. To read a recording, use `pausestack report {0}`", shown);
   if (best == matches.end()) {
     refuse("no process is named '{0}'. Find its pid with `pgrep -af {0}`, or start it with `pausestack -- {0}`", shown);
   }

@@ -74,7 +74,9 @@ void Launch::start() {
   send_number(to_child_.get(), 0);
   const std::optional<int> error = receive_number(to_child_.get());
   if (!error) return;
-  const char* cure = *error == ENOENT   ? ". Check its name and PATH; a program in this folder needs ./ in front"
+  const bool is_path = command_[0].find('/') != std::string::npos;
+  const char* cure = *error == ENOENT && is_path ? ". Check the path, and a script's #! line"
+                     : *error == ENOENT ? ". Check its name and PATH; a program in this folder needs ./ in front"
                      : *error == EACCES ? ". Check that it is an executable file"
                                         : "";
   throw std::runtime_error(fmt::format("cannot start {}: {}{}", report::printable(command_[0]),

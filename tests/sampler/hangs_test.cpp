@@ -217,6 +217,29 @@ spin())"});
   EXPECT_THAT(pausestack_text({"report"}), HasSubstr("py-spy"));
 }
 
+TEST(Hangs, PythonsOwnLocksMayBeDeadlocked) {
+  const Target python({"/usr/bin/python3", "-c", R"(
+import threading
+a, b, both = threading.Lock(), threading.Lock(), threading.Barrier(2)
+def take(first, second):
+    with first:
+        if both.wait() == 0: print("ready", flush=True)
+        second.acquire()
+threading.Thread(target=take, args=(a, b)).start()
+take(b, a))"});
+  wait_until_asleep(python.pid());
+  EXPECT_THAT(pausestack_text({"dump", python.id()}), HasSubstr("may be deadlocked: threads wait on 2 semaphores"));
+}
+
+TEST(Hangs, AHeartbeatDoesNotBuryAThreadThatIsStuck) {
+  const Target target({"waits", "heartbeat"});
+  EXPECT_THAT(
+      pausestack_text({"-n", "20", target.id()}),
+      testing::ContainsRegex(fmt::format("working[^\n]*\n\nWaiting for a lock all along:[ \n]+1 at audit waits.cpp:{}, "
+                                         ".*Shares are of.*Parked:[ \n]+1 on a condition",
+                                         mark("waits.cpp", "audit"))));
+}
+
 TEST(Hangs, SpinningLoopIsShown) {
   const Target target({"waits", "spin"});
   const Json report = pausestack_json({"record", "-n", "50", "-i", "1ms", target.id()});

@@ -36,6 +36,10 @@ TEST(Record, DefaultRunReportsAndKeepsTheOldFile) {
   EXPECT_EQ(shell("stat -c %a pausestack.jsonl; awk 'length > 100' <<< \"$(" + product_path() + " report)\""), "600\n");
 }
 
+TEST(Record, TheClosingHintNamesTheFile) {
+  EXPECT_THAT(pausestack({"-o", "mine", "--", "sleep", "0.1"}).err, HasSubstr("`pausestack report mine`"));
+}
+
 TEST(Record, ByNameAtASlowRateWithEachSamplePrinted) {
   const std::string name = fmt::format("a-long-program-name-{}", getpid());
   std::filesystem::copy_file(target_path("hazards"), scratch() / name);
@@ -159,8 +163,9 @@ TEST(Children, MakeIsGroupedByProgram) {
   const Json report = pausestack_json({"record", "--", "make", "-j2"});
   EXPECT_EQ(group_named(report, "hazards/burn")["threads"], 4);
   EXPECT_EQ(group_named(report, "make/main")["program"], "make");
-  EXPECT_THAT(pausestack_text({"report"}),
-              AllOf(testing::ContainsRegex("longest-lived of.*hazards short_job"), HasSubstr("Less busy groups")));
+  EXPECT_THAT(pausestack_text({"report"}), AllOf(testing::ContainsRegex("longest-lived of.*hazards short_job"),
+                                                 HasSubstr("Less busy groups"), Not(HasSubstr("\nmake/main"))));
+  EXPECT_EQ(pausestack_json({"report", "--thread", "hazards/burn"})["groups"][0]["threads"], 4);
 }
 
 TEST(Children, ExistingAndFutureWorkersOnRequest) {
@@ -179,7 +184,7 @@ TEST(Errors, TargetsThatCannotBeSampled) {
   ASSERT_TRUE(eventually([&] { return thread_states(zombie.pid()) == "Z"; }));
   expect_error({"dump", zombie.id()}, 1, "is a zombie");
   write_text("pausestack.jsonl", "precious");
-  expect_error({"--", "./missing"}, 1, "cannot start ./missing: No such file");
+  expect_error({"--", "./missing"}, 1, "cannot start ./missing: No such file or directory. Check the path");
   expect_error({"-o", "pausestack.jsonl", "--", "/etc/passwd"}, 1, "executable");
   EXPECT_EQ(read_text("pausestack.jsonl"), "precious");
   if (sampler::read_stat(2).value_or(sampler::Stat()).is_kernel_thread) expect_error({"dump", "2"}, 1, "kernel thread");
@@ -207,7 +212,11 @@ TEST(Errors, Usage) {
   expect_error({"--stop", "some", "1"}, 2, "running, all, none");
   expect_error({"ls", "-l"}, 2, "put -- before it");
   expect_error({"export"}, 2, "--format");
-  expect_error({"diff", "one"}, 2, "BEFORE_AFTER");
+  expect_error({"diff", "one"}, 2, "diff needs two recordings");
+  expect_error({"diff", "one", "two", "three"}, 2, "diff needs two recordings");
+  expect_error({"reprot", "one"}, 2, "'reprot' is none of pausestack's commands");
+  expect_error({"report", "--by", "func"}, 2, "See `pausestack report --help`");
+  expect_error({"one.jsonl"}, 1, "use `pausestack report one.jsonl`");
   expect_error({"-o", "/no/such/folder/x", "--", "touch", "ran"}, 1, "cannot write /no/such/folder/x");
   EXPECT_FALSE(std::filesystem::exists(scratch() / "ran"));
 }

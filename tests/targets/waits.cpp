@@ -67,6 +67,15 @@ void deadlock() {
   sleep_for_ever();
 }
 
+void heartbeat() {
+  g_alice.lock();
+  start("auditor", audit);
+  start("pool", wait_on_condition);
+  wait_for_sleepers();
+  ready();
+  for (;;) usleep(1000);
+}
+
 void self_deadlock() {
   g_self.lock();
   ready();
@@ -260,6 +269,7 @@ void spin() {
 
 int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"deadlock", deadlock},
+                             {"heartbeat", heartbeat},
                              {"self", self_deadlock},
                              {"join", join_deadlock},
                              {"locks", all_locks},

@@ -142,6 +142,13 @@ TEST(GeneratedCode, WithoutAFramePointerIsLeftByItsOwnInstructions) {
   }
 }
 
+TEST(GeneratedCode, WithoutANameIsExplainedUnderTheTable) {
+  const Target target({build_stacks(), "frameless", "asleep"});
+  wait_until_asleep(target.pid());
+  EXPECT_THAT(pausestack_text({"-n", "2", "--by", "function", target.id()}),
+              ContainsRegex("Bare addresses are generated code.*Sample.*Note: Generated code has no names"));
+}
+
 TEST(GeneratedCode, Node) {
   const Target node({"/usr/bin/env", "node", "--perf-basic-prof", "--no-turbo-inlining",
                      source_path("tests/targets/variants/busy.js")});
