@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <functional>
 #include <vector>
 
 #include "report/analysis/call_tree.h"
@@ -29,25 +29,5 @@ bool is_idle_go_stay(const Profile& profile, const Stay& stay);
 
 /// The part of a group's time that it spends in waits that `match`.
 double share_of_waits(const Profile& profile, const Group& group, const std::function<bool(const Wait&)>& match);
-
-/// Work inside libraries that several of the user's lines ask for, so that no one row shows its size.
-struct LibraryWork {
-  std::string name;
-  std::string pattern;  ///< For --focus.
-  double weight;
-  size_t call_sites;
-};
-
-std::vector<LibraryWork> find_library_work(const Profile& profile, const Group& group);
-
-/// Where the holders were while a line waited for a lock or a join.
-struct HolderPlace {
-  Id frame;         ///< kNone if the holder is unknown or was not sampled.
-  double fraction;  ///< Of the line's waiting for locks.
-  double weight;
-};
-
-/// By the key of the waiting line or function; the likeliest place first.
-std::map<Id, std::vector<HolderPlace>> find_holders(const Profile& profile, const Group& group, Grain grain);
 
 }  // namespace pausestack::report

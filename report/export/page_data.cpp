@@ -4,7 +4,9 @@
 #include <cmath>
 #include <sstream>
 
-#include "report/analysis/findings.h"
+#include "report/analysis/call_tree.h"
+#include "report/analysis/holders.h"
+#include "report/analysis/library_work.h"
 #include "report/analysis/timeline.h"
 #include "report/export/exported_names.h"
 #include "report/export/thread_time.h"

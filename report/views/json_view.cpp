@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "report/analysis/butterfly.h"
+#include "report/analysis/call_tree.h"
 #include "report/analysis/coverage.h"
-#include "report/analysis/findings.h"
+#include "report/analysis/holders.h"
+#include "report/analysis/library_work.h"
 #include "report/analysis/verdict.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"

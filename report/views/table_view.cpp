@@ -7,6 +7,8 @@
 
 #include "report/analysis/coverage.h"
 #include "report/analysis/findings.h"
+#include "report/analysis/holders.h"
+#include "report/analysis/library_work.h"
 #include "report/views/frame_text.h"
 
 namespace pausestack::report {
