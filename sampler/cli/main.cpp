@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -27,7 +28,9 @@ int run(const std::vector<std::string>& arguments) {
     run_file_command(*options);
   }
   if (std::cout.flush()) return status;
-  tell("cannot write to standard output");
+  // A reader that has seen enough, such as head, is no news.
+  pollfd output{STDOUT_FILENO, 0, 0};
+  if (poll(&output, 1, 0) <= 0 || (output.revents & POLLERR) == 0) tell("cannot write to standard output");
   return status != 0 ? status : 1;
 }
 

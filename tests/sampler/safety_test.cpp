@@ -250,8 +250,10 @@ TEST(Safety, FullOrClosedStdoutCostsNoPause) {
   EXPECT_EQ(pausestack_json({"report"})["pauses"], 1500);
   EXPECT_EQ(pausestack({"-n", "20", target.id()}, {.before_exec = [] { close(1); }}).status, 1);
   EXPECT_EQ(pausestack_json({"report"})["pauses"], 20);
-  EXPECT_THAT(run({"bash", "-c", product_path() + " --print -d 1h " + target.id() + " | head -3"}).out,
-              HasSubstr("Sample 1 "));
+  const Result cut = run({"bash", "-c", product_path() + " --print -d 1h " + target.id() + " | head -3"});
+  EXPECT_THAT(cut.out, HasSubstr("Sample 1 "));
+  EXPECT_THAT(cut.err, Not(HasSubstr("cannot write")));
+  EXPECT_THAT(run({"bash", "-c", product_path() + " report > /dev/full"}).err, HasSubstr("cannot write"));
   EXPECT_TRUE(runs_freely(target.pid()));
 }
 
