@@ -121,7 +121,7 @@ Findings find_costs(const Profile& profile, const Group& group, Grain grain, boo
 double share_of_waits(const Profile& profile, const Group& group, const std::function<bool(const Wait&)>& match) {
   double weight = 0;
   for (const Stay& stay : group.stays) {
-    const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+    const Wait* wait = profile.wait_of(stay);
     if (wait != nullptr && match(*wait)) weight += profile.weight(stay);
   }
   return group.share(weight).fraction;

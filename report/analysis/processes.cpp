@@ -37,7 +37,7 @@ bool waits_for_outsiders(const Profile& profile) {
   std::set<std::pair<Id, int>> sampled;
   for (const Process& process : profile.recording().processes) sampled.emplace(process.run, process.pid);
   return std::ranges::any_of(chosen_stays(profile, true), [&](const Stay& stay) {
-    const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+    const Wait* wait = profile.wait_of(stay);
     return wait != nullptr && std::ranges::any_of(wait->owners, [&](const Owner& owner) {
              return !sampled.contains({profile.recording().process_of(stay.thread).run, owner.pid});
            });

@@ -66,6 +66,10 @@ class Profile {
     return weights_[end_pause] - weights_[first_pause];
   }
   [[nodiscard]] double weight(const Stay& stay) const { return weight(stay.first, stay.end); }
+  /// Null if it is not waiting.
+  [[nodiscard]] const Wait* wait_of(const Stay& stay) const {
+    return recording().wait_of(recording().samples[stay.sample]);
+  }
   /// A thread's stays between --from and --to, in order, whatever the other filters say.
   [[nodiscard]] const std::vector<Stay>& history(Id thread) const { return histories_[thread]; }
   [[nodiscard]] const Stay* stay_at(Id thread, Id pause) const;

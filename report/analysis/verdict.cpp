@@ -104,8 +104,7 @@ Verdict judge(const Profile& profile) {
     for (const Id thread : group.threads) {
       in_scope[thread] = true;
       verdict.may_be_idle &= looks_idle(profile, profile.history(thread).back());
-      const Wait* wait =
-          profile.recording().wait_of(profile.recording().samples[profile.history(thread).back().sample]);
+      const Wait* wait = profile.wait_of(profile.history(thread).back());
       if (wait != nullptr && wait->is_for_lock() && !wait->timed && wait->owners.empty() && !wait->owner_exited)
         ++verdict.unexplained_waiters;
       if (wait != nullptr && wait->kind == WaitKind::kSemaphore && !wait->timed)

@@ -99,7 +99,7 @@ std::vector<Glimpse> typical_glimpses(const Profile& profile, const Group& group
 }
 
 bool waits_for_lock(const Profile& profile, const Stay& stay) {
-  const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+  const Wait* wait = profile.wait_of(stay);
   return wait != nullptr && wait->is_for_lock();
 }
 

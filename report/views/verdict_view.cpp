@@ -44,7 +44,7 @@ std::string place_of(const Profile& profile, const Stay& stay) {
 
 // Where the thread that a lock waiter waits for was last seen.
 std::string holder_text(const Profile& profile, const Stay& stay) {
-  const Wait* wait = profile.recording().wait_of(profile.recording().samples[stay.sample]);
+  const Wait* wait = profile.wait_of(stay);
   if (wait == nullptr || !wait->is_for_lock() || wait->owners.size() != 1) return {};
   std::vector<const Stay*> holders;
   for (const Id thread : profile.threads_of(wait->owners.front(), stay.thread)) {
