@@ -17,6 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLate = 1ms;
+constexpr Duration kSuspension = 500ms;  // Later than this, it was Ctrl-Z or the like, and not the target's doing.
 constexpr Duration kLongestBlindness = 5s;
 constexpr uint64_t kMostOwed = 4;
 constexpr size_t kMostFollowed = 256;
@@ -102,8 +103,10 @@ bool CaptureLoop::wait_for_next_instant() {
   // Instants that a late wake-up slept through are lost: it is late because of what the target was doing.
   const TimePoint now = Clock::now();
   const bool is_late = now - due > kLate;
+  const uint64_t instants = schedule_->pass(is_late ? now : due);
   summary_.late += is_late ? 1 : 0;
-  summary_.missed += schedule_->pass(is_late ? now : due) - 1;
+  summary_.missed += instants - 1;
+  if (is_late) overslept_ += now - due < kSuspension ? instants : 1;
   return true;
 }
 
@@ -198,7 +201,7 @@ LoopSummary CaptureLoop::run() {
     while (tgkill(getpid(), tracer, 0) == 0 && !is_done_) std::this_thread::sleep_for(20us);
   }
   summary_.duration = Clock::now() - start_.load();
-  if (plan_.is_dump) summary_.missed = summary_.late = slowed_ = 0;
+  if (plan_.is_dump) summary_.missed = summary_.late = overslept_ = slowed_ = 0;
   add_notes();
   return summary_;
 }
@@ -216,9 +219,10 @@ void CaptureLoop::add_notes() {
                     report::duration_text(summary_.duration / pauses_.load()), report::duration_text(plan_.interval),
                     100 * plan_.most_held));
   }
-  if (summary_.late > 2 + pauses_ / 50) {
+  if (overslept_ > 2 + pauses_ / 50) {
     summary_.notes.push_back(fmt::format(
-        "The shares may be off, with running time too low: the sampler often had to wait for a processor. {}",
+        "The shares may be off, with running time too low: the sampler had no processor for {:.0f}% of the time. {}",
+        100.0 * static_cast<double>(overslept_) / static_cast<double>(std::max(pauses_ + summary_.missed, overslept_)),
         is_real_time_ ? "In a virtual machine, its host may be overloaded." : "Run it as root, or on a free core."));
   }
 }

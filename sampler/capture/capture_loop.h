@@ -76,7 +76,8 @@ class CaptureLoop {
   SpareCores spare_cores_;
   Duration gap_;
   TimePoint last_pause_;
-  uint64_t owed_ = 0;  // Instants that fell while idle threads were being checked, to be taken at once.
+  uint64_t owed_ = 0;       // Instants that fell while idle threads were being checked, to be taken at once.
+  uint64_t overslept_ = 0;  // Instants that were late, or were lost to a late one.
   uint64_t slowed_ = 0, busy_pauses_ = 0;
   bool is_real_time_ = false;
   bool is_done_ = false;

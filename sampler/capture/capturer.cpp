@@ -21,17 +21,31 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLongestSharedHold = 60us;  // How long a stopped thread waits while others are looked at.
 constexpr Duration kGrace = 200us;             // How long it waits for others to stop.
+constexpr Duration kLongWait = 200ms;
 constexpr Duration kStragglerStep = 20ms;
 constexpr Duration kStragglerLimit = 500ms;
 // A plain stop that finds a thread in a call may have been drawn there. One such stop in this many is let pass; beyond
 // that the thread's core is held first, which is true but doubles what a pause costs it.
 constexpr uint32_t kStopsPerDoubt = 100;
+constexpr float kLeastBusy = 0.05;  // A thread that runs less of the time has too little of it to misplace.
+constexpr float kBusyMemory = 64;   // Pauses.
 constexpr uint32_t kLongIdle = 50;  // Pauses.
 constexpr size_t kMostLocksInHold = 16;
 constexpr int kMostWaysGiven = 4;
 constexpr size_t kMostNotes = 20;
 
 bool waits_for_owner(const WatchedThread& thread) { return thread.futex && thread.futex->has_changing_owner(); }
+
+bool is_in_long_wait(const WatchedThread& thread) {
+  return thread.fragile_since && Clock::now() - *thread.fragile_since >= kLongWait;
+}
+
+// Holding a core puts the look off. So this must not depend on what the thread is doing now, or just did: a look that
+// is put off only for a running thread loses the start of every burst of work.
+bool needs_core_held(const WatchedThread& thread) {
+  return thread.doubt > kStopsPerDoubt && thread.busy > kLeastBusy && thread.idle_pauses < kLongIdle &&
+         !is_in_long_wait(thread);
+}
 
 // The check runs at exit, so nearly always from the main thread.
 bool may_meet_leak_check(const Look& look) {
@@ -78,16 +92,21 @@ PauseCapture Capturer::capture(Tracer& tracer, bool checks_idle, PauseTiming& ti
 }
 
 // Threads that have been idle come first, so that those likely to be running are stopped last and together.
-std::vector<Capturer::Member> Capturer::pass_over_idle_threads(bool checks_idle, Pause& pause) {
-  std::vector<Member> active;
+Capturer::Active Capturer::pass_over_idle_threads(bool checks_idle, Pause& pause) {
+  Active active;
   for (auto& [pid, process] : processes_.processes()) {
     if (process.is_denied()) note(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
     if (process.image() == nullptr) continue;
     for (auto& [tid, thread] : process.threads()) {
+      thread.busy += ((thread.was_running ? 1.0F : 0.0F) - thread.busy) / kBusyMemory;
       // A run count does not show that a thread has been woken and is queueing. That takes a second read.
       const bool may_be_woken = thread.has_run && thread.idle_pauses < kLongIdle;
-      if (thread.was_running || waits_for_owner(thread) || (thread.idle_pauses == 0 && !thread.is_new)) {
-        active.emplace_back(&process, &thread);
+      if (needs_core_held(thread)) {
+        active.calling.emplace_back(&process, &thread);
+      } else if (thread.was_running) {
+        active.running.emplace_back(&process, &thread);
+      } else if (waits_for_owner(thread) || (thread.idle_pauses == 0 && !thread.is_new)) {
+        active.sleeping.emplace_back(&process, &thread);
       } else if (options_.stop == StopMode::kAll ||
                  ((checks_idle || thread.is_new) && (may_be_woken || !is_unmoved(thread)))) {
         look_at({&process, &thread}, pause);
@@ -100,46 +119,45 @@ std::vector<Capturer::Member> Capturer::pass_over_idle_threads(bool checks_idle,
   return active;
 }
 
-void Capturer::look_at_active_threads(std::vector<Member> active, Pause& pause) {
-  const auto is_calling = [](const Member& member) { return member.second->doubt > kStopsPerDoubt; };
-  std::ranges::stable_sort(
-      active, {}, [&](const Member& member) { return std::pair(is_calling(member), member.second->was_running); });
-  const auto first_calling = std::ranges::find_if(active, is_calling);
-  for (const Member& member : std::span(active.begin(), first_calling)) {
-    look_at(member, pause);
-    release_if_overdue(pause);
-  }
-  if (first_calling != active.end()) look_with_cores_held({first_calling, active.end()}, pause);
+// In this order, no thread that is likely to be stopped waits for the cores to be taken.
+void Capturer::look_at_active_threads(const Active& active, Pause& pause) {
+  const auto look_plainly = [&](std::span<const Member> members) {
+    for (const Member& member : members) {
+      look_at(member, pause);
+      release_if_overdue(pause);
+    }
+  };
+  look_plainly(active.sleeping);
+  if (!active.calling.empty()) look_with_cores_held(active.calling, pause);
+  look_plainly(active.running);
 }
 
-void Capturer::look_with_cores_held(std::span<const Member> members, Pause& pause) {
-  ways_to_give_ = 0;
-  std::set<int> cpus;
+void Capturer::look_with_cores_held(std::vector<Member> members, Pause& pause) {
+  std::ranges::stable_partition(members, [](const Member& member) { return !member.second->was_running; });
+  CoreHold::Cores cores;
+  bool is_any_busy = false;
   for (const auto& [process, thread] : members) {
     const std::optional<Stat> stat = thread->read_stat();
-    if (stat && stat->state == 'R') cpus.insert(thread->stat.cpu = stat->cpu);
+    if (stat) is_any_busy |= cores[thread->stat.cpu = stat->cpu] |= stat->state == 'R';
   }
-  if (!cpus.empty()) {
-    ++core_holds_;
-    failed_core_holds_ += cores_.take(cpus) ? 0 : 1;
-  }
+  core_holds_ += is_any_busy ? 1 : 0;
+  failed_core_holds_ += cores_.take(cores) ? 0 : 1;
   const TimePoint start = Clock::now();
   for (const Member& member : members) look_at(member, pause);
   cores_.give_back();
   // A holder's first wake-up, to set its timer, takes about as long as the hold.
-  if (!cpus.empty()) cores_held_ = 2 * (Clock::now() - start);
+  if (is_any_busy) cores_held_ = 2 * (Clock::now() - start);
 }
 
 // A thread on its first run after a long wait may not have left the call yet. It is given a moment to, which costs its
 // shares at most kWayOut in every kLongWait. A pause does so only for a few threads, as it puts off the rest.
 Sight Capturer::look_with_care(Look& look, Pause& pause) {
-  constexpr Duration kLongWait = 200ms;
   constexpr Duration kWayOut = 200us;
   WatchedThread& thread = *look.thread;
   const std::optional<uint64_t> asleep_at = thread.asleep_at;
   const Sight sight = read_if_asleep(look);
-  if (sight != Sight::kRunning || ways_to_give_ == 0 || !asleep_at || !thread.fragile_since ||
-      Clock::now() - *thread.fragile_since < kLongWait || thread.run_count() > *asleep_at + 2) {
+  if (sight != Sight::kRunning || ways_to_give_ == 0 || !asleep_at || !is_in_long_wait(thread) ||
+      thread.run_count() > *asleep_at + 2) {
     return sight;
   }
   --ways_to_give_;

@@ -42,10 +42,14 @@ class Capturer {
 
  private:
   using Member = std::pair<WatchedProcess*, WatchedThread*>;
+  /// Threads that moved lately: those last seen asleep or running, and those that often make system calls.
+  struct Active {
+    std::vector<Member> sleeping, running, calling;
+  };
 
-  std::vector<Member> pass_over_idle_threads(bool checks_idle, Pause& pause);
-  void look_at_active_threads(std::vector<Member> active, Pause& pause);
-  void look_with_cores_held(std::span<const Member> members, Pause& pause);
+  Active pass_over_idle_threads(bool checks_idle, Pause& pause);
+  void look_at_active_threads(const Active& active, Pause& pause);
+  void look_with_cores_held(std::vector<Member> members, Pause& pause);
   Sight look_with_care(Look& look, Pause& pause);
   void look_at(const Member& member, Pause& pause);
   void stop(Look& look, Pause& pause);

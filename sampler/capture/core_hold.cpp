@@ -73,17 +73,20 @@ class CoreHold::Holder {
 CoreHold::CoreHold() : random_(std::random_device()()) {}
 CoreHold::~CoreHold() = default;
 
-bool CoreHold::take(const std::set<int>& cpus) {
+bool CoreHold::take(const Cores& cores) {
   std::vector<Holder*> asked;
-  for (const int cpu : cpus) {
+  std::vector<Holder*> awaited;
+  for (const auto [cpu, is_busy] : cores) {
     if (cpu == sched_getcpu() || cpu < 0 || cpu >= CPU_SETSIZE || asked.size() == kMostHolders) continue;
     std::unique_ptr<Holder>& holder = holders_[cpu];
     if (!holder) holder = std::make_unique<Holder>(cpu);
     asked.push_back(holder.get());
+    if (is_busy) awaited.push_back(holder.get());
   }
+  if (asked.empty()) return true;
   const TimePoint at = Clock::now() + kLead + Duration(random_() % kJitter.count());
   for (Holder* holder : asked) holder->ask(at);
-  while (!std::ranges::all_of(asked, &Holder::is_holding)) {
+  while (Clock::now() < at || !std::ranges::all_of(awaited, &Holder::is_holding)) {
     if (Clock::now() > at + kPatience) return false;
   }
   return true;

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <random>
-#include <set>
 
 #include "sampler/os/clock.h"
 
@@ -16,11 +15,14 @@ namespace pausestack::sampler {
 /// a timer has preempted is wherever it truly was, and stays there until the stop has been sent.
 class CoreHold {
  public:
+  using Cores = std::map<int, bool>;  ///< Processors, and whether each is busy.
+
   CoreHold();
   ~CoreHold();
 
-  /// Returns once the processors, but for the caller's own, are taken. False if some could not be in time.
-  bool take(const std::set<int>& cpus);
+  /// Takes the processors, but for the caller's own, all at one instant a little later, and returns then. False if a
+  /// busy one could not be taken in time. An idle one is not waited for: it is taken in case its thread wakes first.
+  bool take(const Cores& cores);
   /// They are also given back after a fraction of a millisecond, whatever the caller does.
   void give_back();
 

@@ -44,6 +44,7 @@ class WatchedThread {
   pid_t inner_tid = 0;
   size_t stack_size = 0;
   uint32_t doubt = 0;  ///< Rises when a plain stop finds it in a system call, and falls with every stop.
+  float busy = 0;      ///< The share of recent pauses that found it running.
 
   /// Where `--stop all` last found it asleep.
   struct DisturbedSleep {

@@ -2,12 +2,16 @@
 // chance alone breaks the bound of 5 less than once in a million runs.
 #include <sched.h>
 
+#include <csignal>
+#include <thread>
+
 #include "tests/support/product.h"
 
 namespace pausestack::test {
 namespace {
 
 constexpr double kFivePoints = 0.05;
+constexpr size_t kMostRuns = 8;
 
 Json record_shares(const Target& target, const Setup& setup = {}, const std::string& stop = "running") {
   return pausestack_json({"record", "-n", "2500", "-i", "1ms", "--seed", "7", "--stop", stop, target.id()}, setup);
@@ -18,15 +22,20 @@ bool warns_of_bias(const Json& report) {
                         testing::AnyOf(HasSubstr("shares may be off"), HasSubstr("may read too high")));
 }
 
+int instants_lost(const Json& report) { return report["late"].get<int>() + report["missed"].get<int>(); }
+
 // A report and the true share. A virtual machine's host can withhold the processors for seconds on end, which the
-// report then says. Such a run is no measurement and is made again; the last counts whatever it says.
+// report then says. Such a run is no measurement and is made again. If all are, the least disturbed one counts.
 std::pair<Json, double> measure_shares(const std::string& program, const std::string& scenario, const Setup& setup = {},
                                        const std::string& stop = "running") {
-  for (int runs_left = 4;; --runs_left) {
+  std::vector<std::pair<Json, double>> runs;
+  while (runs.size() < kMostRuns) {
     Target target({program, scenario}, setup);
     const Json report = record_shares(target, setup, stop);
-    if (runs_left == 1 || !warns_of_bias(report)) return {report, target.finish()["share"]};
+    runs.emplace_back(report, target.finish()["share"]);
+    if (!warns_of_bias(report)) return runs.back();
   }
+  return std::ranges::min(runs, {}, [](const auto& run) { return instants_lost(run.first); });
 }
 
 void expect_true_share(const std::string& program, const std::string& scenario, const Setup& setup = {},
@@ -58,6 +67,7 @@ void expect_true_share_or_warning(const std::string& scenario, const Setup& setu
 }
 
 TEST(SharesAlone, BlockedOnSleep) { expect_true_share("shares_O0", "sleep"); }
+TEST(SharesAlone, ShortBurstsOfWork) { expect_true_share("shares", "bursts"); }
 TEST(SharesAlone, BlockedOnRead) { expect_true_share("shares", "read"); }
 TEST(SharesAlone, BlockedOnLock) { expect_true_share("shares", "lock"); }
 TEST(SharesAlone, CycleCounter) { expect_true_share("shares", "counter"); }
@@ -101,6 +111,30 @@ TEST(SharesAlone, OneHotFunctionLeadsWithItsCallers) {
     EXPECT_NEAR(row_at(lines, "shares.cpp", call)["fraction"].get<double>(), truth / 2, kFivePoints);
   }
   EXPECT_THAT(pausestack_text({"report"}), testing::ContainsRegex("waiting\n[^\n]*  hot  +shares.cpp"));
+}
+
+// The notes of a recording whose sampler is kept from running `times` times.
+std::string notes_after_outages(int times, std::chrono::milliseconds length) {
+  const Target target({"/bin/sh", "-c", "echo ready; exec sleep 300"});
+  Child sampler(product({"record", "--json", "-d", "300s", "-i", "1ms", target.id()}));
+  wait_for_a_pause();
+  for (int i = 0; i < times; ++i) {
+    sampler.signal(SIGSTOP);
+    std::this_thread::sleep_for(length);
+    sampler.signal(SIGCONT);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  sampler.signal(SIGINT);
+  return Json::parse(sampler.wait().out)["notes"].dump();
+}
+
+TEST(SharesAlone, AFewLatePausesWarnIfTheyLoseManyInstants) {
+  EXPECT_THAT(notes_after_outages(2, std::chrono::milliseconds(200)),
+              testing::ContainsRegex("no processor for [1-9][0-9]% of the time"));
+}
+
+TEST(SharesAlone, ASuspensionIsNoBias) {
+  EXPECT_THAT(notes_after_outages(1, std::chrono::seconds(3)), Not(testing::ContainsRegex("no processor for 9[0-9]%")));
 }
 
 TEST(Shares, CopiesFromEightLinesAreTotalled) {

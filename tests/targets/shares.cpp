@@ -54,6 +54,16 @@ void sleeps() {
   });
 }
 
+// Like a server with quick requests. A look that comes later for a running thread than for a sleeper misses much of it.
+void bursts() {
+  measure([](Stopwatch& watch) {
+    spin_us(300);
+    watch.lap(false);
+    usleep(300);  // @bursts
+    watch.lap(true);
+  });
+}
+
 void reads() {
   static int ends[2];
   if (pipe(ends) != 0) std::abort();
@@ -212,6 +222,7 @@ void copies() {
 
 int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"sleep", sleeps},
+                             {"bursts", bursts},
                              {"read", reads},
                              {"lock", locks},
                              {"counter", clocks<0>},
