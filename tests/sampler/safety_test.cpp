@@ -279,10 +279,10 @@ TEST(Safety, ImpossibleRateIsSlowedDownAndSaidSo) {
 TEST(SafetyAlone, AWokenThreadCountsAsRunningAndKeepsItsTimeout) {
   SKIP_UNLESS_ROOT();
   Target target({"hazards", "timeouts"});
-  const Json report = pausestack_json({"record", "-d", "4s", "-i", "4ms", target.id()});
+  const Json report = pausestack_json({"record", "-d", "4s", "-i", "2ms", target.id()});
   const Json counts = target.finish();
   EXPECT_NEAR(row_at(group_named(report, "main"), "hazards.cpp", "queued")["running"].get<double>(), 0.47, 0.15);
-  // A stop can still meet the thread on its way into the call.
+  // A wait that no pause saw can still be started afresh.
   EXPECT_LT(counts["harmed"].get<int>(), counts["rounds"].get<int>() / 3);
 }
 

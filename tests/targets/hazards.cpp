@@ -62,7 +62,7 @@ void queued_timeouts() {
     for (;; usleep(100'000)) spin_us(100'000);
   }
   int ends[2];
-  const timeval limit{0, 2000};
+  const timeval limit{0, 12000};  // Several gaps, so that a pause sees each wait.
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 ||
       setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0)
     std::abort();
