@@ -27,9 +27,9 @@ constexpr Duration kStragglerLimit = 500ms;
 // A plain stop that finds a thread in a call may have been drawn there. One such stop in this many is let pass; beyond
 // that the thread's core is held first, which is true but doubles what a pause costs it.
 constexpr uint32_t kStopsPerDoubt = 100;
-constexpr float kLeastBusy = 0.05;  // A thread that runs less of the time has too little of it to misplace.
-constexpr float kBusyMemory = 64;   // Pauses.
-constexpr uint32_t kLongIdle = 50;  // Pauses.
+constexpr float kLeastBusy = 0.05F;  // A thread that runs less of the time has too little of it to misplace.
+constexpr float kBusyMemory = 64;    // Pauses.
+constexpr uint32_t kLongIdle = 50;   // Pauses.
 constexpr size_t kMostLocksInHold = 16;
 constexpr int kMostWaysGiven = 4;
 constexpr size_t kMostNotes = 20;
@@ -133,7 +133,8 @@ void Capturer::look_at_active_threads(const Active& active, Pause& pause) {
 }
 
 void Capturer::look_with_cores_held(std::vector<Member> members, Pause& pause) {
-  std::ranges::stable_partition(members, [](const Member& member) { return !member.second->was_running; });
+  std::stable_partition(members.begin(), members.end(),
+                        [](const Member& member) { return !member.second->was_running; });
   CoreHold::Cores cores;
   bool is_any_busy = false;
   for (const auto& [process, thread] : members) {

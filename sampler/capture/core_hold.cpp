@@ -76,7 +76,7 @@ CoreHold::~CoreHold() = default;
 bool CoreHold::take(const Cores& cores) {
   std::vector<Holder*> asked;
   std::vector<Holder*> awaited;
-  for (const auto [cpu, is_busy] : cores) {
+  for (const auto& [cpu, is_busy] : cores) {
     if (cpu == sched_getcpu() || cpu < 0 || cpu >= CPU_SETSIZE || asked.size() == kMostHolders) continue;
     std::unique_ptr<Holder>& holder = holders_[cpu];
     if (!holder) holder = std::make_unique<Holder>(cpu);
