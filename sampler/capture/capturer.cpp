@@ -47,6 +47,12 @@ bool needs_core_held(const WatchedThread& thread) {
          !is_in_long_wait(thread);
 }
 
+// An uninterruptible thread would not answer, and a stopped one is as a debugger would have it.
+bool needs_stop_to_hold_still(WatchedThread& thread) {
+  const char state = thread.read_stat().value_or(Stat()).state;
+  return state == 'S' || state == 'R';
+}
+
 // The check runs at exit, so nearly always from the main thread.
 bool may_meet_leak_check(const Look& look) {
   const pid_t pid = look.process->pid();
@@ -191,8 +197,7 @@ void Capturer::look_at(const Member& member, Pause& pause) {
       look.asleep = BlockedState();
       return;
     case Sight::kAsleep:
-      // An uninterruptible thread would not answer, and a stopped one is as a debugger would have it.
-      if (options_.stop == StopMode::kAll && thread.read_stat().value_or(Stat()).state == 'S') stop(look, pause);
+      if (options_.stop == StopMode::kAll && needs_stop_to_hold_still(thread)) stop(look, pause);
       return;
     case Sight::kRunning:
       if (options_.stop != StopMode::kNone) return stop(look, pause);
@@ -282,7 +287,10 @@ void Capturer::wait_for_stragglers(Pause& pause) {
     pause.abandon([&](size_t tag) {
       Look& look = looks_[tag];
       const std::pair found(look.asleep, look.futex);
-      if (const Sight sight = read_if_asleep(look); sight != Sight::kRunning && sight != Sight::kWoken) return true;
+      const Sight sight = read_if_asleep(look);
+      // One that has just stopped for us looks asleep too. The next round reads it.
+      if (sight != Sight::kRunning && sight != Sight::kWoken && look.thread->read_stat().value_or(Stat()).state != 't')
+        return true;
       // With --stop all it may be our own request that woke it, and then it is still the sleeper that was found.
       std::tie(look.asleep, look.futex) = found;
       if (check - start > kStragglerLimit) look.snapshot.failure = report::End::kNoAnswer;
@@ -295,11 +303,13 @@ void Capturer::judge_stop(Look& look) {
   WatchedThread& thread = *look.thread;
   const StoppedThread& stop = *look.stop;
   const unwind::Architecture& architecture = look.image().architecture();
+  const uint64_t pc = stop.registers.get(architecture.program_counter).value_or(0);
+  const ThreadMemory memory(stop.tid);
   thread.asleep_at.reset();
-  if (stop.call && was_cut_short(stop.tid, *stop.call, stop.result, architecture, ThreadMemory(stop.tid)) &&
-      short_transfers_++ == 0) {
+  const bool has_returned = stop.call && !was_interrupted(stop.result) &&
+                            !is_set_to_repeat(*stop.call, stop.result, pc, architecture, memory);
+  if (has_returned && was_cut_short(stop.tid, *stop.call, stop.result, architecture, memory) && short_transfers_++ == 0)
     first_short_transfer_ = fmt::format("{} in thread {}", stop.call->name, stop.tid);
-  }
   if (options_.stop != StopMode::kAll) {
     if (stop.call && thread.doubt <= kStopsPerDoubt) thread.doubt += kStopsPerDoubt;
     if (thread.doubt > 0) --thread.doubt;
@@ -307,12 +317,10 @@ void Capturer::judge_stop(Look& look) {
   }
   // Our own stop wakes a sleeper, which then switches twice: to stop, and to sleep again. More than that is running.
   const auto is_at = [&](const BlockedState& place) {
-    return stop.registers.get(architecture.stack_pointer) == place.sp &&
-           place.pc - stop.registers.get(architecture.program_counter).value_or(0) <= 2;
+    return stop.registers.get(architecture.stack_pointer) == place.sp && place.pc - pc <= 2;
   };
   const std::optional<WatchedThread::DisturbedSleep> before = std::exchange(thread.disturbed_sleep, std::nullopt);
-  const bool stayed = before && is_at(before->place) && look.switches - before->switches <= 2 &&
-                      (!stop.call || was_interrupted(stop.result));
+  const bool stayed = before && is_at(before->place) && look.switches - before->switches <= 2 && !has_returned;
   if (stayed && !look.asleep) {
     look.asleep = before->place;
     look.futex = thread.futex;

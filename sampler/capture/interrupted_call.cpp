@@ -76,6 +76,15 @@ bool was_interrupted(int64_t result) {
   return result == -EINTR || (result <= kFirstRestartCode && result >= kResumeAsRestartSyscall);
 }
 
+bool is_set_to_repeat(const SystemCall& call, int64_t result, uint64_t pc, const unwind::Architecture& architecture,
+                      const unwind::Memory& memory) {
+  constexpr uint64_t kSyscall = 0x050f;
+  constexpr uint64_t kInt80 = 0x80cd;
+  const std::string_view next = system_call_name(architecture, result);
+  return (next == call.name || next == "restart_syscall") &&
+         memory.read_integer(pc, 2) == (architecture.is_64_bit() ? kSyscall : kInt80);
+}
+
 bool was_cut_short(pid_t tid, const SystemCall& call, int64_t result, const unwind::Architecture& architecture,
                    const unwind::Memory& memory) {
   if (result <= 0 || static_cast<uint64_t>(result) >= promised_size(call, architecture, memory)) return false;

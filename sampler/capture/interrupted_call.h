@@ -25,6 +25,11 @@ bool may_lose_timeout(const SystemCall& call);
 /// Whether the call had blocked, or was about to, when the stop came.
 bool was_interrupted(int64_t result);
 
+/// Whether the kernel had already set the thread back to `pc` to make an interrupted call again. It still seems to be
+/// in the call then, but in place of a result it has the number of the next.
+bool is_set_to_repeat(const SystemCall& call, int64_t result, uint64_t pc, const unwind::Architecture& architecture,
+                      const unwind::Memory& memory);
+
 /// Whether the stop made a transfer return early, with part of its bytes. That cannot be undone.
 bool was_cut_short(pid_t tid, const SystemCall& call, int64_t result, const unwind::Architecture& architecture,
                    const unwind::Memory& memory);

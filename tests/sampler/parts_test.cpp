@@ -1,14 +1,18 @@
 // The sampler's pure logic.
 #include <gmock/gmock.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <random>
 
+#include "sampler/capture/interrupted_call.h"
 #include "sampler/capture/perf_probe.h"
 #include "sampler/capture/schedule.h"
 #include "sampler/cli/values.h"
 #include "sampler/os/locks.h"
 #include "sampler/os/maps.h"
+#include "sampler/os/process_memory.h"
 #include "sampler/os/sockets.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
@@ -46,6 +50,19 @@ TEST(Governor, IgnoresAnOutlierAndKeepsTheHoldToItsShare) {
   EXPECT_NEAR(5000 * std::chrono::duration<double>(500us) / elapsed, 0.1, 0.005);
   for (int i = 0; i < 5000; ++i) gap = governor.update(10us, 10us, gap);
   EXPECT_EQ(gap, 1ms);
+}
+
+TEST(InterruptedCall, ANumberLeftForARestartIsNoResult) {
+  static constexpr std::array<uint8_t, 6> kCode = {0x0f, 0x05, 0xcd, 0x80, 0xc3, 0x90};  // syscall; int $0x80; ret; nop
+  const auto repeats = [](int64_t result, size_t at, const unwind::Architecture& architecture) {
+    return is_set_to_repeat({"write"}, result, reinterpret_cast<uintptr_t>(&kCode.at(at)), architecture,
+                            ThreadMemory(gettid()));
+  };
+  EXPECT_TRUE(repeats(SYS_write, 0, unwind::kAmd64));
+  EXPECT_TRUE(repeats(SYS_restart_syscall, 0, unwind::kAmd64));
+  EXPECT_TRUE(repeats(4, 2, unwind::kI386));
+  EXPECT_FALSE(repeats(SYS_write, 4, unwind::kAmd64)) << "one byte was written";
+  EXPECT_FALSE(repeats(4, 0, unwind::kAmd64));
 }
 
 TEST(Values, AreReadAsPeopleTypeThem) {
