@@ -28,6 +28,15 @@ std::vector<Start> find_starts(const Places& places) {
     }
     starts[id] = start;
   }
+  // A function that ends in a tail call to a library leaves no frame, but its call site shows that it was called.
+  std::map<Id, Id> callees;
+  for (const Start& start : starts) {
+    if (start.second != kNone) callees.emplace(start.first, start.second);
+  }
+  for (Start& start : starts) {
+    if (const auto callee = callees.find(start.first); start.second == kNone && callee != callees.end())
+      start.second = callee->second;
+  }
   return starts;
 }
 
