@@ -49,7 +49,7 @@ bool needs_core_held(const WatchedThread& thread) {
 
 // An uninterruptible thread would not answer, and a stopped one is as a debugger would have it.
 bool needs_stop_to_hold_still(WatchedThread& thread) {
-  const char state = thread.read_stat().value_or(Stat()).state;
+  const char state = thread.read_state();
   return state == 'S' || state == 'R';
 }
 
@@ -142,11 +142,13 @@ void Capturer::look_with_cores_held(std::vector<Member> members, Pause& pause) {
   std::stable_partition(members.begin(), members.end(),
                         [](const Member& member) { return !member.second->was_running; });
   CoreHold::Cores cores;
-  bool is_any_busy = false;
   for (const auto& [process, thread] : members) {
     const std::optional<Stat> stat = thread->read_stat();
-    if (stat) is_any_busy |= cores[thread->stat.cpu = stat->cpu] |= stat->state == 'R';
+    if (!stat) continue;
+    thread->stat.cpu = stat->cpu;
+    cores[stat->cpu] |= stat->state == 'R';
   }
+  const bool is_any_busy = std::ranges::any_of(cores, &CoreHold::Cores::value_type::second);
   core_holds_ += is_any_busy ? 1 : 0;
   failed_core_holds_ += cores_.take(cores) ? 0 : 1;
   const TimePoint start = Clock::now();
@@ -289,8 +291,7 @@ void Capturer::wait_for_stragglers(Pause& pause) {
       const std::pair found(look.asleep, look.futex);
       const Sight sight = read_if_asleep(look);
       // One that has just stopped for us looks asleep too. The next round reads it.
-      if (sight != Sight::kRunning && sight != Sight::kWoken && look.thread->read_stat().value_or(Stat()).state != 't')
-        return true;
+      if (sight != Sight::kRunning && sight != Sight::kWoken && look.thread->read_state() != 't') return true;
       // With --stop all it may be our own request that woke it, and then it is still the sleeper that was found.
       std::tie(look.asleep, look.futex) = found;
       if (check - start > kStragglerLimit) look.snapshot.failure = report::End::kNoAnswer;

@@ -43,7 +43,7 @@ void copy_sleeper(Look& look, BlockedState state) {
 // has been created and not yet started.
 bool is_starting(WatchedThread& thread, const BlockedState& state) {
   const bool may_be = thread.was_running || !state.call || state.call->name.starts_with("clone");
-  return may_be && thread.read_stat().value_or(Stat()).state == 'R';
+  return may_be && thread.read_state() == 'R';
 }
 
 Sight see_running(Look& look) {

@@ -28,6 +28,7 @@ class WatchedThread {
   /// The text of its syscall file, valid until the next read of any. Nothing on failure, with the reason in errno.
   std::optional<std::string_view> read_syscall() { return syscall_.read(!is_new); }
   std::optional<Stat> read_stat() { return parse_stat(stat_.read(!is_new).value_or("")); }
+  char read_state() { return read_stat().value_or(Stat()).state; }
   std::optional<Status> read_status();
   /// Gives up the descriptors that a thread needs only while it keeps moving. A new thread does not keep them either.
   void close_spare_files();
