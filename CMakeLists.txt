@@ -26,8 +26,10 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
+# Its archive where there is one: the shared library brings in XML and ICU, which would slow every start.
+find_library(ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
 # Linked by plain name, so that the static binary gets the archives.
-pkg_check_modules(LIBRARIES REQUIRED libdw libelf libunwind-ptrace libdeflate libzstd liblzma capstone ncursesw libseccomp)
+pkg_check_modules(LIBRARIES REQUIRED libdw libelf libunwind-ptrace libdeflate libzstd liblzma liblz4 capstone ncursesw libseccomp)
 
 # The settings of the project's own C++ code. The programs that the tests sample choose their own.
 add_library(pausestack_settings INTERFACE)

@@ -1,7 +1,7 @@
 pausestack_library(pausestack_sampler)
 target_link_libraries(pausestack_sampler
   PUBLIC pausestack_unwind pausestack_report
-  PRIVATE fmt::fmt-header-only seccomp)
+  PRIVATE fmt::fmt-header-only seccomp ${ARCHIVE_LIBRARY} lz4 zstd lzma z)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")

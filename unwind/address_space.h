@@ -15,6 +15,7 @@ struct CodeRegion {
   std::shared_ptr<Module> module;  ///< Null for generated code and for a file that could not be read.
   uint64_t bias = 0;               ///< Run-time address minus file address.
   std::string path;                ///< Empty for generated code.
+  std::string problem;             ///< Why the file could not be read.
 
   bool operator==(const CodeRegion&) const = default;
 };

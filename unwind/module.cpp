@@ -5,11 +5,8 @@
 
 namespace pausestack::unwind {
 
-Module::Module(std::unique_ptr<ElfFile> file, ModuleOrigin origin, DebugSearch search)
-    : file_(std::move(file)),
-      origin_(std::move(origin)),
-      search_(std::move(search)),
-      is_go_(file_->section(".go.buildinfo") != nullptr) {}
+Module::Module(std::shared_ptr<const ElfFile> file, ModuleOrigin origin, DebugSearch search)
+    : file_(std::move(file)), origin_(std::move(origin)), search_(std::move(search)) {}
 
 Module::~Module() = default;
 
@@ -24,7 +21,7 @@ const FoundDebugFile& Module::debug_file() {
 const ElfFile& Module::dwarf_source() { return debug_file().file ? *debug_file().file : *file_; }
 
 const GoTable* Module::go_table() {
-  if (!go_table_) go_table_ = is_go_ ? GoTable::find(*file_) : nullptr;
+  if (!go_table_) go_table_ = is_go() ? GoTable::find(*file_) : nullptr;
   return go_table_->get();
 }
 

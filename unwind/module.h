@@ -18,13 +18,13 @@ class CfiTable;
 /// thread at a time.
 class Module {
  public:
-  Module(std::unique_ptr<ElfFile> file, ModuleOrigin origin, DebugSearch search);
+  Module(std::shared_ptr<const ElfFile> file, ModuleOrigin origin, DebugSearch search);
   ~Module();
 
   [[nodiscard]] const ElfFile& file() const { return *file_; }
   [[nodiscard]] const ModuleOrigin& origin() const { return origin_; }
   [[nodiscard]] const DebugSearch& search() const { return search_; }
-  [[nodiscard]] bool is_go() const { return is_go_; }
+  [[nodiscard]] bool is_go() const { return file_->is_go(); }
 
   /// The separate debug file. None is sought for a file that has its own DWARF.
   const FoundDebugFile& debug_file();
@@ -36,10 +36,9 @@ class Module {
   CfiTable& cfi();
 
  private:
-  std::unique_ptr<ElfFile> file_;
+  std::shared_ptr<const ElfFile> file_;
   ModuleOrigin origin_;
   DebugSearch search_;
-  bool is_go_;
   std::optional<FoundDebugFile> debug_file_;
   std::unique_ptr<ElfFile> mini_debug_file_;
   std::optional<std::unique_ptr<GoTable>> go_table_;

@@ -5,6 +5,7 @@
 
 #include "report/analysis/call_tree.h"
 #include "report/analysis/timeline.h"
+#include "report/knowledge/known_functions.h"
 
 namespace pausestack::report {
 
@@ -29,8 +30,8 @@ void find_runtimes(const Profile& profile, Coverage& coverage) {
   for (Id id = 0; id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
     const std::string& name = profile.places().function_name(id);
-    coverage.has_python |= name == "_PyEval_EvalFrameDefault";
-    if (name.ends_with(kRustThreadStart) && frame.line == 0) coverage.rust_without_lines = frame.module;
+    coverage.has_python |= has_role(name, Role::kPythonInterpreter);
+    if (has_role(name, Role::kRustThreadStart) && frame.line == 0) coverage.rust_without_lines = frame.module;
   }
   coverage.has_goroutines = std::ranges::any_of(profile.groups(), &Group::is_go);
 }
@@ -71,12 +72,21 @@ Coverage measure_coverage(const Profile& profile) {
   for (const Row& row : modules) {
     const Module& module = recording.modules[row.key];
     if (row.cost.weight < kShareThatMatters * total) break;
+    if (module.unread) continue;
     if (!module.problem.empty()) coverage.with_problems.push_back(row.key);
     if (!module.has_lines && module.path.starts_with('/') && row.key != coverage.rust_without_lines)
       coverage.without_lines.push_back(row.key);
   }
   coverage.newer_sources.assign(newer.begin(), newer.end());
   return coverage;
+}
+
+std::vector<Id> unread_modules(const Recording& recording) {
+  std::vector<Id> unread;
+  for (Id id = 0; id < recording.modules.size(); ++id) {
+    if (recording.modules[id].unread) unread.push_back(id);
+  }
+  return unread;
 }
 
 }  // namespace pausestack::report

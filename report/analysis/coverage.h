@@ -23,4 +23,7 @@ struct Coverage {
 
 Coverage measure_coverage(const Profile& profile);
 
+/// The programs, and the libraries on some stack, whose files were not to be had.
+std::vector<Id> unread_modules(const Recording& recording);
+
 }  // namespace pausestack::report

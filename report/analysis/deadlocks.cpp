@@ -16,9 +16,10 @@ struct Node {
   size_t escapes_needed = 0;  // How many of `waits_for` must be able to move for this one to.
 };
 
-bool is_firm(const Recording& recording, const Stay& stay, const Wait& wait) {
-  return stay.end - stay.first >= 2 && !wait.timed && !wait.owner_exited && !wait.owners.empty() &&
-         wait.kind != WaitKind::kPoll && recording.samples[stay.sample].state != State::kRunning;
+bool is_firm(const Recording& recording, const Run& run, const Stay& stay, const Wait& wait) {
+  const bool is_confirmed = run.is_instant || stay.end - stay.first >= 2;
+  return is_confirmed && !wait.timed && !wait.owner_exited && !wait.owners.empty() && wait.kind != WaitKind::kPoll &&
+         recording.samples[stay.sample].state != State::kRunning;
 }
 
 class WaitGraph {
@@ -30,7 +31,7 @@ class WaitGraph {
       const Id id = thread - first_thread_;
       const Stay* stay = profile.stay_at(thread, pause);
       const Wait* wait = stay != nullptr ? recording.wait_of(recording.samples[stay->sample]) : nullptr;
-      if (wait == nullptr || !is_firm(recording, *stay, *wait)) continue;
+      if (wait == nullptr || !is_firm(recording, run, *stay, *wait)) continue;
       for (const Owner& owner : wait->owners) link(id, node_of(owner, thread));
       // A lock needs all its holders to move. A pipe or a wait for children needs any one.
       nodes_[id].escapes_needed = wait->is_for_holder() ? wait->owners.size() : 1;

@@ -11,8 +11,9 @@ struct Deadlock {
   std::vector<Stay> behind;  ///< Those that wait, directly or not, for the cycle.
 };
 
-/// The cycles in the wait-for graph at `pause`. A thread is in the graph only if a second look, the pause before or
-/// after, found that it had not run and was waiting for the same holder.
+/// The cycles in the wait-for graph at `pause`. A thread is in the graph only if the pause before or after found
+/// that it had not run and was waiting for the same holder. A core file needs no such check: all its threads had
+/// stopped before any lock was read.
 std::vector<Deadlock> find_deadlocks(const Profile& profile, const Run& run, Id pause);
 
 }  // namespace pausestack::report

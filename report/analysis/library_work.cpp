@@ -5,6 +5,7 @@
 
 #include "report/analysis/call_tree.h"
 #include "report/analysis/pattern.h"
+#include "report/knowledge/known_functions.h"
 
 namespace pausestack::report {
 namespace {
@@ -13,13 +14,10 @@ constexpr double kLeastLibraryShare = 0.05;
 
 struct Activity {
   const char* name;
-  const char* pattern;
+  Role role;
 };
 
-constexpr std::array kActivities = {
-    Activity{"allocation", "^(malloc|calloc|realloc|c?free|operator (new|delete).*|runtime.mallocgc)$"},
-    Activity{"copying",
-             "^_*mem(cpy|move)|^std::.*(copy|::operator=|::_M_construct|::_M_assign|::_Construct)|::clone$"}};
+constexpr std::array kActivities = {Activity{"allocation", Role::kAllocation}, Activity{"copying", Role::kCopying}};
 
 // The cost of the nodes that match, and the lines of the user's from which they are reached.
 LibraryWork total_of(const Places& places, const CallTree& tree, const std::vector<bool>& matches) {
@@ -64,9 +62,10 @@ std::vector<LibraryWork> find_library_work(const Profile& profile, const Group& 
   const CallTree tree(profile, group.stays, Grain::kLine, true);
   std::vector<LibraryWork> work;
   for (const Activity& activity : kActivities) {
-    work.push_back(total_of(places, tree, match_frames(places, activity.pattern)));
+    const std::string pattern(pattern_of(activity.role));
+    work.push_back(total_of(places, tree, match_frames(places, pattern)));
     work.back().name = activity.name;
-    work.back().pattern = activity.pattern;
+    work.back().pattern = pattern;
   }
   add_entry_points(places, tree, work);
   std::erase_if(work, [&](const LibraryWork& item) {

@@ -3,67 +3,10 @@
 #include <algorithm>
 
 #include "report/analysis/names.h"
-#include "report/text.h"
+#include "report/knowledge/known_functions.h"
+#include "report/knowledge/known_paths.h"
 
 namespace pausestack::report {
-namespace {
-
-using Names = std::initializer_list<std::string_view>;
-
-bool starts_with_any(std::string_view text, Names prefixes) {
-  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
-}
-
-bool is_system_path(std::string_view path) {
-  return starts_with_any(path, {"/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/lib/", "/lib32/",
-                                "/lib64/", "/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/"});
-}
-
-bool is_runtime_module(std::string_view path) {
-  const std::string_view name = base_name(path);
-  const Names stems = {"libc",
-                       "libm",
-                       "ld",
-                       "libpthread",
-                       "libdl",
-                       "librt",
-                       "libstdc++",
-                       "libgcc_s",
-                       "libc++",
-                       "libc++abi",
-                       "libgomp",
-                       "libasan",
-                       "libtsan",
-                       "libstd",
-                       "libjemalloc",
-                       "libtcmalloc",
-                       "libtcmalloc_minimal",
-                       "[vdso]",
-                       "[vsyscall]"};
-  return std::ranges::find(stems, name.substr(0, name.find_first_of(".-"))) != stems.end();
-}
-
-bool is_system_source(std::string_view path) {
-  // A container's file may go by /proc/PID/root/PATH.
-  if (const size_t root = path.find("/root/"); path.starts_with("/proc/") && root != std::string_view::npos)
-    path.remove_prefix(root + 5);
-  const Names parts = {"/include/c++/",    "/.cargo/registry/", "/rustlib/src/",
-                       "/go/src/runtime/", "/go/pkg/mod/",      "sysdeps/"};
-  return starts_with_any(path, {"/usr/include/", "/usr/lib/", "/usr/local/go/", "/usr/share/go", "/rustc/",
-                                "/usr/src/rustc-", "/usr/share/cargo/", "/rust/deps/"}) ||
-         std::ranges::any_of(parts,
-                             [path](std::string_view part) { return path.find(part) != std::string_view::npos; });
-}
-
-// For code that is linked into the program without its lines.
-bool is_runtime_function(std::string_view name) {
-  return name == "_start" || name == "start_thread" || name == "clone" || name == "clone3" || name == "start" ||
-         name == "execute_native_thread_routine" || name == "[signal]" || name.ends_with("@plt") ||
-         starts_with_any(name, {"std::", "__", "core::", "alloc::", "<std::", "<core::", "<alloc::", "_start_c",
-                                "libc_start", "_IO_", "_int_"});
-}
-
-}  // namespace
 
 bool Places::judge_library(const Frame& frame) const {
   if (frame.module != kNone && !is_program_[frame.module]) {
@@ -72,9 +15,9 @@ bool Places::judge_library(const Frame& frame) const {
     if (is_runtime_module(path) || (has_own_program_ && is_system_path(path))) return true;
   }
   // With -trimpath, the paths of Go's runtime do not say where it was installed.
-  if (starts_with_any(recording_->function_name(frame), {"runtime.", "runtime/", "internal/"})) return true;
+  if (has_role(recording_->function_name(frame), Role::kGoLibrary)) return true;
   if (frame.file != kNone) return is_system_source(recording_->files[frame.file]);
-  return is_runtime_function(recording_->function_name(frame));
+  return has_role(recording_->function_name(frame), Role::kRuntime);
 }
 
 void Places::update() {
@@ -126,14 +69,8 @@ void Places::update() {
 
 bool Places::judge_trampoline(Id frame) const {
   const std::string& name = function_name(frame);
-  // Without debug information, this is the only name for the code that a Rust thread was started with.
-  if (name.ends_with(kRustThreadStart)) return recording_->frames[frame].line != 0;
-  // Go's threads come to its scheduler by many ways.
-  const Names go = {"runtime.goexit",  "runtime.mstart",      "runtime.mcall",    "runtime.rt0_go",
-                    "runtime.clone",   "runtime.morestack",   "runtime.newstack", "runtime.gopreempt_m",
-                    "runtime.gosched", "runtime.preemptPark", "runtime.park_m",   "runtime.exitsyscall"};
-  return name.empty() || name == "execute_native_thread_routine" || starts_with_any(name, go) ||
-         starts_with_any(name, {"std::", "core::", "<", "__", "_start", "clone", "start"});
+  if (has_role(name, Role::kRustThreadStart)) return recording_->frames[frame].line != 0;
+  return name.empty() || has_role(name, Role::kTrampoline);
 }
 
 Id Places::job_frame(Id stack) const {

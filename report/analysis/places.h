@@ -8,8 +8,6 @@
 
 namespace pausestack::report {
 
-inline constexpr std::string_view kRustThreadStart = "__rust_begin_short_backtrace";
-
 enum class Grain { kLine, kFunction };
 
 /// Says of each frame which line and which function it is in, and whose code that is.

@@ -101,8 +101,11 @@ void Profile::form_groups(const std::vector<bool>& in_scope) {
     if (!in_scope[thread] || histories_[thread].empty()) continue;
     const bool ran = has_run(recording(), histories_[thread]);
     anything_ran_ |= ran;
-    Group& group = by_role[{recording().process_of(thread).name, roles_[thread]}];
-    (ran ? group.threads : group.parked).push_back(thread);
+    const Process& process = recording().process_of(thread);
+    // One instant cannot show that a thread never runs.
+    const bool is_parked = !ran && !recording().runs[process.run].is_instant;
+    Group& group = by_role[{process.name, roles_[thread]}];
+    (is_parked ? group.parked : group.threads).push_back(thread);
   }
   has_several_programs_ = !by_role.empty() && by_role.begin()->first.first != by_role.rbegin()->first.first;
   for (auto& [key, group] : by_role) {
@@ -110,7 +113,10 @@ void Profile::form_groups(const std::vector<bool>& in_scope) {
     group.is_main = key.second == kMainRole;
     group.is_go = key.second == kGoRole;
     group.name = has_several_programs_ ? fmt::format("{}/{}", key.first, key.second) : key.second;
-    if (!anything_ran_) std::swap(group.threads, group.parked);
+    if (!anything_ran_) {
+      group.threads.insert(group.threads.end(), group.parked.begin(), group.parked.end());
+      group.parked.clear();
+    }
     groups_.push_back(std::move(group));
   }
 }
@@ -139,6 +145,17 @@ void Profile::fill_group(Group& group, const std::vector<bool>& is_chosen) const
     group.pause_weight += weight(std::max(first, counted), end);
     counted = end;
   }
+}
+
+bool Profile::is_from_core() const {
+  return !recording().runs.empty() && std::ranges::all_of(recording().runs, &Run::is_instant);
+}
+
+const Crash* Profile::crash() const {
+  for (const Run& run : recording().runs) {
+    if (run.crash) return &*run.crash;
+  }
+  return nullptr;
 }
 
 const Stay* Profile::stay_at(Id thread, Id pause) const {

@@ -60,6 +60,10 @@ class Profile {
   [[nodiscard]] const std::vector<Id>& pauses() const { return pauses_; }
   [[nodiscard]] Duration duration() const { return duration_; }
   [[nodiscard]] bool anything_ran() const { return anything_ran_; }
+  /// Whether every run is a single instant, from a core file.
+  [[nodiscard]] bool is_from_core() const;
+  /// The first that a run ended in. Null if there is none.
+  [[nodiscard]] const Crash* crash() const;
   [[nodiscard]] bool has_several_programs() const { return has_several_programs_; }
 
   [[nodiscard]] double weight(Id first_pause, Id end_pause) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/knowledge/known_functions.h"
 #include "report/text.h"
 
 namespace pausestack::report {
@@ -51,7 +52,7 @@ std::string role_name(const Places& places, Id frame_id) {
     return frame.module == kNone ? "other threads"
                                  : fmt::format("threads of {}", base_name(recording.modules[frame.module].path));
   }
-  if (name.ends_with(kRustThreadStart)) return "Rust threads";
+  if (has_role(name, Role::kRustThreadStart)) return "Rust threads";
   const uint32_t line = recording.functions[frame.function].line;
   return is_lambda(name) && line != 0 && name.find('#') == std::string::npos ? fmt::format("{} at line {}", name, line)
                                                                              : name;
@@ -104,7 +105,7 @@ std::vector<std::string> thread_roles(const Places& places) {
     const bool is_go =
         std::ranges::any_of(std::array{own.start.outermost, own.start.library_start, own.start.first}, [&](Id id) {
           return id != kNone &&
-                 (places.function_name(id).starts_with("runtime.") ||
+                 (has_role(places.function_name(id), Role::kGoRuntime) ||
                   (recording.frames[id].file != kNone && recording.files[recording.frames[id].file].ends_with(".go")));
         });
     if (is_go) {

@@ -24,6 +24,8 @@ std::vector<Stay> first_stays(const Profile& profile) {
     if (first_pauses.try_emplace(profile.recording().process_of(thread).pid, stay.first).first->second == stay.first)
       stays.push_back(stay);
   }
+  if (const Crash* crash = profile.crash())
+    std::stable_partition(stays.begin(), stays.end(), [&](const Stay& stay) { return stay.thread == crash->thread; });
   return stays;
 }
 

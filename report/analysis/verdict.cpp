@@ -8,7 +8,7 @@
 namespace pausestack::report {
 namespace {
 
-constexpr size_t kLeastLooksForSpin = 8;
+constexpr size_t kLeastSamplesForSpin = 8;
 constexpr size_t kMostSpinPlaces = 10;
 constexpr double kLeastSpinRunning = 0.97;
 
@@ -32,7 +32,7 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
   const std::vector<Stay>& history = profile.history(thread);
   const Run& run = recording.runs[recording.process_of(thread).run];
   // A loop that came to an end was work.
-  if (history.size() < kLeastLooksForSpin || run.target_exited || history.back().end <= profile.pauses().back())
+  if (history.size() < kLeastSamplesForSpin || run.target_exited || history.back().end <= profile.pauses().back())
     return std::nullopt;
   std::set<Id> lines;
   for (const Stay& stay : history) {

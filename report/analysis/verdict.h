@@ -8,7 +8,7 @@
 
 namespace pausestack::report {
 
-/// Threads that were running at nearly every look, and always on the same few lines.
+/// Threads that were running at nearly every pause, and always on the same few lines.
 struct Spin {
   std::vector<Id> threads;
   Id anchor;                                 ///< The deepest frame of the user's that was on every sample.

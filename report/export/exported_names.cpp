@@ -15,7 +15,8 @@ std::string exported_file(const Places& places, Id frame) {
 }
 
 std::string exported_thread(const Recording& recording, Id thread) {
-  return fmt::format("{} ({})", printable(recording.threads[thread].name), recording.threads[thread].tid);
+  const std::string& name = recording.threads[thread].name;
+  return fmt::format("{} ({})", name.empty() ? "thread" : printable(name), recording.threads[thread].tid);
 }
 
 }  // namespace pausestack::report

@@ -7,7 +7,7 @@
 namespace pausestack::report {
 
 inline constexpr std::string_view kFormatName = "pausestack";
-inline constexpr unsigned kFormatVersion = 1;
+inline constexpr unsigned kFormatVersion = 2;
 
 inline constexpr size_t kMaxLineSize = 16 << 20;
 inline constexpr size_t kMaxTextSize = 1 << 20;

@@ -94,7 +94,7 @@ void Reader::read_header() {
                     name_, version, kFormatVersion));
   }
   was_cut_ |= loader_ && !loader_->has_ended();
-  loader_.emplace(record_, file_owner_, recording_);
+  loader_.emplace(record_, file_owner_, chain_, recording_);
 }
 
 std::optional<std::string> Reader::finish() {

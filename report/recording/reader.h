@@ -31,6 +31,7 @@ class Reader {
   std::optional<uint32_t> file_owner_;
   Recording& recording_;
   Record record_;
+  std::optional<SegmentChain> chain_;
   std::optional<RecordLoader> loader_;
   std::string partial_line_;
   size_t line_number_ = 0;

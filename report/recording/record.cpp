@@ -12,6 +12,7 @@ namespace pausestack::report {
 namespace {
 
 constexpr size_t kMaxFields = 64;
+constexpr int kMaxNesting = 16;
 
 }  // namespace
 
@@ -31,12 +32,20 @@ class Record::Parser {
     return add({text});
   }
   bool key(std::string& name) {
+    if (depth_ > 1) return true;
     if (record_.fields_.size() == kMaxFields) throw BadRecord(fmt::format("it has more than {} keys", kMaxFields));
-    record_.fields_.push_back({name, record_.values_.size(), 0, false});
+    record_.fields_.push_back({name, record_.values_.size(), 0, Shape::kScalar});
     return true;
   }
-  bool start_object(size_t /*size*/) { return enter(0); }
-  bool start_array(size_t /*size*/) { return enter(1) && (record_.fields_.back().is_list = true); }
+  bool start_object(size_t /*size*/) {
+    if (depth_ > 0) record_.fields_.back().shape = Shape::kNested;
+    return enter();
+  }
+  bool start_array(size_t /*size*/) {
+    if (depth_ == 0) return false;
+    record_.fields_.back().shape = depth_ == 1 ? Shape::kList : Shape::kNested;
+    return enter();
+  }
   bool end_object() { return --depth_ >= 0; }
   bool end_array() { return --depth_ >= 0; }
   static bool parse_error(size_t /*at*/, const std::string& /*token*/, const nlohmann::json::exception& /*error*/) {
@@ -44,12 +53,13 @@ class Record::Parser {
   }
 
  private:
-  bool enter(int allowed_depth) {
-    if (depth_ > allowed_depth) throw BadRecord("it is nested more deeply than the format allows");
-    return depth_++ == allowed_depth;
+  bool enter() {
+    if (++depth_ > kMaxNesting) throw BadRecord(fmt::format("it is nested more than {} deep", kMaxNesting));
+    return true;
   }
   bool add(Value value) {
     if (depth_ == 0) return false;
+    if (record_.fields_.back().shape == Shape::kNested) return true;
     record_.values_.push_back(std::move(value));
     ++record_.fields_.back().count;
     return true;
@@ -68,14 +78,16 @@ bool Record::parse_pause(std::string_view line) {
     return is_there;
   };
   if (!take(R"({"type":"pause")")) return false;
-  fields_.push_back({"type", 0, 1, false});
+  fields_.push_back({"type", 0, 1, Shape::kScalar});
   values_.push_back({std::string("pause")});
   static constexpr std::array<std::string_view, 6> kKeys = {R"(,"ns":)",  R"(,"weight":)", R"(,"held_us":)",
                                                             R"(,"ran":)", R"(,"still":)",  R"(,"gone":)"};
   for (const std::string_view key : kKeys) {
     if (!take(key)) continue;
+    const bool is_list = take("[");
+    const std::string_view name = key.substr(2, key.size() - 4);
     Field& field =
-        fields_.emplace_back(Field{std::string(key.substr(2, key.size() - 4)), values_.size(), 0, take("[")});
+        fields_.emplace_back(Field{std::string(name), values_.size(), 0, is_list ? Shape::kList : Shape::kScalar});
     do {
       uint64_t number = 0;
       const auto [end, error] = std::from_chars(line.begin(), line.end(), number);
@@ -83,8 +95,8 @@ bool Record::parse_pause(std::string_view line) {
       line = {end, line.end()};
       values_.push_back({number});
       ++field.count;
-    } while (field.is_list && take(","));
-    if (field.is_list && !take("]")) return false;
+    } while (is_list && take(","));
+    if (is_list && !take("]")) return false;
   }
   return line == "}";
 }
@@ -106,7 +118,9 @@ std::span<const Record::Value> Record::find(std::string_view key, bool as_list) 
   for (const Field& field : fields_) {
     if (field.key != key) continue;
     last_key_ = key;
-    if (field.is_list != as_list) throw BadRecord(as_list ? "an array is expected" : "an array is not expected");
+    if (field.shape == Shape::kNested) throw BadRecord("it is nested more deeply than the format allows");
+    if ((field.shape == Shape::kList) != as_list)
+      throw BadRecord(as_list ? "an array is expected" : "an array is not expected");
     return std::span(values_).subspan(field.first, field.count);
   }
   last_key_ = key;

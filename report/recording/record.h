@@ -16,7 +16,8 @@ class BadRecord : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// One line of a recording: an object whose values are scalars or arrays of scalars.
+/// One line of a recording: an object whose values are scalars or arrays of scalars. Any other value is passed
+/// over, and is an error only if it is asked for.
 class Record {
  public:
   /// A missing value is `monostate`. Each accessor then gives zero or empty, and throws BadRecord on a wrong type.
@@ -40,10 +41,11 @@ class Record {
 
  private:
   class Parser;
+  enum class Shape { kScalar, kList, kNested };
   struct Field {
     std::string key;
     size_t first, count;
-    bool is_list;
+    Shape shape;
   };
   bool parse_pause(std::string_view line);
   [[nodiscard]] std::span<const Value> find(std::string_view key, bool as_list) const;

@@ -53,16 +53,43 @@ const Record::Value& cell(const Record& record, std::string_view column, size_t 
   return values[row];
 }
 
+std::optional<uint64_t> as_key(const Record::Value& value) {
+  return value.is_missing() ? std::nullopt : std::optional(value.integer(UINT64_MAX));
+}
+
+// Begins a run, unless the header is of the next segment of the last one.
+SegmentChain& join_or_begin(const Record& header, std::optional<uint32_t> file_owner,
+                            std::optional<SegmentChain>& chain, Recording& recording) {
+  const std::string& name = header["run"].text();
+  const uint64_t number = header["segment"].integer(UINT32_MAX);
+  if (chain && chain->extend(name, number)) return *chain;
+  const Duration start = as_duration(header["ns"]);
+  const auto started = static_cast<int64_t>(header["started"].integer(UINT32_MAX * 64ULL));
+  recording.begin_run({.host = header["host"].text(),
+                       .started = started + std::chrono::floor<std::chrono::seconds>(start).count(),
+                       .interval = std::max(as_duration(header["interval_ns"]), Duration(1)),
+                       .is_instant = header["instant"].flag(),
+                       .is_truncated = header["truncated"].flag(),
+                       .file_owner = file_owner});
+  return chain.emplace(name, number, start);
+}
+
 }  // namespace
 
-RecordLoader::RecordLoader(const Record& header, std::optional<uint32_t> file_owner, Recording& recording)
-    : recording_(recording) {
-  recording.begin_run({.host = header["host"].text(),
-                       .started = static_cast<int64_t>(header["started"].integer(UINT32_MAX * 64ULL)),
-                       .interval = std::max(as_duration(header["interval_ns"]), Duration(1)),
-                       .file_owner = file_owner});
+RecordLoader::RecordLoader(const Record& header, std::optional<uint32_t> file_owner, std::optional<SegmentChain>& chain,
+                           Recording& recording)
+    : recording_(recording),
+      chain_(join_or_begin(header, file_owner, chain, recording)),
+      skips_unknown_(header["version"].integer(UINT64_MAX) >= 2) {
   // Merged runs count by their wall time, whatever their rates.
   weight_scale_ = std::chrono::duration<float>(recording.runs.back().interval) / recording.runs.front().interval;
+}
+
+template <typename Enum, size_t N>
+Enum RecordLoader::as_open_enum(const Record::Value& value, const std::array<std::string_view, N>& names,
+                                Enum unknown) const {
+  const bool is_new_word = !value.is_missing() && std::ranges::count(names, value.text()) == 0;
+  return skips_unknown_ && is_new_word ? unknown : as_enum<Enum>(value, names);
 }
 
 void RecordLoader::load(const Record& record) {
@@ -78,6 +105,12 @@ void RecordLoader::load(const Record& record) {
     recording_.threads[thread].name = record["name"].text();
   } else if (type == "note") {
     recording_.notes.push_back(record["text"].text());
+  } else if (type == "load") {
+    const Load load{resolve(record["process"], processes_), resolve(record["module"], modules_),
+                    as_uint32(record["index"])};
+    recording_.biases[load] = as_address(record["bias"]).value_or(0);
+  } else if (type == "crash") {
+    load_crash(record);
   } else if (type == "end") {
     load_end(record);
   } else {
@@ -100,8 +133,9 @@ void RecordLoader::load_table_entry(std::string_view type, const Record& record)
   } else if (type == "file") {
     files_.push_back(recording_.files.intern(record["path"].text()));
   } else if (type == "module") {
-    modules_.push_back(recording_.modules.intern(
-        {record["path"].text(), record["build_id"].text(), record["has_lines"].flag(), record["problem"].text()}));
+    modules_.push_back(
+        recording_.modules.intern({record["path"].text(), record["build_id"].text(), record["has_lines"].flag(),
+                                   record["problem"].text(), record["unread"].flag()}));
   } else if (type == "wait") {
     load_wait(record);
   } else if (type == "arguments") {
@@ -109,21 +143,23 @@ void RecordLoader::load_table_entry(std::string_view type, const Record& record)
   } else if (type == "process") {
     load_process(record);
   } else if (type == "thread") {
-    threads_.push_back(static_cast<Id>(recording_.threads.size()));
-    recording_.threads.push_back(
-        {resolve(record["process"], processes_), as_pid(record["tid"]), record["name"].text()});
-  } else {
+    load_thread(record);
+  } else if (!skips_unknown_) {
     throw BadRecord("this kind of record is not part of the format");
   }
 }
 
 void RecordLoader::load_frame(const Record& record) {
+  FrameKind kind = as_open_enum(record["kind"], kFrameKindNames, FrameKind::kUnknown);
+  if (!skips_unknown_ && record["module"].is_missing()) kind = FrameKind::kGenerated;  // Version 1 has no kinds.
   frames_.push_back(recording_.frames.intern({.function = resolve_optional(record["function"], functions_),
                                               .file = resolve_optional(record["file"], files_),
                                               .line = record["file"].is_missing() ? 0 : as_uint32(record["line"]),
                                               .module = resolve_optional(record["module"], modules_),
                                               .address = as_address(record["address"]),
                                               .offset = as_address(record["offset"]),
+                                              .load = as_uint32(record["load"]),
+                                              .kind = kind,
                                               .inlined = record["inlined"].flag(),
                                               .guessed = record["guessed"].flag()}));
 }
@@ -143,7 +179,7 @@ void RecordLoader::load_stacks(const Record& record) {
 
 void RecordLoader::load_wait(const Record& record) {
   if (record["kind"].is_missing()) throw BadRecord("a string is expected");
-  Wait wait{.kind = as_enum<WaitKind>(record["kind"], kWaitNames),
+  Wait wait{.kind = as_open_enum(record["kind"], kWaitNames, WaitKind::kSyscall),
             .call = record["call"].text(),
             .object = record["object"].text(),
             .owner_exited = record["owner_exited"].flag(),
@@ -173,11 +209,13 @@ void RecordLoader::load_sample(const Record& record) {
                                                 .wait = resolve_optional(record["wait"], waits_),
                                                 .arguments = resolve_optional(record["arguments"], arguments_),
                                                 .state = as_enum<State>(record["state"], kStateNames),
-                                                .end = as_enum<End>(record["end"], kEndNames)}));
+                                                .end = as_open_enum(record["end"], kEndNames, End::kUnknown)}));
 }
 
 void RecordLoader::load_process(const Record& record) {
-  processes_.push_back(static_cast<Id>(recording_.processes.size()));
+  const auto fresh = static_cast<Id>(recording_.processes.size());
+  processes_.push_back(chain_.process_id(as_key(record["key"]), fresh));
+  if (processes_.back() != fresh) return;
   recording_.processes.push_back({.pid = as_pid(record["pid"]),
                                   .name = record["name"].text(),
                                   .command = record["command"].text(),
@@ -188,9 +226,31 @@ void RecordLoader::load_process(const Record& record) {
                                   .run = static_cast<Id>(recording_.runs.size() - 1)});
 }
 
+void RecordLoader::load_thread(const Record& record) {
+  const auto fresh = static_cast<Id>(recording_.threads.size());
+  Thread thread{resolve(record["process"], processes_), as_pid(record["tid"]), record["name"].text()};
+  threads_.push_back(chain_.thread_id(as_key(record["key"]), fresh));
+  if (threads_.back() == fresh) {
+    recording_.threads.push_back(std::move(thread));
+  } else {
+    recording_.threads[threads_.back()].name = thread.name;
+  }
+}
+
+void RecordLoader::load_crash(const Record& record) {
+  Crash crash{.thread = resolve(record["thread"], threads_),
+              .signal = record["signal"].text(),
+              .number = as_pid(record["number"]),
+              .address = as_address(record["address"])};
+  if (!record["sender"].is_missing()) crash.sender = as_pid(record["sender"]);
+  recording_.runs.back().crash = std::move(crash);
+}
+
 void RecordLoader::load_pause(const Record& record) {
-  const Duration time = as_duration(record["ns"]);
-  if (time < changes_.pause.time) throw BadRecord("the pause is earlier than the one before it");
+  const Duration time = as_duration(record["ns"]) - chain_.start();
+  const Run& run = recording_.runs.back();
+  const Duration earliest = run.end_pause > run.first_pause ? recording_.pauses().back().time : Duration();
+  if (time < earliest) throw BadRecord("the pause is earlier than the one before it");
   const double weight = record["weight"].is_missing() ? 1 : record["weight"].number(kMaxWeight);
   if (weight < kMinWeight) throw BadRecord("a number above zero is expected");
   changes_.pause = {time, static_cast<float>(weight) * weight_scale_,
@@ -205,14 +265,15 @@ void RecordLoader::load_pause(const Record& record) {
     }
   }
   for (const Record::Value& thread : record.list("gone")) changes_.gone.push_back(resolve(thread, threads_));
+  chain_.reduce_to_changes(recording_, changes_);
   recording_.append(changes_);
 }
 
 void RecordLoader::load_end(const Record& record) {
   Run& run = recording_.runs.back();
-  run.duration = std::max(run.duration, as_duration(record["ns"]));
-  run.missed = record["missed"].integer(kMaxNanoseconds);
-  run.late = record["late"].integer(kMaxNanoseconds);
+  run.duration = std::max(run.duration, as_duration(record["ns"]) - chain_.start());
+  run.missed += record["missed"].integer(kMaxNanoseconds);
+  run.late += record["late"].integer(kMaxNanoseconds);
   run.target_exited = record["target_exited"].flag();
   has_ended_ = true;
 }

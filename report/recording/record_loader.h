@@ -3,14 +3,16 @@
 #include <vector>
 
 #include "report/recording/record.h"
-#include "report/recording/recording.h"
+#include "report/recording/segment_chain.h"
 
 namespace pausestack::report {
 
-/// Adds the records of one run to a recording that may hold others. Throws BadRecord.
+/// Adds the records under one header to a recording that may hold others. Throws BadRecord.
 class RecordLoader {
  public:
-  RecordLoader(const Record& header, std::optional<uint32_t> file_owner, Recording& recording);
+  /// `chain` is that of the header before, if there was one, and becomes this one's.
+  RecordLoader(const Record& header, std::optional<uint32_t> file_owner, std::optional<SegmentChain>& chain,
+               Recording& recording);
 
   void load(const Record& record);
   [[nodiscard]] bool has_ended() const { return has_ended_; }
@@ -26,10 +28,18 @@ class RecordLoader {
   void load_arguments(const Record& record);
   void load_sample(const Record& record);
   void load_process(const Record& record);
+  void load_thread(const Record& record);
+  void load_crash(const Record& record);
   void load_pause(const Record& record);
   void load_end(const Record& record);
 
+  /// A word that is not among `names` is damage in version 1, and from version 2 on stands for `unknown`.
+  template <typename Enum, size_t N>
+  Enum as_open_enum(const Record::Value& value, const std::array<std::string_view, N>& names, Enum unknown) const;
+
   Recording& recording_;
+  SegmentChain& chain_;
+  bool skips_unknown_;
   Ids modules_, files_, functions_, frames_, stacks_, waits_, arguments_, samples_, processes_, threads_;
   std::vector<uint32_t> depths_;  // By the file's stack id.
   PauseChanges changes_;

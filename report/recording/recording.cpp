@@ -31,6 +31,17 @@ void Recording::close_stay(Id thread) {
   open_stays_[thread] = kNone;
 }
 
+const Stay* Recording::open_stay(Id thread) const {
+  const bool is_open = thread < open_stays_.size() && open_stays_[thread] != kNone;
+  return is_open ? &stays_[open_stays_[thread]] : nullptr;
+}
+
+std::optional<uint64_t> Recording::address_of(const Frame& frame, Id process) const {
+  if (frame.address || !frame.offset) return frame.address;
+  const auto bias = biases.find({process, frame.module, frame.load});
+  return bias == biases.end() ? std::nullopt : std::optional(*frame.offset + bias->second);
+}
+
 Run Recording::total_of_runs() const {
   Run total;
   for (const Run& run : runs) {

@@ -26,6 +26,14 @@ struct Process {
   Id run = 0;
 };
 
+/// One of the places at which a process has had a module. Nearly always it has had only one, whose `index` is 0.
+struct Load {
+  Id process, module;
+  uint32_t index;
+
+  auto operator<=>(const Load&) const = default;
+};
+
 struct Thread {
   Id process = kNone;
   int tid = 0;
@@ -37,6 +45,15 @@ struct SourceFile {
   bool newer_than_binary = false;
 };
 
+/// The signal that ended a process, as its core file has it.
+struct Crash {
+  Id thread = kNone;
+  std::string signal;  ///< "SIGSEGV".
+  int number = 0;
+  std::optional<uint64_t> address;  ///< Of the fault.
+  std::optional<int> sender;        ///< The process that sent it; 0 for one outside the target's pid namespace.
+};
+
 /// One use of the sampler. A recording has several when files are merged.
 struct Run {
   std::string host;
@@ -45,6 +62,9 @@ struct Run {
   Duration duration{};
   uint64_t missed = 0, late = 0;
   bool target_exited = false;
+  bool is_instant = false;    ///< It is one pause of all threads at once, read from a core file.
+  bool is_truncated = false;  ///< That file was.
+  std::optional<Crash> crash;
   Id first_pause = 0, end_pause = 0;
   Id first_thread = 0, end_thread = 0;  ///< Those that its pauses can have found.
   std::optional<uint32_t> file_owner;   ///< Who could have written the file that it was read from.
@@ -87,6 +107,7 @@ class Recording {
   InternTable<Sample> samples;
   std::map<Id, SourceFile> sources;  ///< By file.
   std::vector<Process> processes;
+  std::map<Load, uint64_t> biases;  ///< Run-time address minus offset.
   std::vector<Thread> threads;
   std::vector<Run> runs;
   std::vector<std::string> notes;  ///< What the sampler has to say about how far to trust this.
@@ -98,12 +119,17 @@ class Recording {
   /// In the order in which they began. Those that last until now have kNone as their end.
   [[nodiscard]] const std::vector<Stay>& stays() const { return stays_; }
 
+  /// Null if the thread is gone, or has not been seen.
+  [[nodiscard]] const Stay* open_stay(Id thread) const;
+
   /// The counts of missed and late pauses, over all runs.
   [[nodiscard]] Run total_of_runs() const;
   /// Innermost first.
   [[nodiscard]] std::vector<Id> frames_of(Id stack) const;
   /// For each stack, whether it has a frame whose id `matches`.
   [[nodiscard]] std::vector<bool> stacks_with(const std::function<bool(Id)>& matches) const;
+  /// The frame's run-time address in one process.
+  [[nodiscard]] std::optional<uint64_t> address_of(const Frame& frame, Id process) const;
   [[nodiscard]] std::string_view function_name(const Frame& frame) const;
   [[nodiscard]] std::string_view source_text(const Frame& frame) const;
   /// Whether its source file has changed since the build, so that the text may be of another line.

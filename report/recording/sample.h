@@ -16,7 +16,8 @@ struct Module {
   std::string path;
   std::string build_id;
   bool has_lines = false;
-  std::string problem;  ///< What is wrong with its debug information, beyond absence.
+  std::string problem;  ///< What is wrong with its debug information, beyond absence, or why it is unread.
+  bool unread = false;  ///< Its file was not to be had, so its frames are bare addresses.
 
   auto operator<=>(const Module&) const = default;
 };
@@ -28,7 +29,15 @@ struct Function {
   auto operator<=>(const Function&) const = default;
 };
 
+/// kUnknown, here and in End, stands for a word that a later release has added to the format.
+enum class FrameKind : uint8_t { kNative, kGenerated, kPython, kKernel, kUnknown };
+inline constexpr std::array<std::string_view, 5> kFrameKindNames = {"native", "generated", "python", "kernel",
+                                                                    "unknown"};
+
 /// One call. An inlined call is a frame of its own, with the address of the function that holds it.
+///
+/// A frame in a module has an offset and no address, so processes share it wherever they have loaded the module.
+/// Recording::address_of puts the two together.
 struct Frame {
   Id function = kNone;
   Id file = kNone;
@@ -36,6 +45,8 @@ struct Frame {
   Id module = kNone;
   std::optional<uint64_t> address;
   std::optional<uint64_t> offset;  ///< The address in the module's file.
+  uint32_t load = 0;               ///< Which of its process's loads of the module it is in.
+  FrameKind kind = FrameKind::kNative;
   bool inlined = false;
   bool guessed = false;
 
@@ -66,10 +77,11 @@ enum class End : uint16_t {
   kStackSwitch,
   kTraced,
   kNoAnswer,
+  kUnknown,
 };
-inline constexpr std::array<std::string_view, 9> kEndNames = {
+inline constexpr std::array<std::string_view, 10> kEndNames = {
     "complete",           "too_deep",     "stack_cut", "no_unwind_info", "unknown_register",
-    "bad_return_address", "stack_switch", "traced",    "no_answer"};
+    "bad_return_address", "stack_switch", "traced",    "no_answer",      "unknown"};
 
 enum class WaitKind {
   kMutex,
@@ -94,6 +106,7 @@ inline constexpr std::array<std::string_view, 17> kWaitNames = {
     "mutex",  "rwlock", "join", "file_lock", "condition", "semaphore", "barrier", "futex", "pipe",
     "socket", "file",   "poll", "child",     "sleep",     "signal",    "syscall", "kernel"};
 
+inline std::string_view name_of(FrameKind kind) { return kFrameKindNames.at(static_cast<size_t>(kind)); }
 inline std::string_view name_of(State state) { return kStateNames.at(static_cast<size_t>(state)); }
 inline std::string_view name_of(End end) { return kEndNames.at(static_cast<size_t>(end)); }
 inline std::string_view name_of(WaitKind kind) { return kWaitNames.at(static_cast<size_t>(kind)); }

@@ -51,6 +51,15 @@ Json arguments_record(const std::vector<Argument>& arguments) {
           {"read_late", column(arguments, &Argument::read_late)}};
 }
 
+Json crash_record(const Crash& crash) {
+  return {{"type", "crash"},
+          {"thread", crash.thread},
+          {"signal", crash.signal},
+          {"number", crash.number},
+          {"address", hex_or_null(crash.address)},
+          {"sender", crash.sender ? Json(*crash.sender) : Json()}};
+}
+
 }  // namespace
 
 Writer::Writer(const Recording& recording) : recording_(recording) {
@@ -59,7 +68,9 @@ Writer::Writer(const Recording& recording) : recording_(recording) {
               {"version", kFormatVersion},
               {"host", run.host},
               {"started", run.started},
-              {"interval_ns", run.interval.count()}});
+              {"interval_ns", run.interval.count()},
+              {"instant", run.is_instant},
+              {"truncated", run.is_truncated}});
 }
 
 void Writer::write_code_tables() {
@@ -69,7 +80,8 @@ void Writer::write_code_tables() {
                 {"path", module.path},
                 {"build_id", module.build_id},
                 {"has_lines", module.has_lines},
-                {"problem", module.problem}});
+                {"problem", module.problem},
+                {"unread", module.unread}});
   }
   for (; written_.files < recording_.files.size(); ++written_.files) {
     put(text_, {{"type", "file"}, {"path", recording_.files[written_.files]}});
@@ -87,6 +99,8 @@ void Writer::write_code_tables() {
                 {"module", reference(frame.module)},
                 {"address", hex_or_null(frame.address)},
                 {"offset", hex_or_null(frame.offset)},
+                {"load", frame.load == 0 ? Json() : Json(frame.load)},
+                {"kind", frame.kind == FrameKind::kNative ? "" : name_of(frame.kind)},
                 {"inlined", frame.inlined},
                 {"guessed", frame.guessed}});
   }
@@ -159,6 +173,15 @@ void Writer::write_pause(const PauseChanges& changes) {
   text_ += "}\n";
 }
 
+void Writer::write_load(const Load& load) {
+  write_tables();
+  put(text_, {{"type", "load"},
+              {"process", load.process},
+              {"module", load.module},
+              {"index", load.index == 0 ? Json() : Json(load.index)},
+              {"bias", hex_or_null(recording_.biases.at(load))}});
+}
+
 void Writer::write_source_line(Id file, uint32_t line) {
   write_code_tables();
   const SourceFile& source = recording_.sources.at(file);
@@ -177,6 +200,7 @@ void Writer::write_thread_name(Id thread) {
 void Writer::write_end() {
   write_tables();
   const Run& run = recording_.runs.back();
+  if (run.crash) put(text_, crash_record(*run.crash));
   put(text_, {{"type", "end"},
               {"ns", run.duration.count()},
               {"missed", run.missed},

@@ -17,6 +17,7 @@ class Writer {
 
   /// Writes the pause, after whatever the tables have gained.
   void write_pause(const PauseChanges& changes);
+  void write_load(const Load& load);
   void write_source_line(Id file, uint32_t line);
   void write_thread_name(Id thread);
   void write_end();

@@ -8,6 +8,7 @@
 
 #include "report/analysis/coverage.h"
 #include "report/text.h"
+#include "report/views/core_text.h"
 #include "report/views/stack_text.h"
 
 namespace pausestack::report {
@@ -49,6 +50,10 @@ void add_stack_caveats(const Coverage& coverage, std::vector<std::string>& list)
 }
 
 void add_symbol_caveats(const Recording& recording, const Coverage& coverage, std::vector<std::string>& list) {
+  for (const Id id : unread_modules(recording)) {
+    const Module& module = recording.modules[id];
+    list.push_back(fmt::format("{}: {}.", printable(module.path), printable(module.problem)));
+  }
   if (!coverage.without_lines.empty()) {
     list.push_back(fmt::format(
         "No line numbers for {}. Build with -g or install its debug package, or use --debug-dir or --debuginfod.",
@@ -90,6 +95,7 @@ std::vector<std::string> caveats(const Profile& profile) {
   for (const std::string& note : recording.notes) {
     if (said.insert(note).second) list.push_back(printable(note));
   }
+  if (profile.is_from_core()) list.emplace_back(kCoreCaveat);
   if (const Run total = recording.total_of_runs(); total.missed + total.late > 0) {
     list.push_back(
         fmt::format("Pauses missed: {}; late: {}; taken: {}.", total.missed, total.late, recording.pauses().size()));

@@ -7,6 +7,7 @@
 
 #include "report/analysis/timeline.h"
 #include "report/views/caveats_view.h"
+#include "report/views/core_text.h"
 #include "report/views/stack_text.h"
 #include "report/views/verdict_view.h"
 #include "report/views/wait_text.h"
@@ -20,10 +21,12 @@ constexpr size_t kMostKernelFrames = 8;
 
 using Bunch = std::vector<Stay>;
 
-// Those that explain a hang come first.
-int rank_of(const Recording& recording, const Stay& stay, const std::set<Id>& deadlocked) {
+// Those that explain a crash or a hang come first.
+int rank_of(const Profile& profile, const Stay& stay, const std::set<Id>& deadlocked) {
+  const Recording& recording = profile.recording();
   const Sample& sample = recording.samples[stay.sample];
   const Wait* wait = recording.wait_of(sample);
+  if (profile.crash() != nullptr && profile.crash()->thread == stay.thread) return -1;
   if (deadlocked.contains(stay.thread)) return 0;
   if (sample.state == State::kRunning || sample.state == State::kUninterruptible) return 1;
   if (wait != nullptr && wait->is_for_lock()) return 2;
@@ -47,7 +50,7 @@ std::vector<Bunch> bunch_threads(const Profile& profile, const Verdict& verdict)
       for (Id& frame : lines) frame = profile.places().key(frame, Grain::kLine);
       path->second = paths.intern(lines);
     }
-    bunches[{rank_of(recording, stay, deadlocked), path->second, sample.state, sample.end, sample.arguments}].push_back(
+    bunches[{rank_of(profile, stay, deadlocked), path->second, sample.state, sample.end, sample.arguments}].push_back(
         stay);
   }
   std::vector<Bunch> ordered;
@@ -72,10 +75,12 @@ void print_title(std::ostream& out, const Recording& recording, const Bunch& bun
     by_activity[activity_text(recording, recording.samples[stay.sample], stay.thread)].push_back(stay);
     names.insert(printable(recording.threads[stay.thread].name));
   }
-  const std::string name = *names.begin() + (names.size() > 1 ? " and others" : "");
-  const std::string who =
-      bunch.size() == 1 ? fmt::format("Thread {} ({})", ids_text(recording, bunch, look), name)
-                        : fmt::format("{} threads ({}): {}", bunch.size(), name, ids_text(recording, bunch, look));
+  const std::string_view others = names.size() > 1 ? " and others" : "";
+  names.erase("");
+  const std::string name = names.empty() ? "" : fmt::format(" ({}{})", *names.begin(), others);
+  const std::string who = bunch.size() == 1
+                              ? fmt::format("Thread {}{}", ids_text(recording, bunch, look), name)
+                              : fmt::format("{} threads{}: {}", bunch.size(), name, ids_text(recording, bunch, look));
   out << '\n';
   if (by_activity.size() == 1)
     return print_wrapped(out, look, fmt::format("{}, {}", who, by_activity.begin()->first), 2);
@@ -95,7 +100,9 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
   const Verdict verdict = judge(profile);
   print_verdict(out, profile, verdict, look);
   const std::vector<Bunch> bunches = bunch_threads(profile, verdict);
-  if (bunches.size() > 3 || !verdict.spins.empty()) {
+  // Nothing stands between a crash and the stack of its thread.
+  const bool has_crashed = has_own_fault(profile);
+  if (!has_crashed && (bunches.size() > 3 || !verdict.spins.empty())) {
     std::vector<Stay> waiting;
     for (const Bunch& bunch : bunches) {
       if (recording.samples[bunch.front().sample].state != State::kRunning)

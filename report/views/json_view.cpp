@@ -36,14 +36,15 @@ Json place_json(const Recording& recording, Id frame_id, Grain grain) {
           {"module", frame.module == kNone ? Json() : Json(recording.modules[frame.module].path)}};
 }
 
-Json frames_json(const Recording& recording, const Sample& sample) {
+Json frames_json(const Recording& recording, const Sample& sample, Id process) {
   Json frames = array_of(recording.frames_of(sample.stack), [&](Id id) {
     const Frame& frame = recording.frames[id];
     Json json = place_json(recording, id, Grain::kLine);
     json.update({{"inlined", frame.inlined},
-                 {"address", hex_or_null(frame.address)},
+                 {"address", hex_or_null(recording.address_of(frame, process))},
                  {"offset", hex_or_null(frame.offset)},
-                 {"guessed", frame.guessed}});
+                 {"guessed", frame.guessed},
+                 {"kind", frame.kind == FrameKind::kUnknown ? Json() : Json(name_of(frame.kind))}});
     return json;
   });
   if (sample.arguments == kNone) return frames;
@@ -70,7 +71,8 @@ Json wait_json(const Wait* wait) {
           {"kernel_stack", wait->kernel_stack.empty() ? Json() : Json(wait->kernel_stack)}};
 }
 
-// Thread lists can be far larger than the recording, so they are streamed, and a sample's text is made only once.
+// Thread lists can be far larger than the recording, so they are streamed, and a sample's text is made once for
+// each process.
 class ThreadPrinter {
  public:
   ThreadPrinter(std::ostream& out, const Recording& recording) : out_(out), recording_(recording) {}
@@ -81,10 +83,10 @@ class ThreadPrinter {
     out_ << R"("threads":[)";
     for (const auto& item : items) {
       const Thread& thread = recording_.threads[item.thread];
-      const std::string head =
-          to_text({{"pid", recording_.process_of(item.thread).pid}, {"tid", thread.tid}, {"name", thread.name}});
+      const std::string head = to_text(
+          {{"pid", recording_.process_of(item.thread).pid}, {"tid", thread.tid}, {"name", text_or_null(thread.name)}});
       out_ << std::exchange(separator, ",") << std::string_view(head).substr(0, head.size() - 1) << ','
-           << tail(item.sample);
+           << tail(item.sample, thread.process);
     }
     out_ << ']';
   }
@@ -101,14 +103,15 @@ class ThreadPrinter {
  private:
   static constexpr size_t kMostCachedBytes = 64 << 20;
 
-  const std::string& tail(Id id) {
+  const std::string& tail(Id id, Id process) {
     if (cached_bytes_ > kMostCachedBytes) tails_.clear();
     if (tails_.empty()) cached_bytes_ = 0;
-    std::string& text = tails_[id];
+    std::string& text = tails_[uint64_t{process} << 32U | id];
     if (!text.empty()) return text;
     const Sample& sample = recording_.samples[id];
     text = to_text({{"state", name_of(sample.state)},
-                    {"frames", frames_json(recording_, sample)},
+                    {"state_inferred", recording_.runs[recording_.processes[process].run].is_instant},
+                    {"frames", frames_json(recording_, sample, process)},
                     {"end", name_of(sample.end)},
                     {"wait", wait_json(recording_.wait_of(sample))}})
                .substr(1);
@@ -118,7 +121,7 @@ class ThreadPrinter {
 
   std::ostream& out_;
   const Recording& recording_;
-  std::unordered_map<Id, std::string> tails_;
+  std::unordered_map<uint64_t, std::string> tails_;  // By process and sample.
   size_t cached_bytes_ = 0;
   const char* pause_separator_ = "";
 };
@@ -204,17 +207,26 @@ Json verdict_json(const Profile& profile) {
   const auto tids = [&](const std::vector<Stay>& stays) {
     return array_of(stays, [&](const Stay& stay) { return tid_of(stay.thread); });
   };
-  return {{"verdict", verdict.kind == Verdict::Kind::kNoSamples ? Json() : Json(name_of(verdict.kind))},
-          {"deadlocks", array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.cycle); })},
-          {"behind_deadlocks",
-           array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.behind); })},
-          {"spinning", array_of(verdict.spins,
-                                [&](const Spin& spin) {
-                                  return Json{{"tids", array_of(spin.threads, tid_of)},
-                                              {"function",
-                                               text_or_null(recording.function_name(recording.frames[spin.anchor]))}};
-                                })},
-          {"notes", caveats(profile)}};
+  Json json = {
+      {"verdict", verdict.kind == Verdict::Kind::kNoSamples ? Json() : Json(name_of(verdict.kind))},
+      {"deadlocks", array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.cycle); })},
+      {"behind_deadlocks",
+       array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.behind); })},
+      {"spinning", array_of(verdict.spins,
+                            [&](const Spin& spin) {
+                              return Json{
+                                  {"tids", array_of(spin.threads, tid_of)},
+                                  {"function", text_or_null(recording.function_name(recording.frames[spin.anchor]))}};
+                            })},
+      {"notes", caveats(profile)}};
+  if (const Crash* crash = profile.crash()) {
+    json["crash"] = {{"signal", crash->signal},
+                     {"number", crash->number},
+                     {"address", hex_or_null(crash->address)},
+                     {"tid", tid_of(crash->thread)},
+                     {"sender", number_or_null(crash->sender.value_or(0))}};
+  }
+  return json;
 }
 
 Json change_json(const Profile& before, const Profile& after, const Change& change, Grain grain) {

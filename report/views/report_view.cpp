@@ -6,7 +6,7 @@
 #include <set>
 #include <sstream>
 
-#include "report/analysis/findings.h"
+#include "report/analysis/cost_table.h"
 #include "report/analysis/processes.h"
 #include "report/views/caveats_view.h"
 #include "report/views/frame_text.h"

@@ -22,12 +22,13 @@ std::string title_of(const Recording& recording, Id pause) {
 void print_sample(std::ostream& out, const Places& places, std::string_view title, Id thread, Id sample,
                   const Look& look) {
   const Recording& recording = places.recording();
+  const std::string name = printable(recording.threads[thread].name);
   out << '\n';
-  print_wrapped(out, look,
-                fmt::format("{}, thread {} ({}), {}", title, recording.threads[thread].tid,
-                            printable(recording.threads[thread].name),
-                            activity_text(recording, recording.samples[sample], thread)),
-                2);
+  print_wrapped(
+      out, look,
+      fmt::format("{}, thread {}{}, {}", title, recording.threads[thread].tid, name.empty() ? "" : " (" + name + ")",
+                  activity_text(recording, recording.samples[sample], thread)),
+      2);
   print_stack(out, places, recording.samples[sample], look);
 }
 

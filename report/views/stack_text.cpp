@@ -6,6 +6,8 @@
 #include <span>
 #include <utility>
 
+#include "report/knowledge/known_functions.h"
+
 namespace pausestack::report {
 namespace {
 
@@ -26,7 +28,7 @@ std::vector<Entry> fold(const Places& places, Id stack, bool all_frames) {
   std::vector<Entry> entries;
   Id entered = kNone;
   for (uint32_t depth = 0; depth < frames.size(); ++depth) {
-    if (all_frames || !places.is_library(frames[depth]) || places.function_name(frames[depth]) == "[signal]") {
+    if (all_frames || !places.is_library(frames[depth]) || places.function_name(frames[depth]) == kSignalFrameName) {
       entries.push_back({frames[depth], depth, std::exchange(entered, kNone)});
     } else {
       entered = frames[depth];
@@ -75,7 +77,8 @@ std::string_view end_text(End end) {
       "a return address is not valid",
       "it goes on in another stack",
       "another tracer has the thread",
-      "the thread did not stop or answer in time"};
+      "the thread did not stop or answer in time",
+      "a later pausestack can say why"};
   return kTexts.at(static_cast<size_t>(end));
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "report/analysis/cost_table.h"
 #include "report/analysis/coverage.h"
-#include "report/analysis/findings.h"
 #include "report/analysis/holders.h"
 #include "report/analysis/library_work.h"
 #include "report/views/frame_text.h"
@@ -77,16 +77,16 @@ std::string gain_text(const Share& share) {
 }
 
 // A line that is on almost every sample only calls the rest; removing it is removing the program.
-void print_gains(std::ostream& out, const Places& places, const Group& group, std::span<const Finding> rows,
+void print_gains(std::ostream& out, const Places& places, const Group& group, std::span<const CostRow> rows,
                  Grain grain, const Look& look) {
   std::vector<std::string> gains;
-  for (const Finding& finding : rows) {
-    const Share share = group.share(finding.row.cost.weight);
-    const bool only_calls = share.fraction > 0.95 && finding.row.self < finding.row.cost.weight / 2;
+  for (const CostRow& entry : rows) {
+    const Share share = group.share(entry.row.cost.weight);
+    const bool only_calls = share.fraction > 0.95 && entry.row.self < entry.row.cost.weight / 2;
     if (gains.size() == kMostGains || share.fraction < kLeastGainShare || only_calls ||
-        places.is_library(finding.row.frame))
+        places.is_library(entry.row.frame))
       continue;
-    gains.push_back(fmt::format("{} {}", clip(place_text(places, finding.row.frame, grain), 40), gain_text(share)));
+    gains.push_back(fmt::format("{} {}", clip(place_text(places, entry.row.frame, grain), 40), gain_text(share)));
   }
   if (!gains.empty())
     print_wrapped(out, look, fmt::format("  Speed-up at most, if removed: {}", fmt::join(gains, "; ")), 4);
@@ -134,22 +134,22 @@ std::string share_columns(const Group& group, const Cost& cost) {
 void print_table(std::ostream& out, const Profile& profile, const Group& group, Grain grain, size_t most_rows,
                  const Look& look) {
   const Places& places = profile.places();
-  const Findings findings = find_costs(profile, group, grain, look.all_frames);
+  const CostTable costs = find_costs(profile, group, grain, look.all_frames);
   const std::map<Id, std::vector<HolderPlace>> holders = find_holders(profile, group, grain);
-  const std::span<const Finding> rows = std::span(findings.rows).first(std::min(findings.rows.size(), most_rows));
+  const std::span<const CostRow> rows = std::span(costs.rows).first(std::min(costs.rows.size(), most_rows));
 
   print_group_title(out, profile, group, look);
-  if (!findings.trunk.empty()) {
+  if (!costs.trunk.empty()) {
     const bool is_choice = profile.filter().chooses_samples();
-    const std::string label = findings.trunk_share < 1
-                                  ? fmt::format("  On {:.0f}% or more{}: ", std::floor(100 * findings.trunk_share),
+    const std::string label = costs.trunk_share < 1
+                                  ? fmt::format("  On {:.0f}% or more{}: ", std::floor(100 * costs.trunk_share),
                                                 is_choice ? " of matches" : "")
                               : is_choice ? "  On every match: "
                                           : "  On every sample: ";
-    print(out, "{}{}\n", label, chain_text(places, findings.trunk, " > ", look.width - label.size()));
+    print(out, "{}{}\n", label, chain_text(places, costs.trunk, " > ", look.width - label.size()));
   }
-  if (findings.idle_go_weight > 0) {
-    print(out, "  Idle in Go's runtime, and not listed: {}\n", percent(group.share(findings.idle_go_weight).fraction));
+  if (costs.idle_go_weight > 0) {
+    print(out, "  Idle in Go's runtime, and not listed: {}\n", percent(group.share(costs.idle_go_weight).fraction));
   }
   if (rows.empty()) return;
   print(out, "{}\n", look.faint(share_headings(group)));
@@ -159,29 +159,29 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   const auto add_remark = [&](const std::string& text) {
     table.add_text(margin.substr(0, look.width - std::min(text.size(), look.width - 4)), text);
   };
-  for (const Finding& finding : rows) {
-    table.add(share_columns(group, finding.row.cost), finding.row.frame);
-    if (!finding.line_mates.empty()) add_remark("the line also has " + names_text(places, finding.line_mates));
-    if (!finding.callers.empty()) {
-      add_remark("from " + chain_text(places, finding.callers, " < ", look.width - 15));
+  for (const CostRow& entry : rows) {
+    table.add(share_columns(group, entry.row.cost), entry.row.frame);
+    if (!entry.line_mates.empty()) add_remark("the line also has " + names_text(places, entry.line_mates));
+    if (!entry.callers.empty()) {
+      add_remark("from " + chain_text(places, entry.callers, " < ", look.width - 15));
     }
-    const auto found = holders.find(finding.row.key);
-    if (found != holders.end() && explains_waiting(found->second, finding.row.cost))
+    const auto found = holders.find(entry.row.key);
+    if (found != holders.end() && explains_waiting(found->second, entry.row.cost))
       add_remark(holders_text(places, found->second));
   }
   table.print(out);
-  if (rows.size() < findings.rows.size()) {
+  if (rows.size() < costs.rows.size()) {
     print(out, "{}\n",
           look.faint(fmt::format("  {} at {} or less; `pausestack report --top N` shows more",
-                                 count_of(findings.rows.size() - rows.size(), "more row"),
-                                 percent(group.share(findings.rows[rows.size()].row.cost.weight).fraction))));
+                                 count_of(costs.rows.size() - rows.size(), "more row"),
+                                 percent(group.share(costs.rows[rows.size()].row.cost.weight).fraction))));
   }
-  const auto is_unnamed = [&](const Finding& finding) {
-    return profile.recording().frames[finding.row.frame].is_unnamed_generated_code();
+  const auto is_unnamed = [&](const CostRow& entry) {
+    return profile.recording().frames[entry.row.frame].is_unnamed_generated_code();
   };
   if (std::ranges::any_of(rows, is_unnamed) && measure_coverage(profile).has_unnamed_generated_code)
     out << "  Bare addresses are generated code. A note at the end says how to get its names.\n";
-  if (share_bounds_gain(profile, group)) print_gains(out, places, group, rows, grain, look);
+  if (share_bounds_gain(profile, group) && !profile.is_from_core()) print_gains(out, places, group, rows, grain, look);
   if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "report/views/core_text.h"
 #include "report/views/frame_text.h"
 #include "report/views/wait_text.h"
 
@@ -120,7 +121,7 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
   const std::string who = spin.threads.size() == 1
                               ? fmt::format("thread {}", profile.recording().threads[spin.threads[0]].tid)
                               : count_of(spin.threads.size(), "thread");
-  print(out, "\n{} {} kept running, and no look in {} found {} outside {}:\n", look.alarm("SPINNING"), who,
+  print(out, "\n{} {} kept running, and no sample in {} found {} outside {}:\n", look.alarm("SPINNING"), who,
         duration_text(profile.duration()), spin.threads.size() == 1 ? "it" : "them",
         spin.lines.size() == 1 ? "this" : "these lines");
   FrameTable table(profile.places(), look);
@@ -132,6 +133,7 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
 
 std::string headline(const Profile& profile, const Verdict& verdict) {
   if (verdict.kind == Verdict::Kind::kNoSamples) return "No samples: the recording ended before its first pause.";
+  if (profile.is_from_core()) return fmt::format("{}: {}", subject_of(profile), core_headline(profile, verdict));
   const std::string start = fmt::format("{}: {}.", subject_of(profile), name_of(verdict.kind));
   const std::string time = duration_text(profile.duration());
   if (verdict.moved == 0) {
@@ -149,6 +151,7 @@ std::string headline(const Profile& profile, const Verdict& verdict) {
 
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
   print(out, "{}\n", look.strong(headline(profile, verdict)));
+  if (profile.is_from_core()) print_core_details(out, profile, verdict, look);
   if (verdict.unexplained_waiters > 1) {
     print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
           verdict.unexplained_waiters);
@@ -156,7 +159,8 @@ void print_verdict(std::ostream& out, const Profile& profile, const Verdict& ver
     print(out, "It may be deadlocked: threads wait on {} semaphores, such as Python's locks, which have no holder.\n",
           verdict.semaphores);
   }
-  if (verdict.waits_for_outsiders) out << "It waits for another process, which --follow samples too.\n";
+  if (verdict.waits_for_outsiders && !profile.is_from_core())
+    out << "It waits for another process, which --follow samples too.\n";
   const size_t shown = look.all_frames ? verdict.deadlocks.size() : std::min(verdict.deadlocks.size(), kMostDeadlocks);
   for (const Deadlock& deadlock : std::span(verdict.deadlocks).first(shown))
     print_deadlock(out, profile, deadlock, look);

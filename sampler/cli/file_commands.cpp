@@ -13,6 +13,7 @@
 #include "report/views/annotate_view.h"
 #include "report/views/diff_view.h"
 #include "report/views/drill_view.h"
+#include "report/views/dump_view.h"
 #include "report/views/json_view.h"
 #include "report/views/report_view.h"
 #include "report/views/sample_view.h"
@@ -29,7 +30,7 @@ report::Recording load(const std::vector<std::string>& files, const Options& opt
     if (const std::optional<std::string> warning = report::read_recording(file, recording))
       tell("warning: " + *warning);
   }
-  report::add_missing_source_lines(recording, options.session.source_map);
+  report::add_missing_source_lines(recording, options.session.recorder.source_map);
   return recording;
 }
 
@@ -86,6 +87,18 @@ void export_profile(const report::Profile& profile, report::RecordingSources& so
 
 }  // namespace
 
+void show_dump(const report::Recording& recording, const Options& options) {
+  const report::Profile profile(recording);
+  options.json ? report::print_dump_json(std::cout, profile)
+               : report::print_dump(std::cout, profile, stdout_look(options.all_frames));
+  std::cout.flush();
+}
+
+void tell_of_saving(const sampler::RecordingFile& file) {
+  tell(file.problem().value_or(fmt::format("saved {0}; `pausestack report{1}` and `pausestack samples{1}` show more",
+                                           file.path(), file.is_default() ? "" : " " + file.path())));
+}
+
 void show_report(const report::Profile& profile, const Options& options) {
   const report::Look look = stdout_look(options.all_frames);
   if (options.json)
@@ -102,7 +115,7 @@ void run_file_command(const Options& options) {
       options.files.empty() ? std::vector<std::string>{sampler::kDefaultRecording} : options.files;
   const report::Recording recording = load(files, options);
   const report::Profile profile(recording, options.filter);
-  report::RecordingSources sources(recording, options.session.source_map);
+  report::RecordingSources sources(recording, options.session.recorder.source_map);
   if (options.command == Command::kSamples) return show_samples(profile, options);
   if (options.command == Command::kExport) return export_profile(profile, sources, files, options);
   if (options.command == Command::kAnnotate)

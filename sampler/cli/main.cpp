@@ -21,8 +21,11 @@ void fill_closed_streams() {
 
 int run(const std::vector<std::string>& arguments) {
   const std::optional<Options> options = parse_options(arguments);
+  const std::optional<std::string> core = options ? core_file_of(*options) : std::nullopt;
   int status = 0;
-  if (options && options->is_live()) {
+  if (options && core) {
+    status = run_core_dump(*core, *options);
+  } else if (options && options->is_live()) {
     status = run_live_command(*options);
   } else if (options) {
     run_file_command(*options);

@@ -18,6 +18,7 @@ using Text = const std::string&;
 constexpr const char* kIntroduction = R"(Examples:
   pausestack 1234               why is process 1234 slow or hung? Samples it for 3 s
   pausestack dump nginx         every thread's stack now, what it waits for, and deadlocks
+  pausestack dump core.1234     the same from a core file
   pausestack -- make -j8        run a command and sample all that it starts
   pausestack -n 10 -i 2s 1234   ten pauses, about two seconds apart
   pausestack report --around parse_config
@@ -32,6 +33,7 @@ class Flags {
   Flags(CLI::App& app, Options& options) : app_(app), options_(options) {}
 
   Flags& target();
+  Flags& core();
   Flags& schedule();
   Flags& filters();
   Flags& sources();
@@ -99,24 +101,34 @@ Flags& Flags::target() {
       "--children", [&o] { o.children = true; }, "Take in descendants too (the default for a launch)");
   app_.add_flag_callback(
       "--no-children", [&o] { o.children = false; }, "Sample the launched command alone");
-  flag("--follow", "Also sample the processes that the target waits for", s.plan.follows);
-  flag("--args", "Save and show each frame's arguments, which may be secrets", s.capture.with_arguments);
-  value("--delay", "TIME", "Wait before the first pause", [&s](Text text) { s.plan.delay = parse_duration(text, 0s); });
+  flag("--follow", "Also sample the processes that the target waits for", s.live.plan.follows);
+  flag("--args", "Save and show each frame's arguments, which may be secrets", s.live.capture.with_arguments);
+  value("--delay", "TIME", "Wait before the first pause",
+        [&s](Text text) { s.live.plan.delay = parse_duration(text, 0s); });
   choice("--stop", {"running", "all", "none"}, "Which threads a pause stops (running)",
-         [&s](size_t index) { s.capture.stop = static_cast<sampler::StopMode>(index); });
+         [&s](size_t index) { s.live.stop = static_cast<sampler::StopMode>(index); });
   choice("--unwinder", {"libdw", "libunwind"}, "What walks stopped threads (libdw)",
-         [&s](size_t index) { s.capture.use_libunwind = index == 1; });
+         [&s](size_t index) { s.live.capture.use_libunwind = index == 1; });
   value("--debug-dir", "DIR", "Also look for debug files here",
-        [&s](Text text) { s.debug.directories.push_back(existing_directory(text)); });
-  flag("--debuginfod", "Download debug files from the servers in DEBUGINFOD_URLS", s.debug.use_debuginfod);
+        [&s](Text text) { s.recorder.debug.directories.push_back(existing_directory(text)); });
+  flag("--debuginfod", "Download debug files from the servers in DEBUGINFOD_URLS", s.recorder.debug.use_debuginfod);
   value("--debuginfod-timeout", "TIME", "Give up a download after this long (30s)", [&s](Text text) {
-    s.debug.debuginfod_timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text, 1ms));
+    s.recorder.debug.debuginfod_timeout = std::chrono::ceil<std::chrono::milliseconds>(parse_duration(text, 1ms));
   });
   return sources().all_frames();
 }
 
+Flags& Flags::core() {
+  Options& o = options_;
+  value("--core", "FILE", "Read a core file, plain or compressed; - is standard input",
+        [&o](Text text) { o.core = text; });
+  value("--exe", "FILE", "The core file's program, if it has moved", [&o](Text text) { o.executable = text; });
+  return value("--sysroot", "DIR", "Find the core file's binaries under DIR",
+               [&o](Text text) { o.sysroot = existing_directory(text); });
+}
+
 Flags& Flags::schedule() {
-  sampler::Plan& plan = options_.session.plan;
+  sampler::Plan& plan = options_.session.live.plan;
   value("-n,--pauses", "N", "End after N pauses", [&plan](Text text) { plan.pauses = parse_count(text, 1); });
   value("-d,--duration", "TIME", "End after this long, such as 10s",
         [&plan](Text text) { plan.duration = parse_duration(text, 1us); });
@@ -143,7 +155,7 @@ Flags& Flags::filters() {
 Flags& Flags::sources() {
   return value("--source-map", "OLD=NEW", "Find sources built in OLD under NEW", [&o = options_](Text text) {
     const auto [from, to] = parse_mapping(text);
-    o.session.source_map.emplace_back(from, existing_directory(to));
+    o.session.recorder.source_map.emplace_back(from, existing_directory(to));
   });
 }
 
@@ -175,7 +187,11 @@ void define_commands(CLI::App& app, Options& o) {
       .target()
       .table()
       .json();
-  command("dump", Command::kDump, "Show every thread now, what it waits for, and deadlocks").target().json();
+  command("dump", Command::kDump, "Show every thread now, what it waits for, and deadlocks")
+      .target()
+      .core()
+      .output("Also save it as a recording; %h is the host and %p the pid")
+      .json();
   command("samples", Command::kSamples, "Show samples from a recording")
       .files(recordings)
       .value("-n,--count", "N", "How many to pick at random (10)", [&o](Text text) { o.count = parse_count(text, 1); })
@@ -220,9 +236,11 @@ void check(const Options& o) {
   const auto require = [](bool holds, const char* message) {
     if (!holds) throw std::invalid_argument(message);
   };
-  require(!o.is_live() || !o.target.empty() || !o.launch.empty(),
+  require(!o.is_live() || !o.target.empty() || !o.launch.empty() || o.core,
           "no target. Give a pid, a process name, or -- COMMAND");
   require(o.target.empty() || o.launch.empty(), "two targets. Give a pid or a name, or else -- COMMAND");
+  require(!o.core || (o.target.empty() && o.launch.empty()),
+          "two targets. With --core, name the program with --exe, or not at all");
   require(o.command != Command::kDiff || o.files.size() == 2,
           "diff needs two recordings: pausestack diff BEFORE AFTER");
   require(o.command != Command::kExport || !o.format.empty(),
@@ -233,10 +251,10 @@ void check(const Options& o) {
           "--print shows text, so it cannot go with --json. Use `samples --all --json` afterwards");
   require(!o.tree || o.around.empty(), "--tree and --around are two views. Choose one");
   require(!o.filter.from || !o.filter.to || *o.filter.from <= *o.filter.to, "--from is later than --to");
-  require(!o.session.capture.use_libunwind || o.session.capture.stop != sampler::StopMode::kNone,
+  require(!o.session.live.capture.use_libunwind || o.session.live.stop != sampler::StopMode::kNone,
           "--unwinder libunwind walks stopped threads, so it cannot go with --stop none");
   const char* const servers = std::getenv("DEBUGINFOD_URLS");
-  require(!o.session.debug.use_debuginfod || (servers != nullptr && *servers != '\0'),
+  require(!o.session.recorder.debug.use_debuginfod || (servers != nullptr && *servers != '\0'),
           "--debuginfod needs a server. Set DEBUGINFOD_URLS to its address");
 }
 
@@ -295,6 +313,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     options.launch.clear();
   }
   check(options);
+  options.session.recorder.with_arguments = options.session.live.capture.with_arguments;
   return options;
 }
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "report/analysis/profile.h"
-#include "sampler/session.h"
+#include "sampler/cli/session.h"
 
 namespace pausestack::cli {
 
@@ -17,6 +17,7 @@ struct Options {
 
   std::string target;
   std::vector<std::string> launch;  ///< What follows "--".
+  std::optional<std::string> core, executable, sysroot;
   std::optional<bool> children;
   sampler::SessionOptions session;
   bool print = false;

@@ -33,11 +33,11 @@ void tell(std::string_view text) {
 }
 
 bool ProgressLine::refresh() {
-  const sampler::Duration elapsed = loop_.elapsed().value_or(sampler::Duration());
+  const sampler::Duration elapsed = source_.elapsed().value_or(sampler::Duration());
   pollfd room{STDERR_FILENO, POLLOUT, 0};
   if (elapsed < std::chrono::milliseconds(500) || tcgetpgrp(STDERR_FILENO) != getpgrp() || poll(&room, 1, 0) <= 0)
     return true;
-  std::cerr << fmt::format("\r{}{} pauses in {}{}; Ctrl-C reports now\x1b[K", loop_.pauses(),
+  std::cerr << fmt::format("\r{}{} pauses in {}{}; Ctrl-C reports now\x1b[K", source_.pauses(),
                            plan_.pauses ? fmt::format(" of {}", *plan_.pauses) : "", report::duration_text(elapsed),
                            plan_.duration ? " of " + report::duration_text(*plan_.duration) : "");
   is_shown_ = true;

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "report/views/look.h"
-#include "sampler/session.h"
+#include "sampler/cli/session.h"
 
 namespace pausestack::cli {
 
@@ -16,7 +16,7 @@ void tell(std::string_view text);
 /// A line on stderr, if that is our terminal, that shows how far a long run has come.
 class ProgressLine final : public sampler::SessionView {
  public:
-  ProgressLine(const sampler::CaptureLoop& loop, const sampler::Plan& plan) : loop_(loop), plan_(plan) {}
+  ProgressLine(const sampler::LiveSource& source, const sampler::Plan& plan) : source_(source), plan_(plan) {}
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() override { erase(); }
@@ -27,7 +27,7 @@ class ProgressLine final : public sampler::SessionView {
  private:
   void erase();
 
-  const sampler::CaptureLoop& loop_;
+  const sampler::LiveSource& source_;
   sampler::Plan plan_;
   bool is_shown_ = false;
 };

@@ -50,7 +50,7 @@ class TopScreen final : public sampler::SessionView {
 
   bool refresh() override {
     for (int key = getch(); key != ERR; key = getch()) press(key);
-    if (is_stale_ || ration_.allows()) ration_.spend([this] { draw(); });
+    if (is_stale_ || rate_limit_.allows()) rate_limit_.run([this] { draw(); });
     // A terminal that has been closed reads as ready for ever.
     return !has_quit_ && isatty(STDIN_FILENO) != 0;
   }
@@ -115,7 +115,7 @@ class TopScreen final : public sampler::SessionView {
   report::LiveView view_;
   std::optional<std::string> path_;
   report::LiveView::Page page_{{"Reading symbols."}};
-  sampler::Ration ration_{std::chrono::milliseconds(400)};
+  sampler::RateLimit rate_limit_{std::chrono::milliseconds(400)};
   std::string message_;
   bool is_stale_ = true;
   bool has_quit_ = false;

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "sampler/os/clock.h"
+#include "sampler/model/clock.h"
 
 // The values of flags, as people type them: spaces around them and letter case do not matter. Each function throws
 // std::invalid_argument with the cause and an example.

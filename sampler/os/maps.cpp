@@ -29,9 +29,4 @@ std::vector<Mapping> parse_maps(std::string_view text) {
   return mappings;
 }
 
-const Mapping* mapping_from(const std::vector<Mapping>& mappings, uint64_t address) {
-  const auto found = std::ranges::upper_bound(mappings, address, {}, &Mapping::end);
-  return found == mappings.end() ? nullptr : &*found;
-}
-
 }  // namespace pausestack::sampler

@@ -1,30 +1,12 @@
 #pragma once
 
-#include <compare>
-#include <cstdint>
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include "sampler/model/mapping.h"
 
 namespace pausestack::sampler {
 
-/// A line of /proc/PID/maps.
-struct Mapping {
-  uint64_t start = 0, end = 0, offset = 0;
-  uint64_t device = 0, inode = 0;
-  bool readable = false, writable = false, executable = false;
-  std::string path;  ///< Without " (deleted)".
-
-  bool operator==(const Mapping&) const = default;
-  [[nodiscard]] bool is_same_file(const Mapping& other) const {
-    return inode != 0 && inode == other.inode && device == other.device;
-  }
-};
-
-/// In address order, and without the overlaps that a change during the read can leave.
+/// /proc/PID/maps in address order, and without the overlaps that a change during the read can leave.
 std::vector<Mapping> parse_maps(std::string_view text);
-
-/// The mapping that covers `address` or, failing that, the next above it. Null if there is none.
-const Mapping* mapping_from(const std::vector<Mapping>& mappings, uint64_t address);
 
 }  // namespace pausestack::sampler

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <optional>
 
-#include "sampler/os/clock.h"
+#include "sampler/model/clock.h"
 #include "sampler/os/proc_file.h"
 
 namespace pausestack::sampler {

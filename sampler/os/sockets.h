@@ -8,14 +8,10 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "sampler/model/host_view.h"
 #include "sampler/os/proc_file.h"
 
 namespace pausestack::sampler {
-
-struct Socket {
-  std::string text;   ///< "tcp 127.0.0.1:5432 -> 127.0.0.1:40112", "unix /run/app.sock".
-  uint64_t peer = 0;  ///< The inode of the other end, if that is on this machine.
-};
 
 using Sockets = std::unordered_map<uint64_t, Socket>;
 

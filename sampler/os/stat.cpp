@@ -29,7 +29,9 @@ std::optional<Stat> parse_stat(std::string_view text) {
   fields.skip(1);
   stat.start_ticks = fields.number<int64_t>();
   fields.skip(3);
-  for (uint64_t& address : stat.image) address = fields.number();
+  stat.image.code_start = fields.number();
+  stat.image.code_end = fields.number();
+  stat.image.stack_start = fields.number();
   fields.skip(9);
   stat.exit_signal = fields.number<int>();
   stat.cpu = fields.number<int>();

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,13 +18,20 @@ struct Stat {
   uint64_t page_faults = 0;
   int threads = 0;
   int64_t start_ticks = 0;  ///< Since boot.
-  /// The bounds of the program's code and the start of its stack. An exec changes them; they are 0 in the middle of
-  /// one, and after exit.
-  std::array<uint64_t, 3> image{};
+  /// An exec changes these.
+  struct Image {
+    uint64_t code_start = 0, code_end = 0, stack_start = 0;
+    bool operator==(const Image&) const = default;
+  };
+  Image image;
   int exit_signal = -1;  ///< For its parent.
   int cpu = -1;          ///< Where it last ran.
 
   [[nodiscard]] bool has_exited() const { return state == 'Z' || state == 'X'; }
+  /// It has none in the middle of an exec, or of its exit.
+  [[nodiscard]] bool has_program() const { return image.code_start != 0; }
+  /// To those who may not read a process, its code starts at address 1.
+  [[nodiscard]] bool is_hidden() const { return image.code_start == 1; }
 };
 
 /// Whether the thread has exited, or is so far gone that it has no stat.

@@ -1,11 +1,19 @@
 #include "sampler/record/frame_namer.h"
 
+#include "report/knowledge/known_functions.h"
+
 namespace pausestack::sampler {
 
 using report::Id;
 
-Id FrameNamer::module_id(unwind::Module& module) {
+Id FrameNamer::module_id(const unwind::CodeRegion& region) {
   constexpr size_t kLongestProblem = 5000;  // It can quote a path from the binary.
+  if (!region.module) {
+    const std::string problem = region.problem.empty() ? "it could not be read" : region.problem;
+    return recording_.modules.intern(
+        {.path = region.path, .problem = problem.substr(0, kLongestProblem), .unread = true});
+  }
+  unwind::Module& module = *region.module;
   const auto [entry, is_new] = modules_.try_emplace(&module);
   if (is_new) {
     entry->second =
@@ -15,31 +23,48 @@ Id FrameNamer::module_id(unwind::Module& module) {
   return entry->second;
 }
 
-std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
-                                 const Program& program) {
+uint32_t FrameNamer::load_index(Id process, const unwind::CodeRegion& region) {
+  const Id module = module_id(region);
+  std::map<uint64_t, uint32_t>& indexes = loads_[{process, module}];
+  const auto [entry, is_new] = indexes.try_emplace(region.bias, static_cast<uint32_t>(indexes.size()));
+  if (is_new) {
+    const report::Load load{process, module, entry->second};
+    recording_.biases[load] = region.bias;
+    writer_.write_load(load);
+  }
+  return entry->second;
+}
+
+const std::vector<report::Frame>& FrameNamer::symbolize(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
+                                                        const Program& program) {
   unwind::Module& module = *region.module;
   const uint64_t address = raw.point.lookup_address() - region.bias;
   const auto [entry, is_new] = symbols_.try_emplace({&module, address});
-  if (is_new) {
-    const std::vector<unwind::SourceFrame> calls = raw.is_signal_frame
-                                                       ? std::vector<unwind::SourceFrame>{{.function = "[signal]"}}
-                                                       : symbolizer_.symbolize(module, address);
-    for (const unwind::SourceFrame& call : calls) {
-      const Source* source = call.file.empty() ? nullptr : &source_of(call.file, module, program);
-      entry->second.push_back({.function = call.function.empty()
-                                               ? report::kNone
-                                               : recording_.functions.intern({call.function, call.function_line}),
-                               .file = source == nullptr ? report::kNone : source->file,
-                               .line = source == nullptr ? 0 : call.line,
-                               .module = module_id(module),
-                               .inlined = call.inlined});
-      if (source != nullptr) save_source_line(*source, call.line, module);
+  if (!is_new) return entry->second;
+  const std::vector<unwind::SourceFrame> calls =
+      raw.is_signal_frame ? std::vector<unwind::SourceFrame>{{.function = std::string(report::kSignalFrameName)}}
+                          : symbolizer_.symbolize(module, address);
+  for (const unwind::SourceFrame& call : calls) {
+    report::Frame frame{.module = module_id(region), .inlined = call.inlined};
+    if (!call.function.empty()) frame.function = recording_.functions.intern({call.function, call.function_line});
+    if (!call.file.empty()) {
+      const Source& source = source_of(call.file, module, program);
+      frame.file = source.file;
+      frame.line = call.line;
+      save_source_line(source, call.line, module);
     }
+    entry->second.push_back(frame);
   }
+  return entry->second;
+}
+
+std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::CodeRegion& region, const Program& program,
+                                 Id process) {
+  const uint32_t load = load_index(process, region);
   std::vector<Id> ids;
-  for (report::Frame frame : entry->second) {
-    frame.address = raw.point.pc;
+  for (report::Frame frame : symbolize(raw, region, program)) {
     frame.offset = raw.point.pc - region.bias;
+    frame.load = load;
     frame.guessed = raw.guessed;
     ids.push_back(recording_.frames.intern(frame));
   }
@@ -48,31 +73,34 @@ std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::Code
 
 Id FrameNamer::name_outside_modules(const unwind::RawFrame& raw, const unwind::CodeRegion* region,
                                     std::string_view function) {
-  const bool is_in_file = region != nullptr && !region->path.empty();
-  return recording_.frames.intern(
-      {.function = function.empty() ? report::kNone : recording_.functions.intern({std::string(function)}),
-       .module = is_in_file ? recording_.modules.intern({.path = region->path, .problem = "it could not be read"})
-                            : report::kNone,
-       .address = raw.point.pc,
-       .guessed = raw.guessed});
+  report::Frame frame{.address = raw.point.pc, .guessed = raw.guessed};
+  if (!function.empty()) frame.function = recording_.functions.intern({std::string(function)});
+  if (region != nullptr && region->path.empty()) frame.kind = report::FrameKind::kGenerated;
+  if (region != nullptr && !region->path.empty()) frame.module = module_id(*region);
+  return recording_.frames.intern(frame);
 }
 
 // One path can name different files in two containers. All but the first go by the path that leads to them from here.
-const FrameNamer::Source& FrameNamer::source_of(const std::string& path, const unwind::Module& module,
-                                                const Program& program) {
+const FrameNamer::Source& FrameNamer::add_source(const std::string& path, const Program& program) {
   const bool is_confined = program.root != nullptr;
-  const Source*& source = sources_[{path, program.uid, is_confined ? &module : nullptr}];
-  if (source != nullptr) return *source;
   std::optional<report::SourceText> text = report::read_source(
       path, source_map_, {program.uid, program.gid, is_confined, is_confined ? program.root->get() : -1});
   bool is_path_taken = false;
   for (auto [version, end] = versions_.equal_range(path); version != end; ++version) {
     const std::optional<report::SourceText>& known = version->second.text;
-    if (known && text ? known->lines == text->lines : !known && !text) return *(source = &version->second);
+    const bool is_same = known && text ? known->lines == text->lines : !known && !text;
+    if (is_same) return version->second;
     is_path_taken |= known && text;
   }
-  const Id file = recording_.files.intern(is_path_taken ? proc_path(program.pid, "root") + path : path);
-  return *(source = &versions_.emplace(path, Source{file, std::move(text)})->second);
+  const Id file = recording_.files.intern(is_path_taken ? program.root_path + path : path);
+  return versions_.emplace(path, Source{file, std::move(text)})->second;
+}
+
+const FrameNamer::Source& FrameNamer::source_of(const std::string& path, const unwind::Module& module,
+                                                const Program& program) {
+  const Source*& source = sources_[{path, program.uid, program.root ? &module : nullptr}];
+  if (source == nullptr) source = &add_source(path, program);
+  return *source;
 }
 
 void FrameNamer::save_source_line(const Source& source, uint32_t line, const unwind::Module& module) {

@@ -6,7 +6,7 @@
 
 #include "report/recording/writer.h"
 #include "report/source/source_reader.h"
-#include "sampler/target/program.h"
+#include "sampler/model/process_view.h"
 #include "unwind/symbols/symbolizer.h"
 
 namespace pausestack::sampler {
@@ -18,12 +18,14 @@ class FrameNamer {
              report::SourceMap source_map)
       : recording_(recording), writer_(writer), symbolizer_(symbolizer), source_map_(std::move(source_map)) {}
 
-  /// The frames of a raw frame in a module, innermost first.
-  std::vector<report::Id> name(const unwind::RawFrame& raw, const unwind::CodeRegion& region, const Program& program);
+  /// The frames of a raw frame in a module, innermost first. `process` is the recording's id for `program`.
+  std::vector<report::Id> name(const unwind::RawFrame& raw, const unwind::CodeRegion& region, const Program& program,
+                               report::Id process);
   /// The frame of a raw frame anywhere else. `region` may be null.
   report::Id name_outside_modules(const unwind::RawFrame& raw, const unwind::CodeRegion* region,
                                   std::string_view function);
-  report::Id module_id(unwind::Module& module);
+  /// The module of a region that has a path, whether or not its file could be read.
+  report::Id module_id(const unwind::CodeRegion& region);
 
  private:
   struct Source {
@@ -31,6 +33,10 @@ class FrameNamer {
     std::optional<report::SourceText> text;
   };
 
+  const std::vector<report::Frame>& symbolize(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
+                                              const Program& program);
+  uint32_t load_index(report::Id process, const unwind::CodeRegion& region);
+  const Source& add_source(const std::string& path, const Program& program);
   const Source& source_of(const std::string& path, const unwind::Module& module, const Program& program);
   void save_source_line(const Source& source, uint32_t line, const unwind::Module& module);
 
@@ -40,6 +46,8 @@ class FrameNamer {
   report::SourceMap source_map_;
   std::map<std::pair<const unwind::Module*, uint64_t>, std::vector<report::Frame>> symbols_;
   std::unordered_map<const unwind::Module*, report::Id> modules_;
+  std::map<std::pair<report::Id, report::Id>, std::map<uint64_t, uint32_t>>
+      loads_;                                    // By process and module, then bias.
   std::multimap<std::string, Source> versions_;  // By path.
   std::map<std::tuple<std::string, uid_t, const unwind::Module*>, const Source*> sources_;
 };

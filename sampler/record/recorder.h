@@ -1,40 +1,37 @@
 #pragma once
 
-#include <functional>
 #include <map>
+#include <optional>
 #include <unordered_map>
 
-#include "sampler/capture/snapshot.h"
-#include "sampler/record/frame_namer.h"
-#include "sampler/record/jit_names.h"
-#include "sampler/waits/wait_resolver.h"
-#include "unwind/walk/stack_walker.h"
+#include "sampler/model/sample_source.h"
+#include "sampler/record/stack_recorder.h"
+#include "sampler/resolve/wait_resolver.h"
 
 namespace pausestack::sampler {
 
 struct RecorderOptions {
   bool with_arguments = false;
+  unwind::DebugSearch debug;
   report::SourceMap source_map;
   bool is_in_a_hurry = false;  ///< Load modules side by side, though that may take the target's processor.
 };
 
-/// Walks and names what a pause has copied. The one place where the unwinder's types become the recording's.
+/// Turns snapshots into a recording, whatever their source.
 class Recorder {
  public:
-  Recorder(report::Recording& recording, report::Writer& writer, const RecorderOptions& options);
+  Recorder(report::Recording& recording, report::Writer& writer, HostView& host, const RecorderOptions& options);
 
-  /// Adds to the recording's tables all that the pause needs, and returns the pause itself.
-  report::PauseChanges record(PauseCapture& capture);
+  /// Adds to the recording's tables all that the snapshot needs. If that completes a pause, writes and returns it.
+  std::optional<report::PauseChanges> record(Snapshot& snapshot);
+  /// Writes the end of the run.
+  void finish(const SourceSummary& summary);
 
  private:
   struct KnownProgram {
-    std::shared_ptr<const Program> program;
-    report::Id id = report::kNone;
+    report::Id id;
+    StackRecorder stacks;  // It keeps the program alive.
     size_t threads = 0;
-    std::shared_ptr<const unwind::AddressSpace> space;
-    std::unique_ptr<unwind::StackWalker> walker;
-    std::unordered_map<uint64_t, std::vector<report::Id>> frames;  // In `space`.
-    JitNames jit_names;
   };
   struct KnownThread {
     report::Id id;
@@ -42,36 +39,26 @@ class Recorder {
     report::Id sample = report::kNone;
   };
 
-  /// A wait for another process, to be looked up again if it lasts.
-  struct LongWait {
-    WaitEvidence evidence;
-    Waiter waiter;
-    Duration since, due;
-  };
-
-  KnownProgram& know(const ThreadSnapshot& snapshot);
+  void load_new_modules(const Snapshot& snapshot);
+  KnownProgram& know_program(const std::shared_ptr<const ProcessView>& view);
   KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program);
-  void forget(uint64_t key, report::PauseChanges& changes);
-  void load_new_modules(const PauseCapture& capture);
-  void add_stack(ThreadSnapshot& snapshot, KnownProgram& program, report::Sample& sample);
-  std::span<const report::Id> frames_of(const unwind::RawFrame& raw, KnownProgram& program);
-  report::Id read_arguments(const ThreadSnapshot& snapshot, const unwind::RawStack& stack, KnownProgram& program);
-  report::Id add_wait(const ThreadSnapshot& snapshot, report::Id stack);
-  void watch_wait(const ThreadSnapshot& snapshot, Duration time);
-  void renew_owners(report::PauseChanges& changes);
+  void record_thread(ThreadSnapshot& snapshot, Duration time);
+  report::Id record_wait(const ThreadSnapshot& snapshot, const KnownProgram& program, report::Id stack, Duration time);
+  void set_sample(KnownThread& thread, const report::Sample& sample, bool ran);
+  void forget(uint64_t key);
 
   report::Recording& recording_;
   report::Writer& writer_;
   bool with_arguments_;
   bool is_in_a_hurry_;
+  Modules modules_;
   unwind::Symbolizer symbolizer_;
   FrameNamer namer_;
   WaitResolver resolver_;
   std::map<const Program*, KnownProgram> programs_;
-  std::unordered_map<uint64_t, KnownThread> threads_;
-  std::map<uint64_t, LongWait> long_waits_;  // By thread, like `threads_`.
-  report::Id generated_frame_ = report::kNone;
+  std::unordered_map<uint64_t, KnownThread> threads_;  // By key.
   std::vector<uint64_t> gone_;
+  report::PauseChanges changes_;  // Of the pause that is being recorded.
 };
 
 }  // namespace pausestack::sampler

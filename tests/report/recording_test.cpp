@@ -57,7 +57,7 @@ TEST(Recording, BadFilesAreRefusedWithTheirLine) {
       {"hello\n", "not a pausestack recording"},
       {"{\"a\":1}\n", "not a pausestack recording"},
       {"\xff\xfe{", "UTF-16"},
-      {R"({"format":"pausestack","version":2})", "newer pausestack"},
+      {R"({"format":"pausestack","version":3})", "newer pausestack"},
       {header + "\n{oops\n{}\n", "line 3: it is not a JSON object"},
       {header + R"({"type":"frame","file":0})", "line 2: at \"file\", index 0 is out of range"},
       {header + R"({"type":"pause","ns":-1})", "line 2: at \"ns\", a whole number"},

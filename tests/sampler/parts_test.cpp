@@ -6,19 +6,20 @@
 #include <cmath>
 #include <random>
 
-#include "sampler/capture/interrupted_call.h"
-#include "sampler/capture/perf_probe.h"
-#include "sampler/capture/schedule.h"
+#include "sampler/cli/recording_file.h"
 #include "sampler/cli/values.h"
+#include "sampler/live/pause/refusal.h"
+#include "sampler/live/schedule.h"
+#include "sampler/live/strategies/perf_probe.h"
+#include "sampler/model/interrupted_call.h"
 #include "sampler/os/locks.h"
 #include "sampler/os/maps.h"
 #include "sampler/os/process_memory.h"
 #include "sampler/os/sockets.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
-#include "sampler/os/system_call.h"
-#include "sampler/record/recording_file.h"
-#include "sampler/target/refusal.h"
+#include "sampler/os/syscall_file.h"
+#include "unwind/arch/x86/x86.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -55,7 +56,7 @@ TEST(Governor, IgnoresAnOutlierAndKeepsTheHoldToItsShare) {
 TEST(InterruptedCall, ANumberLeftForARestartIsNoResult) {
   static constexpr std::array<uint8_t, 6> kCode = {0x0f, 0x05, 0xcd, 0x80, 0xc3, 0x90};  // syscall; int $0x80; ret; nop
   const auto repeats = [](int64_t result, size_t at, const unwind::Architecture& architecture) {
-    return is_set_to_repeat({"write"}, result, reinterpret_cast<uintptr_t>(&kCode.at(at)), architecture,
+    return is_set_to_repeat({{"write"}, result}, reinterpret_cast<uintptr_t>(&kCode.at(at)), architecture,
                             ThreadMemory(gettid()));
   };
   EXPECT_TRUE(repeats(SYS_write, 0, unwind::kAmd64));
@@ -97,8 +98,9 @@ const std::string kTcp =
 
 TEST(ProcParsers, ReadWhatTheKernelWrites) {
   const Stat stat = parse_stat(kStat).value();
-  EXPECT_EQ(std::tie(stat.name, stat.state, stat.parent, stat.page_faults, stat.threads, stat.image[2], stat.cpu),
-            std::tuple("a) R (b\n", 'S', 3, 16U, 4, 65536U, 1));
+  EXPECT_EQ(
+      std::tie(stat.name, stat.state, stat.parent, stat.page_faults, stat.threads, stat.image.stack_start, stat.cpu),
+      std::tuple("a) R (b\n", 'S', 3, 16U, 4, 65536U, 1));
   EXPECT_EQ(parse_maps(kMaps).at(0), (Mapping{0x1000, 0x2000, 0x3000, 0xfe00000001, 42, true, false, true, "/a b"}));
   EXPECT_EQ(parse_status("Name:\tTgid: 1\nTgid:\t9\nNSpid:\t9\t2\n").inner_tid, 2);
   EXPECT_EQ(parse_inet_sockets(kTcp, "tcp").at(11).text, "tcp 127.0.0.1:80 -> 127.0.0.1:8080");

@@ -13,9 +13,9 @@
 #include <random>
 #include <thread>
 
+#include "sampler/live/target/live_process.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/status.h"
-#include "sampler/target/watched_process.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
@@ -197,17 +197,18 @@ TEST(Safety, ReusedPidIsLeftAlone) {
 TEST(Safety, TheMapOfTheNextProgramIsNotTakenForThisOnes) {
   const Target target(
       {"/bin/bash", "-c", "trap 'echo; exec " + target_path("waits") + " self' USR1; echo ready; while :; do :; done"});
-  sampler::ModuleLoader loader({});
-  sampler::WatchedProcess process(target.pid(), loader);
+  sampler::LiveBinaries binaries;
+  sampler::LiveProcess process(target.pid(), binaries);
   std::vector<uint64_t> gone;
-  process.update(true, gone);
-  const auto space = process.image()->space();
+  process.update({}, gone);
+  const auto view = process.view();
   target.signal(SIGUSR1);
   target.wait_for_output("\n\nready");
-  process.refresh_map(target.pid(), true);
-  EXPECT_EQ(process.image()->space(), space);
-  process.update(true, gone);
-  EXPECT_EQ(process.image()->program()->name, "waits");
+  // A sample in unknown code has the map read again.
+  process.check_view(target.pid(), {}, std::nullopt, 1);
+  EXPECT_EQ(process.view(), view);
+  process.update({}, gone);
+  EXPECT_EQ(process.view()->program().name, "waits");
 }
 
 TEST(Safety, StopsFromOutsideAreRespected) {

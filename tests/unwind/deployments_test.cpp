@@ -1,9 +1,9 @@
 // The file that a mapping's path names is often not the one that is running.
 #include <csignal>
 
-#include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
-#include "sampler/os/system_call.h"
+#include "sampler/os/syscall_file.h"
+#include "tests/unwind/live_program.h"
 #include "tests/unwind/variants.h"
 #include "unwind/symbols/symbolizer.h"
 #include "unwind/walk/stack_walker.h"
@@ -195,21 +195,19 @@ TEST(Deployments, TheTargetAndItsFileMayBeGoneBeforeTheWalk) {
   const std::string directory = build_variant(kChainAndImpostor);
   Target target({directory + "/chain"});
   wait_until_main_sleeps(target.pid());
-  sampler::ModuleLoader loader({});
-  const sampler::ProgramImage image(target.pid(), target.pid(), 0, loader);
+  const LiveProgram image(target.pid());
   const unwind::Architecture& architecture = image.architecture();
   const auto state = sampler::parse_syscall_file(read_text(sampler::proc_path(target.pid(), "syscall")), architecture);
   ASSERT_TRUE(state);
   unwind::Registers registers;
   registers.set(architecture.stack_pointer, state->sp);
   registers.set(architecture.program_counter, state->pc);
-  unwind::CopiedMemory stack;
-  sampler::copy_stack({image, sampler::ThreadMemory(target.pid()), registers, 0, 1}, {}, stack);
+  const unwind::CopiedMemory stack = image.copy_stack(registers);
   target.signal(SIGKILL);
   target.wait();
   std::filesystem::rename(directory + "/impostor", directory + "/chain");
 
-  const unwind::RawStack walked = unwind::StackWalker(image.space(), image.program()->memory).walk(registers, stack);
+  const unwind::RawStack walked = image.walker().walk(registers, stack);
   EXPECT_EQ(walked.end, unwind::WalkEnd::kComplete);
   unwind::Symbolizer symbolizer(false);
   std::string text;

@@ -3,10 +3,11 @@
 
 #include <random>
 
-#include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
-#include "sampler/os/system_call.h"
+#include "sampler/os/syscall_file.h"
+#include "tests/unwind/live_program.h"
 #include "tests/unwind/variants.h"
+#include "unwind/arch/x86/x86.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/symbols/perf_map.h"
 #include "unwind/symbols/symbolizer.h"
@@ -80,7 +81,7 @@ TEST(Expressions, OfRandomOperationsEndAndStayInTheWordSize) {
   int with_value = 0;
   for (int round = 0; round < 30'000; ++round) {
     unwind::Registers registers;
-    registers.set(static_cast<unsigned>(dice() % unwind::Registers::kCount), awkward_number(dice));
+    registers.set(static_cast<unsigned>(dice() % unwind::Registers::kCapacity), awkward_number(dice));
     unwind::Expression expression;
     for (uint64_t i = 0, size = 4 + dice() % 4; i < size; ++i) {
       const auto code = static_cast<uint8_t>(i < 3 ? uint64_t{DW_OP_constu} : dice() % (dice() % 4 == 0 ? 256 : 48));
@@ -132,17 +133,15 @@ TEST_P(DamagedStacks, KeepTheFramesBelowTheDamageAndAddOnlyCode) {
   const Target target(
       {build_variant(fmt::format("{} -O2 $V/stacks.c -o stacks", GetParam())) + "/stacks", "signals", "asleep"});
   wait_until_asleep(target.pid());
-  sampler::ModuleLoader loader({});
-  const sampler::ProgramImage image(target.pid(), target.pid(), 0, loader);
+  const LiveProgram image(target.pid());
   const auto state =
       sampler::parse_syscall_file(read_text(sampler::proc_path(target.pid(), "syscall")), unwind::kAmd64);
   ASSERT_TRUE(state);
   unwind::Registers registers;
   registers.set(unwind::kAmd64.stack_pointer, state->sp);
   registers.set(unwind::kAmd64.program_counter, state->pc);
-  unwind::CopiedMemory sound;
-  sampler::copy_stack({image, sampler::ThreadMemory(target.pid()), registers, 0, 1}, {}, sound);
-  unwind::StackWalker walker(image.space(), image.program()->memory);
+  const unwind::CopiedMemory sound = image.copy_stack(registers);
+  unwind::StackWalker walker = image.walker();
   const unwind::RawStack truth = walker.walk(registers, sound);
   ASSERT_EQ(truth.end, unwind::WalkEnd::kComplete);
   const auto sp_of = [](const unwind::RawFrame& frame) { return *frame.registers.get(unwind::kAmd64.stack_pointer); };
@@ -205,7 +204,7 @@ TEST_P(DamagedFiles, CostAtMostTheirOwnNames) {
         unwind::kAmd64, std::vector<unwind::CodeRegion>{{text.address, text.address + text.size, module, 0, path}});
     const auto stack = std::make_shared<unwind::CopiedMemory>();
     stack->add(0x7000, buffer_from(image.first(512)));
-    unwind::StackWalker walker(space, stack);
+    unwind::StackWalker walker(space, stack, sampler::go_routine_role);
     unwind::Symbolizer symbolizer(true);
     bool has_name = false;
     for (uint64_t address = text.address; address < text.address + text.size; address += 1 + dice() % 40) {

@@ -6,8 +6,8 @@
 
 #include <random>
 
-#include "sampler/capture/stack_copy.h"
 #include "sampler/os/process_memory.h"
+#include "tests/unwind/live_program.h"
 #include "tests/unwind/variants.h"
 #include "unwind/symbols/demangle.h"
 #include "unwind/symbols/symbolizer.h"
@@ -123,9 +123,10 @@ class Stepper {
   [[nodiscard]] unwind::Registers registers(const unwind::Architecture& architecture) const {
     const user_regs_struct& r = now_;
     const std::vector<uint64_t> values =
-        architecture.is_64_bit() ? std::vector<uint64_t>{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                                                         r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}
-                                 : std::vector<uint64_t>{r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.rip};
+        architecture.has_64_bit_words()
+            ? std::vector<uint64_t>{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                                    r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}
+            : std::vector<uint64_t>{r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.rip};
     unwind::Registers registers;
     for (unsigned reg = 0; reg < values.size(); ++reg) registers.set(reg, values[reg]);
     return registers;
@@ -171,9 +172,8 @@ class SingleStepping : public testing::TestWithParam<ReferenceBuild> {};
 
 TEST_P(SingleStepping, EveryInstructionIsWalkedToMainThroughItsTrueCallers) {
   Stepper stepper(build_variant(fmt::format("{} -O2 $V/steps.c -o program", GetParam().command)) + "/program");
-  sampler::ModuleLoader loader({});
-  const sampler::ProgramImage image(stepper.pid(), stepper.pid(), 0, loader);
-  unwind::StackWalker walker(image.space(), image.program()->memory);
+  const LiveProgram image(stepper.pid());
+  unwind::StackWalker walker = image.walker();
   const auto name_of = [&](const unwind::RawFrame& frame) {
     const unwind::CodeRegion& region = *image.space()->find(frame.point.lookup_address());
     const unwind::Symbol* symbol = region.module->symbols().find(frame.point.lookup_address() - region.bias);
@@ -189,8 +189,7 @@ TEST_P(SingleStepping, EveryInstructionIsWalkedToMainThroughItsTrueCallers) {
     const uint64_t pc = *registers.get(image.architecture().program_counter);
     const unwind::CodeRegion& region = *image.space()->find(pc);
     if (region.path == "[vdso]" && !seen_in_vdso.emplace(pc, stepper.return_addresses()).second) continue;
-    unwind::CopiedMemory stack;
-    sampler::copy_stack({image, sampler::ThreadMemory(stepper.pid()), registers, 0, 1}, {}, stack);
+    const unwind::CopiedMemory stack = image.copy_stack(registers);
     const unwind::RawStack walked = walker.walk(registers, stack);
     const std::vector<uint64_t> calls = stepper.return_addresses();
     const auto pc_of = [](const unwind::RawFrame& frame) { return frame.point.pc; };

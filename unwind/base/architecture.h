@@ -3,46 +3,69 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 namespace pausestack::unwind {
 
-/// What differs between instruction sets. Registers go by their DWARF numbers.
+class InstructionSet;
+
+/// The numbers that differ between instruction sets. Registers go by their DWARF numbers. The instances are in
+/// unwind/arch.
 struct Architecture {
+  std::string_view name;
   uint16_t elf_machine;
   unsigned word_size;
+
   unsigned stack_pointer;
   unsigned frame_pointer;
-  unsigned program_counter;  ///< Also the return address column.
-  uint32_t callee_saved;     ///< One bit for each register that a call preserves, but for the stack pointer.
+  unsigned program_counter;  ///< The last of the general registers, and the return address column.
+  unsigned result_register;
+  uint64_t callee_saved;  ///< One bit for each register that a call preserves, but for the stack pointer.
+  unsigned first_vector_register;
+  unsigned vector_registers;  ///< How many of them arguments can be read from.
 
-  [[nodiscard]] constexpr bool is_64_bit() const { return word_size == 8; }
-  [[nodiscard]] constexpr bool preserves(unsigned reg) const { return ((callee_saved >> reg) & 1U) != 0; }
-  [[nodiscard]] constexpr uint64_t truncate(uint64_t value) const { return is_64_bit() ? value : value & 0xffffffffU; }
+  unsigned red_zone;        ///< Bytes below the stack pointer that a function may use.
+  unsigned call_alignment;  ///< Of the stack pointer at a call.
+
+  std::array<unsigned, 6> system_call_arguments;
+  unsigned system_call_size;  ///< Of the instruction.
+
+  const InstructionSet& instructions;
+
+  /// The size of addresses and ELF structures. It says nothing about the instruction set.
+  [[nodiscard]] constexpr bool has_64_bit_words() const { return word_size == 8; }
+  [[nodiscard]] constexpr unsigned register_count() const { return program_counter + 1; }
+  [[nodiscard]] constexpr bool preserves(uint64_t reg) const {
+    return reg < register_count() && ((callee_saved >> reg) & 1U) != 0;
+  }
+  [[nodiscard]] constexpr uint64_t truncate(uint64_t value) const {
+    return has_64_bit_words() ? value : static_cast<uint32_t>(value);
+  }
+  [[nodiscard]] constexpr int64_t as_signed(uint64_t value) const {
+    return has_64_bit_words() ? static_cast<int64_t>(value) : static_cast<int32_t>(value);
+  }
 };
-
-// rax rdx rcx rbx rsi rdi rbp rsp r8..r15 rip
-inline constexpr Architecture kAmd64{62, 8, 7, 6, 16, 0b1111'0000'0100'1000};
-// eax ecx edx ebx esp ebp esi edi eip
-inline constexpr Architecture kI386{3, 4, 4, 5, 8, 0b1110'1000};
 
 /// A register file in which any register may be unknown.
 class Registers {
  public:
-  static constexpr unsigned kCount = 17;
+  /// Room for 32 general registers and the program counter.
+  static constexpr unsigned kCapacity = 33;
 
   [[nodiscard]] std::optional<uint64_t> get(uint64_t reg) const {
-    if (reg >= kCount || ((known_ >> reg) & 1U) == 0) return std::nullopt;
+    if (reg >= kCapacity || ((known_ >> reg) & 1U) == 0) return std::nullopt;
     return values_[reg];
   }
 
   void set(unsigned reg, std::optional<uint64_t> value) {
+    const uint64_t bit = uint64_t{1} << reg;
     values_[reg] = value.value_or(0);
-    known_ = value ? known_ | (1U << reg) : known_ & ~(1U << reg);
+    known_ = value ? known_ | bit : known_ & ~bit;
   }
 
  private:
-  std::array<uint64_t, kCount> values_{};
-  uint32_t known_ = 0;
+  std::array<uint64_t, kCapacity> values_{};
+  uint64_t known_ = 0;
 };
 
 }  // namespace pausestack::unwind

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -16,6 +17,12 @@ class Buffer {
  public:
   Buffer() = default;
   explicit Buffer(size_t size) : data_(std::make_unique_for_overwrite<uint8_t[]>(size)), size_(size) {}
+
+  static Buffer copy_of(Bytes bytes) {
+    Buffer buffer(bytes.size());
+    std::ranges::copy(bytes, buffer.data_.get());
+    return buffer;
+  }
 
   [[nodiscard]] std::span<uint8_t> writable() { return {data_.get(), size_}; }
   [[nodiscard]] Bytes bytes() const { return {data_.get(), size_}; }

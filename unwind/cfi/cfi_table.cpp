@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "unwind/frames/instruction_set.h"
+
 namespace pausestack::unwind {
 namespace {
 
@@ -79,7 +81,7 @@ std::optional<FrameRule> CfiTable::find(uint64_t address) {
   if (auto rule = debug_frame_ ? read_rule(dwarf_getcfi(debug_frame_->handle()), address, architecture) : std::nullopt)
     return rule;
   const std::optional<int32_t> size = go_table_ != nullptr ? go_table_->frame_size_at(address) : std::nullopt;
-  return size ? std::optional(plain_frame_rule(architecture, *size)) : std::nullopt;
+  return size ? std::optional(architecture.instructions.plain_frame_rule(*size)) : std::nullopt;
 }
 
 std::optional<uint64_t> CfiTable::function_start(uint64_t address) const {

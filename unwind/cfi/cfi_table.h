@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "unwind/cfi/frame_rule.h"
 #include "unwind/elf/dwarf_file.h"
 #include "unwind/elf/go_table.h"
+#include "unwind/frames/frame_rule.h"
 
 struct Dwarf_CFI_s;
 

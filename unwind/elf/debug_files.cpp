@@ -51,9 +51,8 @@ FoundDebugFile find_first(Wanted wanted, const ModuleOrigin& origin, const Debug
     if (accept(open_regular_file(path), path)) return found;
   }
   if (search.use_debuginfod && !wanted.build_id.empty()) {
-    Download download = download_debug_file(wanted.build_id, search.debuginfod_timeout);
-    if (!accept(std::move(download.file), "debuginfod's file") && found.problem.empty())
-      found.problem = download.problem;
+    Download fetched = download(Artifact::kDebugFile, wanted.build_id, search.debuginfod_timeout);
+    if (!accept(std::move(fetched.file), "debuginfod's file") && found.problem.empty()) found.problem = fetched.problem;
   }
   return found;
 }

@@ -4,7 +4,7 @@
 
 namespace pausestack::unwind {
 
-Download download_debug_file(const std::string& /*build_id*/, std::chrono::milliseconds /*timeout*/) {
+Download download(Artifact /*artifact*/, const std::string& /*build_id*/, std::chrono::milliseconds /*timeout*/) {
   return {{}, "the static build has no debuginfod client; fetch the file with debuginfod-find and use --debug-dir"};
 }
 
@@ -39,7 +39,7 @@ Function* client_function(const char* name) {
 
 }  // namespace
 
-Download download_debug_file(const std::string& build_id, std::chrono::milliseconds timeout) {
+Download download(Artifact artifact, const std::string& build_id, std::chrono::milliseconds timeout) {
   static std::atomic<bool> timed_out = false;
   const char* const too_slow = "debuginfod timed out; raise --debuginfod-timeout";
   if (timed_out) return {{}, too_slow};
@@ -52,8 +52,9 @@ Download download_debug_file(const std::string& build_id, std::chrono::milliseco
 
   download_deadline = std::chrono::steady_clock::now() + timeout;
   client_function<decltype(debuginfod_set_progressfn)>("debuginfod_set_progressfn")(client.get(), is_overdue);
-  const int result = client_function<decltype(debuginfod_find_debuginfo)>("debuginfod_find_debuginfo")(
-      client.get(), reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
+  auto* const find = client_function<decltype(debuginfod_find_debuginfo)>(
+      artifact == Artifact::kDebugFile ? "debuginfod_find_debuginfo" : "debuginfod_find_executable");
+  const int result = find(client.get(), reinterpret_cast<const unsigned char*>(build_id.c_str()), 0, nullptr);
   if (result >= 0) return {FileDescriptor(result), {}};
   if (is_overdue(nullptr, 0, 0) != 0) {
     timed_out = true;

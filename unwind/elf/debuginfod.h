@@ -12,7 +12,9 @@ struct Download {
   std::string problem;  ///< Empty if the servers merely lack the file.
 };
 
+enum class Artifact { kDebugFile, kExecutable };
+
 /// Asks the servers in DEBUGINFOD_URLS. After one timeout no further request is made.
-Download download_debug_file(const std::string& build_id, std::chrono::milliseconds timeout);
+Download download(Artifact artifact, const std::string& build_id, std::chrono::milliseconds timeout);
 
 }  // namespace pausestack::unwind

@@ -29,8 +29,8 @@ std::optional<PackedSection> read_compression_header(Bytes bytes) {
 std::optional<PackedSection> inspect_section(const Section& section, const Architecture& architecture) {
   std::optional<PackedSection> packed{{PackedSection::Format::kPlain, section.bytes, section.bytes.size()}};
   if ((section.flags & SHF_COMPRESSED) != 0) {
-    packed = architecture.is_64_bit() ? read_compression_header<Elf64_Chdr>(section.bytes)
-                                      : read_compression_header<Elf32_Chdr>(section.bytes);
+    packed = architecture.has_64_bit_words() ? read_compression_header<Elf64_Chdr>(section.bytes)
+                                             : read_compression_header<Elf32_Chdr>(section.bytes);
   } else if (section.name.starts_with(".zdebug") && as_text(section.bytes).starts_with("ZLIB")) {
     const uint64_t size = __builtin_bswap64(load<uint64_t>(section.bytes, 4).value_or(0));
     packed = {PackedSection::Format::kZlib, slice(section.bytes, 12), size};

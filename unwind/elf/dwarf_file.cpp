@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <future>
 
+#include "unwind/arch/architectures.h"
 #include "unwind/elf/decompress.h"
 
 namespace pausestack::unwind {
@@ -70,7 +71,7 @@ std::unique_ptr<ElfFile> build_image(std::vector<ImagePart> parts, const Archite
 
   FileHeader file{};
   std::memcpy(file.e_ident, ELFMAG, SELFMAG);
-  file.e_ident[EI_CLASS] = architecture.is_64_bit() ? ELFCLASS64 : ELFCLASS32;
+  file.e_ident[EI_CLASS] = architecture.has_64_bit_words() ? ELFCLASS64 : ELFCLASS32;
   file.e_ident[EI_DATA] = ELFDATA2LSB;
   file.e_version = file.e_ident[EI_VERSION] = EV_CURRENT;
   file.e_type = ET_DYN;
@@ -92,8 +93,8 @@ std::unique_ptr<ElfFile> build_image(std::vector<ImagePart> parts, const Archite
 }
 
 std::unique_ptr<DwarfFile> open_image(std::vector<ImagePart> parts, const Architecture& architecture) {
-  auto image = architecture.is_64_bit() ? build_image<Elf64_Ehdr, Elf64_Shdr>(std::move(parts), architecture)
-                                        : build_image<Elf32_Ehdr, Elf32_Shdr>(std::move(parts), architecture);
+  auto image = architecture.has_64_bit_words() ? build_image<Elf64_Ehdr, Elf64_Shdr>(std::move(parts), architecture)
+                                               : build_image<Elf32_Ehdr, Elf32_Shdr>(std::move(parts), architecture);
   Dwarf* dwarf = image ? dwarf_begin_elf(image->handle(), DWARF_C_READ, nullptr) : nullptr;
   return dwarf != nullptr ? std::make_unique<DwarfFile>(std::move(image), dwarf) : nullptr;
 }
@@ -119,7 +120,7 @@ std::unique_ptr<DwarfFile> DwarfFile::open(const ElfFile& file, Job job) {
 
 std::unique_ptr<DwarfFile> DwarfFile::empty() {
   static constexpr std::array<uint8_t, 1> kNothing{};
-  return open_image({{".debug_info", {PackedSection::Format::kPlain, kNothing, kNothing.size()}}}, kAmd64);
+  return open_image({{".debug_info", {PackedSection::Format::kPlain, kNothing, kNothing.size()}}}, host_architecture());
 }
 
 DwarfFile::~DwarfFile() { dwarf_end(dwarf_); }

@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "unwind/arch/architectures.h"
+
 namespace pausestack::unwind {
 namespace {
 
@@ -47,7 +49,8 @@ std::vector<Section> read_sections(Elf* elf, Bytes image) {
 
 std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor fd) {
   struct stat status {};
-  if (!fd || fstat(fd.get(), &status) != 0) return nullptr;
+  // Files in /proc, which never end or have effects when read, have size 0.
+  if (!fd || fstat(fd.get(), &status) != 0 || status.st_size == 0) return nullptr;
   start_libelf();
   std::unique_ptr<ElfFile> file(new ElfFile);
   file->modified_ = status.st_mtime;
@@ -70,8 +73,8 @@ ElfFile::~ElfFile() { elf_end(elf_); }
 bool ElfFile::read_headers() {
   GElf_Ehdr header;
   if (elf_ == nullptr || elf_kind(elf_) != ELF_K_ELF || gelf_getehdr(elf_, &header) == nullptr) return false;
-  architecture_ = header.e_ident[EI_CLASS] == ELFCLASS64 ? &kAmd64 : &kI386;
-  if (header.e_machine != architecture_->elf_machine || header.e_ident[EI_DATA] != ELFDATA2LSB) return false;
+  architecture_ = find_architecture(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
+  if (architecture_ == nullptr || header.e_ident[EI_DATA] != ELFDATA2LSB) return false;
 
   size_t size = 0;
   const char* raw = elf_rawfile(elf_, &size);
@@ -80,6 +83,7 @@ bool ElfFile::read_headers() {
   entry_point_ = header.e_entry;
   segments_ = read_segments(elf_);
   sections_ = read_sections(elf_, image_);
+  is_go_ = section(".go.buildinfo") != nullptr;
 
   const void* id = nullptr;
   const ssize_t id_size = dwelf_elf_gnu_build_id(elf_, &id);
@@ -120,7 +124,7 @@ std::optional<uint64_t> ElfFile::dynamic_value(int64_t tag) const {
     const uint32_t entry_tag = load<uint32_t>(entries, offset).value_or(DT_NULL);
     if (entry_tag == DT_NULL) break;
     if (entry_tag != tag) continue;
-    if (architecture_->is_64_bit()) return load<uint64_t>(entries, offset + word);
+    if (architecture_->has_64_bit_words()) return load<uint64_t>(entries, offset + word);
     return load<uint32_t>(entries, offset + word);
   }
   return std::nullopt;

@@ -45,6 +45,7 @@ class ElfFile {
   [[nodiscard]] uint64_t entry_point() const { return entry_point_; }
   [[nodiscard]] const std::string& build_id() const { return build_id_; }  ///< In hex; empty if it has none.
   [[nodiscard]] int64_t modified() const { return modified_; }             ///< Unix seconds; 0 if unknown.
+  [[nodiscard]] bool is_go() const { return is_go_; }
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
 
@@ -65,10 +66,11 @@ class ElfFile {
   Buffer owned_;
   Elf* elf_ = nullptr;
   Bytes image_;
-  const Architecture* architecture_ = &kAmd64;
+  const Architecture* architecture_ = nullptr;
   uint64_t entry_point_ = 0;
   uint64_t load_address_ = 0;
   int64_t modified_ = 0;
+  bool is_go_ = false;
   std::string build_id_;
   std::vector<Segment> segments_;
   std::vector<Section> sections_;

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "unwind/frames/instruction_set.h"
+
 namespace pausestack::unwind {
 namespace {
 
@@ -61,7 +63,7 @@ std::vector<SymbolSource> symbol_sources(const ElfFile& file) {
   }
   if (sections.size() <= 1) {
     const SymbolSource dynamic = dynamic_symbols(file);
-    const size_t entry_size = file.architecture().is_64_bit() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    const size_t entry_size = file.architecture().has_64_bit_words() ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
     sources.push_back({slice(dynamic.entries, 0, count_dynamic_symbols(file) * entry_size), dynamic.names});
   }
   return sources;
@@ -82,10 +84,10 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files, const GoTable
   }
   for (const ElfFile* file : files) {
     for (const SymbolSource& source : symbol_sources(*file)) {
-      (file->architecture().is_64_bit() ? read_symbols<Elf64_Sym> : read_symbols<Elf32_Sym>)(source, symbols_);
+      (file->architecture().has_64_bit_words() ? read_symbols<Elf64_Sym> : read_symbols<Elf32_Sym>)(source, symbols_);
     }
   }
-  if (files.front()->architecture().is_64_bit()) add_stubs(*files.front());
+  if (files.front()->architecture().has_64_bit_words()) add_stubs(*files.front());
   std::ranges::sort(symbols_, [](const Symbol& a, const Symbol& b) {
     return a.address != b.address ? a.address < b.address : obscurity(a) < obscurity(b);
   });
@@ -95,7 +97,6 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files, const GoTable
 
 // A stub in the procedure linkage table jumps through a slot, and the slot's relocation names the function.
 void SymbolTable::add_stubs(const ElfFile& file) {
-  constexpr uint64_t kStubSize = 16;
   const Section* relocations = file.section(".rela.plt");
   const Section* stubs = file.section(file.section(".plt.sec") != nullptr ? ".plt.sec" : ".plt");
   if (relocations == nullptr || stubs == nullptr) return;
@@ -105,15 +106,11 @@ void SymbolTable::add_stubs(const ElfFile& file) {
     const auto symbol = load<Elf64_Sym>(dynamic.entries, ELF64_R_SYM(relocation->r_info) * sizeof(Elf64_Sym));
     if (symbol && symbol->st_name != 0) slots[relocation->r_offset] = string_at(dynamic.names, symbol->st_name);
   }
-  for (uint64_t offset = 0; offset < stubs->bytes.size(); offset += kStubSize) {
-    const Bytes stub = slice(stubs->bytes, offset, kStubSize);
-    const size_t jump = as_text(stub).find("\xff\x25");
-    const auto distance = jump != std::string_view::npos ? load<int32_t>(stub, jump + 2) : std::nullopt;
-    if (!distance) continue;
-    const auto slot = slots.extract(stubs->address + offset + jump + 6 + static_cast<uint64_t>(*distance));
+  for (const LinkerStub& stub : file.architecture().instructions.linker_stubs(stubs->bytes, stubs->address)) {
+    const auto slot = slots.extract(stub.slot);
     if (!slot) continue;
     stub_names_.push_back(std::string(slot.mapped().substr(0, 4096)) + "@plt");
-    symbols_.push_back({stubs->address + offset, kStubSize, stub_names_.back(), true, false});
+    symbols_.push_back({stub.address, stub.size, stub_names_.back(), true, false});
   }
 }
 

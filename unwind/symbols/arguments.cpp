@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "unwind/cfi/expression.h"
+#include "unwind/frames/expression.h"
 #include "unwind/symbols/values.h"
 
 namespace pausestack::unwind {
 namespace {
 
 constexpr size_t kMaxArguments = 32;
-constexpr uint64_t kFirstVectorRegister = 17;
 constexpr size_t kVectorSize = 16;
 
 // The copied stack where it has the bytes, else the target as it is now.
@@ -19,8 +18,8 @@ class FrameMemory final : public Memory {
 
   [[nodiscard]] size_t read(uint64_t address, std::span<uint8_t> out) const override {
     if (const size_t size = context_.stack.read(address, out); size > 0) return size;
-    read_late_ = true;
-    return context_.live.read(address, out);
+    read_late_ = !context_.holds_still;
+    return context_.memory.read(address, out);
   }
   [[nodiscard]] bool read_late() const { return read_late_; }
 
@@ -124,16 +123,15 @@ class ParameterReader {
 
   void fetch(const Location& location, size_t offset, size_t size, const Memory& memory, ObjectBytes& object) const {
     const bool is_register = location.kind == Location::Kind::kRegister;
+    const uint64_t vector = location.number - state_.architecture.first_vector_register;
     if (location.kind == Location::Kind::kMemory) {
       object.put(offset, memory.read_buffer(location.number, size).bytes());
-    } else if (is_register && state_.architecture.is_64_bit() && location.number - kFirstVectorRegister < 16) {
-      const uint64_t at = (location.number - kFirstVectorRegister) * kVectorSize;
-      object.put(offset, slice(context_.vector_registers, at, std::min(size, kVectorSize)));
+    } else if (is_register && vector < state_.architecture.vector_registers) {
+      object.put(offset, slice(context_.vector_registers, vector * kVectorSize, std::min(size, kVectorSize)));
     } else if (const std::optional<uint64_t> word = read_word(location, state_)) {
       object.put_integer(offset, *word, std::min<size_t>(size, state_.architecture.word_size));
     } else {
-      object.in_unknown_register |=
-          location.number < Registers::kCount && state_.architecture.preserves(static_cast<unsigned>(location.number));
+      object.in_unknown_register |= state_.architecture.preserves(location.number);
     }
   }
 

@@ -31,8 +31,9 @@ struct ArgumentContext {
   const RawFrame& frame;
   const CodeRegion& region;
   const Memory& stack;
-  const Memory& live;
-  Bytes vector_registers;  ///< xmm0 and up, 16 bytes each; empty if unknown.
+  const Memory& memory;
+  bool holds_still;        ///< `memory` is as it was when the stack was copied.
+  Bytes vector_registers;  ///< 16 bytes each; empty if unknown.
 };
 
 /// Turns file addresses into functions, lines and inlined calls.

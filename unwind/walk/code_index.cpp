@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "unwind/cfi/cfi_table.h"
-#include "unwind/walk/code_patterns.h"
 
 namespace pausestack::unwind {
 namespace {
@@ -12,40 +11,23 @@ constexpr uint64_t kEntryCodeSize = 64;
 
 uint64_t key(CodePoint point) { return point.pc << 1U | (point.exact ? 1U : 0U); }
 
-// Go's CFI describes neither the ends of its stacks nor the moves between them.
-void mark_go_routine(std::string_view name, Site& site) {
-  if (!name.starts_with("runtime.") && !name.starts_with("time.now")) return;
-  name.remove_prefix(name.find('.') + 1);
-  name = name.substr(0, name.find(".abi0"));
-  const auto is_any = [name](std::initializer_list<std::string_view> names) {
-    return std::ranges::find(names, name) != names.end();
-  };
-  site.is_root = is_any({"goexit", "mstart", "rt0_go", "mcall", "morestack", "clone"});
-  site.switches_stack = is_any({"systemstack", "asmcgocall", "nanotime1", "walltime", "now"});
-}
-
-// Nor does it say where the frame pointer is saved. That is just below the return address once a frame is built, and
-// `layout` tells whether it is.
-void add_go_frame_pointer(const Architecture& architecture, const FrameLayout* layout, FrameRule& rule) {
-  const int64_t word = architecture.word_size;
-  const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };
-  if (!architecture.is_64_bit() || rule.offset <= word || std::ranges::any_of(rule.saved, is_fp)) return;
-  if (layout == nullptr || layout->from_fp)
-    rule.saved.push_back({.reg = architecture.frame_pointer, .offset = -2 * word});
-}
-
 }  // namespace
 
 size_t CodeIndex::Code::read(uint64_t address, std::span<uint8_t> out) const {
   const CodeRegion* region = space_.find(address);
-  if (region == nullptr || !region->module) return live_->read(address, out);
+  if (region == nullptr || !region->module) return memory_->read(address, out);
   const Bytes bytes = slice(region->module->file().bytes_at(address - region->bias), 0, out.size());
   std::ranges::copy(bytes, out.begin());
   return bytes.size();
 }
 
-CodeIndex::CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> live)
-    : space_(std::move(space)), code_(*space_, std::move(live)), decoder_(space_->architecture(), code_) {}
+CodeIndex::CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory,
+                     RoutineRoles go_roles)
+    : space_(std::move(space)),
+      code_(*space_, std::move(memory)),
+      instructions_(space_->architecture().instructions),
+      reader_(instructions_.make_reader(code_)),
+      go_roles_(go_roles) {}
 
 const Site& CodeIndex::site(CodePoint point) {
   if (const auto known = sites_.find(key(point)); known != sites_.end()) return known->second;
@@ -57,40 +39,47 @@ const Site& CodeIndex::site(CodePoint point) {
 }
 
 Site CodeIndex::inspect(CodePoint point) {
-  const Architecture& architecture = space_->architecture();
   Site site{.region = space_->find(point.lookup_address())};
   Module& module = *site.region->module;
-  const uint64_t address = point.lookup_address() - site.region->bias;
-  if (!point.exact) site.call = call_before(point.pc);
+  const auto is_code = [this](uint64_t address) { return space_->find(address) != nullptr; };
+  if (!point.exact) site.call = reader_->call_before(point.pc, is_code);
 
-  site.rule = signal_return_rule(architecture, code_, point);
-  if (!site.rule) site.rule = module.cfi().find(address);
+  site.rule = instructions_.signal_return_rule(code_, point);
+  if (!site.rule) site.rule = module.cfi().find(point.lookup_address() - site.region->bias);
   site.is_trampoline = site.rule && site.rule->is_signal_frame;
-  const uint64_t entry = module.file().entry_point();
-  site.is_root = site.rule ? site.rule->is_root
-                           : (entry != 0 && address - entry < kEntryCodeSize &&
-                              function_start(point).value_or(0) <= entry + site.region->bias) ||
-                                 (!point.exact && follows_clone(code_, point.pc));
+  site.is_root = site.rule ? site.rule->is_root : is_root_without_cfi(point, *site.region);
   // The lazy binder has the same instruction, but unlike this routine it has a caller and CFI that leads there.
-  if (!site.call && (!point.exact || !site.rule) && is_context_start(architecture, code_, point.pc))
-    site.is_root = site.is_trampoline = true;
-  if (module.is_go()) {
-    if (const Symbol* symbol = module.symbols().find(address)) mark_go_routine(symbol->name, site);
-    if (site.rule) add_go_frame_pointer(architecture, point.exact ? &layout(point) : nullptr, *site.rule);
+  if (!site.call && (!point.exact || !site.rule) && instructions_.is_context_start(code_, point.pc)) {
+    site.is_root = true;
+    site.is_trampoline = true;
   }
+  if (module.is_go()) add_go_knowledge(point, site);
   return site;
 }
 
-std::optional<Instruction> CodeIndex::call_before(uint64_t pc) {
-  // Every call without a prefix has one of these lengths, and starts with e8 or ff.
-  for (const unsigned length : {5U, 6U, 2U, 3U, 7U, 4U}) {
-    const uint64_t opcode = code_.read_integer(pc - length, 1).value_or(0);
-    if (opcode != 0xff && (opcode != 0xe8 || length != 5)) continue;
-    const std::optional<Instruction> call = decoder_.decode(pc - length);
-    if (!call || call->kind != Instruction::Kind::kCall || call->size != length) continue;
-    if (!call->target || space_->find(*call->target) != nullptr) return call;
+// The first code of the program, or of a thread.
+bool CodeIndex::is_root_without_cfi(CodePoint point, const CodeRegion& region) {
+  const uint64_t entry = region.module->file().entry_point();
+  const bool is_near_entry = entry != 0 && point.lookup_address() - region.bias - entry < kEntryCodeSize;
+  if (is_near_entry && function_start(point).value_or(0) <= entry + region.bias) return true;
+  return !point.exact && instructions_.follows_clone(code_, point.pc);
+}
+
+// Go's CFI describes neither the ends of its stacks, nor the moves between them, nor where the frame pointer is saved.
+void CodeIndex::add_go_knowledge(CodePoint point, Site& site) {
+  const Architecture& architecture = space_->architecture();
+  if (const Symbol* symbol = site.region->module->symbols().find(point.lookup_address() - site.region->bias)) {
+    const RoutineRole role = go_roles_(symbol->name);
+    site.is_root |= role == RoutineRole::kStackRoot;
+    site.switches_stack = role == RoutineRole::kStackSwitch;
   }
-  return std::nullopt;
+  const std::optional<int64_t> slot = instructions_.go_frame_pointer_slot();
+  if (!slot || !site.rule || site.rule->offset <= architecture.word_size) return;
+  const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };
+  if (std::ranges::any_of(site.rule->saved, is_fp)) return;
+  // A function that has made a call has built its frame.
+  if (!point.exact || layout(point).from_fp)
+    site.rule->saved.push_back({.reg = architecture.frame_pointer, .offset = *slot});
 }
 
 std::optional<uint64_t> CodeIndex::function_start(CodePoint point) {
@@ -110,7 +99,7 @@ std::optional<uint64_t> CodeIndex::function_start(CodePoint point) {
 
 const FrameLayout& CodeIndex::trace(uint64_t entry, CodePoint point) {
   const auto [known, is_new] = layouts_.try_emplace({entry, key(point)});
-  if (is_new) known->second = trace_from_entry(decoder_, entry, point, function_start(point));
+  if (is_new) known->second = reader_->trace_from_entry(entry, point, function_start(point));
   return known->second;
 }
 
@@ -120,20 +109,23 @@ const FrameLayout& CodeIndex::layout(CodePoint point) {
   return start ? trace(*start, point) : kUnknown;
 }
 
-const FrameLayout* CodeIndex::layout_after(const Instruction& call, CodePoint point) {
+const FrameLayout* CodeIndex::layout_after(const Call& call, CodePoint point) {
   return call.target && site(point).in_module() ? &trace(*call.target, point) : nullptr;
 }
 
-bool CodeIndex::may_lead_to(const Instruction& call, CodePoint point) {
+bool CodeIndex::may_lead_to(const Call& call, CodePoint point) {
   if (!call.target || call.target == function_start(point)) return true;
   const FrameLayout* layout = layout_after(call, point);
   return layout == nullptr || layout->reached || layout->may_leave;
 }
 
 const std::vector<FrameRule>& CodeIndex::return_rules(CodePoint point) {
-  if (!site(point).in_module()) return generated_rules_ = trace_to_return(decoder_, point);
+  if (!site(point).in_module()) {
+    generated_rules_ = reader_->trace_to_return(point);
+    return generated_rules_;
+  }
   const auto [known, is_new] = return_rules_.try_emplace(key(point));
-  if (is_new) known->second = trace_to_return(decoder_, point);
+  if (is_new) known->second = reader_->trace_to_return(point);
   return known->second;
 }
 

@@ -6,18 +6,23 @@
 #include <unordered_map>
 
 #include "unwind/address_space.h"
-#include "unwind/walk/code_analysis.h"
+#include "unwind/frames/instruction_set.h"
 
 namespace pausestack::unwind {
+
+/// What a routine of Go's runtime does to the stack, which its CFI does not say.
+enum class RoutineRole { kPlain, kStackRoot, kStackSwitch };
+/// Tells by the routine's symbol.
+using RoutineRoles = RoutineRole (*)(std::string_view name);
 
 /// What the code says about one point in it, whatever the registers are.
 struct Site {
   const CodeRegion* region = nullptr;
   std::optional<FrameRule> rule;
   bool is_root = false;
-  bool is_trampoline = false;       ///< Returned to, though it made no call.
-  bool switches_stack = false;      ///< Its caller is on another stack, which only the frame pointer leads to.
-  std::optional<Instruction> call;  ///< The call that returns here.
+  bool is_trampoline = false;   ///< Returned to, though it made no call.
+  bool switches_stack = false;  ///< Its caller is on another stack, which only the frame pointer leads to.
+  std::optional<Call> call;     ///< The call that returns here.
 
   [[nodiscard]] bool in_module() const { return region != nullptr && region->module; }
   [[nodiscard]] bool in_generated_code() const { return region != nullptr && region->path.empty(); }
@@ -26,8 +31,8 @@ struct Site {
 /// Answers questions about the code of one address space, and remembers the answers for code in files.
 class CodeIndex {
  public:
-  /// `live` is read for generated code and the linker's jump slots. It may have ceased to answer.
-  CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> live);
+  /// `memory` is read for generated code and the linker's jump slots. It may have ceased to answer.
+  CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, RoutineRoles go_roles);
 
   [[nodiscard]] const AddressSpace& space() const { return *space_; }
   [[nodiscard]] const Memory& code() const { return code_; }
@@ -36,31 +41,34 @@ class CodeIndex {
   /// The frame at `point` as its function builds it. Empty if the function's start is unknown.
   const FrameLayout& layout(CodePoint point);
   /// The frame at `point` as `call` would have built it. Null if the call's target is not fixed.
-  const FrameLayout* layout_after(const Instruction& call, CodePoint point);
+  const FrameLayout* layout_after(const Call& call, CodePoint point);
   /// Whether `call` can have led to `point`.
-  bool may_lead_to(const Instruction& call, CodePoint point);
+  bool may_lead_to(const Call& call, CodePoint point);
   const std::vector<FrameRule>& return_rules(CodePoint point);
   bool is_linker_stub(CodePoint point);
 
  private:
   class Code final : public Memory {
    public:
-    Code(const AddressSpace& space, std::shared_ptr<const Memory> live) : space_(space), live_(std::move(live)) {}
+    Code(const AddressSpace& space, std::shared_ptr<const Memory> memory) : space_(space), memory_(std::move(memory)) {}
     [[nodiscard]] size_t read(uint64_t address, std::span<uint8_t> out) const override;
 
    private:
     const AddressSpace& space_;
-    std::shared_ptr<const Memory> live_;
+    std::shared_ptr<const Memory> memory_;
   };
 
   Site inspect(CodePoint point);
-  std::optional<Instruction> call_before(uint64_t pc);
+  bool is_root_without_cfi(CodePoint point, const CodeRegion& region);
+  void add_go_knowledge(CodePoint point, Site& site);
   std::optional<uint64_t> function_start(CodePoint point);
   const FrameLayout& trace(uint64_t entry, CodePoint point);
 
   std::shared_ptr<const AddressSpace> space_;
   Code code_;
-  Decoder decoder_;
+  const InstructionSet& instructions_;
+  std::unique_ptr<CodeReader> reader_;
+  RoutineRoles go_roles_;
   std::unordered_map<uint64_t, Site> sites_;
   std::map<std::pair<uint64_t, uint64_t>, FrameLayout> layouts_;
   std::unordered_map<uint64_t, std::vector<FrameRule>> return_rules_;

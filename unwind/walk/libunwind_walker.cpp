@@ -4,15 +4,16 @@
 
 #include <memory>
 
+#include "unwind/arch/architectures.h"
 #include "unwind/cfi/cfi_table.h"
 
 namespace pausestack::unwind {
 namespace {
 
-// libunwind aborts on an .eh_frame_hdr without a table, and guesses where it finds no header at all.
-bool can_step_from(const AddressSpace& space, CodePoint point) {
-  const CodeRegion* region = space.find(point.lookup_address());
-  return region != nullptr && region->module && !frame_search_table(region->module->file()).empty();
+// libunwind knows only the host's instruction set. It aborts on an .eh_frame_hdr without a table, and guesses where it
+// finds no header at all.
+bool can_step_from(const ElfFile* file) {
+  return file != nullptr && &file->architecture() == &host_architecture() && !frame_search_table(*file).empty();
 }
 
 uint64_t read_register(unw_cursor_t& cursor, unw_regnum_t reg) {
@@ -22,7 +23,7 @@ uint64_t read_register(unw_cursor_t& cursor, unw_regnum_t reg) {
 
 }  // namespace
 
-RawStack walk_with_libunwind(pid_t tid, const AddressSpace& space) {
+RawStack walk_with_libunwind(pid_t tid, const FileAtAddress& file_at) {
   RawStack stack{.end = WalkEnd::kNoUnwindInfo};
   // Both are made anew for each walk, since their caches outlive a dlclose.
   const std::unique_ptr<unw_addr_space, decltype(&unw_destroy_addr_space)> remote(
@@ -33,12 +34,13 @@ RawStack walk_with_libunwind(pid_t tid, const AddressSpace& space) {
 
   for (bool exact = true;;) {
     RawFrame frame{.point = {read_register(cursor, UNW_REG_IP), exact}};
-    if (!exact && space.find(frame.point.lookup_address()) == nullptr) return stack;
+    const std::optional<const ElfFile*> file = file_at(frame.point.lookup_address());
+    if (!exact && !file) return stack;
     stack.frames.push_back(frame);
     unw_proc_info_t procedure;
     // unw_step returns 0 for most failures as it does at the root, so missing CFI is ruled out first.
-    if (!space.architecture().is_64_bit() || !can_step_from(space, frame.point) ||
-        unw_get_proc_info(&cursor, &procedure) != 0 || procedure.end_ip <= procedure.start_ip + 1) {
+    if (!can_step_from(file.value_or(nullptr)) || unw_get_proc_info(&cursor, &procedure) != 0 ||
+        procedure.end_ip <= procedure.start_ip + 1) {
       return stack;
     }
     const int result = unw_step(&cursor);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "unwind/walk/code_analysis.h"
+#include "unwind/frames/code_reader.h"
 
 namespace pausestack::unwind {
 

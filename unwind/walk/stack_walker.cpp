@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <variant>
 
-#include "unwind/walk/code_patterns.h"
-
 namespace pausestack::unwind {
 namespace {
 
@@ -19,7 +17,11 @@ using Step = std::variant<RawFrame, WalkEnd>;
 
 class Walk {
  public:
-  Walk(CodeIndex& code, const Memory& stack) : code_(code), stack_(stack), architecture_(code.space().architecture()) {}
+  Walk(CodeIndex& code, const Memory& stack)
+      : code_(code),
+        stack_(stack),
+        architecture_(code.space().architecture()),
+        instructions_(architecture_.instructions) {}
 
   RawStack run(const Registers& registers) {
     const uint64_t pc = registers.get(architecture_.program_counter).value_or(0);
@@ -44,8 +46,9 @@ class Walk {
       auto& caller = std::get<RawFrame>(step);
       keep_frame_base(frame, caller);
       if (sp(caller) <= sp(frame) && closes_loop(caller)) return WalkEnd::kBadReturnAddress;
-      if (searches_ > 0 && ((budget_ -= kFrameCost) < 0 || !can_have_called(caller, frame))) {
-        return WalkEnd::kBadReturnAddress;
+      if (searches_ > 0) {
+        budget_ -= kFrameCost;
+        if (budget_ < 0 || !can_have_called(caller, frame)) return WalkEnd::kBadReturnAddress;
       }
       frame = caller;
     }
@@ -113,14 +116,14 @@ class Walk {
 
   bool can_have_called(const RawFrame& caller, const RawFrame& callee) {
     if (caller.point.exact || callee.is_signal_frame) return true;
-    const std::optional<Instruction> call = code_.site(caller.point).call;
+    const std::optional<Call> call = code_.site(caller.point).call;
     return !call || code_.may_lead_to(*call, callee.point);
   }
 
   // Whether the code from the call's target to the frame's pc builds a frame that ends just where the caller's starts.
   // That makes a find certain where the function's own start is unknown, as in a cold part or a stripped binary.
   bool is_proven(const RawFrame& caller, const RawFrame& frame) {
-    const std::optional<Instruction> call = code_.site(caller.point).call;
+    const std::optional<Call> call = code_.site(caller.point).call;
     const FrameLayout* layout = call ? code_.layout_after(*call, frame.point) : nullptr;
     const auto fits = [&](const std::optional<FrameRule>& rule) {
       return rule && frame_address(*rule, architecture_, frame.registers, stack_) == sp(caller);
@@ -130,7 +133,7 @@ class Walk {
 
   // Compiled code gets to generated code only through a pointer.
   bool stays_in_modules(const RawFrame& caller) {
-    const std::optional<Instruction> call = code_.site(caller.point).call;
+    const std::optional<Call> call = code_.site(caller.point).call;
     const FrameLayout* layout = call && call->target ? code_.layout_after(*call, {*call->target, true}) : nullptr;
     return layout != nullptr && !layout->may_leave;
   }
@@ -162,13 +165,13 @@ class Walk {
   Step cross_stacks(RawFrame& frame, const Site& site) {
     const Step by_cfi = site.rule ? apply_rule(*site.rule, frame) : WalkEnd::kStackSwitch;
     if (is_direct_caller(by_cfi, frame)) return by_cfi;
-    Step step = apply_rule(frame_pointer_rule(architecture_), frame);
+    Step step = apply_rule(instructions_.frame_pointer_rule(), frame);
     if (is_direct_caller(step, frame)) return step;
     // A routine with no frame of its own leaves the frame pointer at its caller's. The return address lies below that,
     // as far as the caller's frame is long.
     const int64_t word = architecture_.word_size;
     for (int64_t size = 2 * word; size <= kLargestSwitchingFrame; size += word) {
-      FrameRule rule = stack_slot_rule(architecture_, 0);
+      FrameRule rule = instructions_.stack_slot_rule(0);
       rule.base = architecture_.frame_pointer;
       rule.offset = 2 * word - size;
       RawFrame trial = frame;
@@ -185,7 +188,7 @@ class Walk {
 
   bool is_direct_caller(const Step& step, const RawFrame& frame) {
     const auto* caller = std::get_if<RawFrame>(&step);
-    const std::optional<Instruction> call = caller != nullptr ? code_.site(caller->point).call : std::nullopt;
+    const std::optional<Call> call = caller != nullptr ? code_.site(caller->point).call : std::nullopt;
     const FrameLayout* layout = call ? code_.layout_after(*call, frame.point) : nullptr;
     return layout != nullptr && layout->reached;
   }
@@ -194,7 +197,8 @@ class Walk {
     const bool in_module = code_.site(frame.point).in_module();
     const bool is_generated = code_.site(frame.point).in_generated_code();
     const bool exact = frame.point.exact;
-    if (exact && in_module && frame.registers.get(0) == 0 && follows_clone(code_.code(), frame.point.pc)) {
+    const bool has_zero_result = frame.registers.get(architecture_.result_register) == 0;
+    if (exact && in_module && has_zero_result && instructions_.follows_clone(code_.code(), frame.point.pc)) {
       return WalkEnd::kComplete;  // A thread's first instructions.
     }
     if (exact && (code_.space().find(frame.point.pc) == nullptr || code_.is_linker_stub(frame.point))) {
@@ -205,7 +209,7 @@ class Walk {
       if (const auto caller = *rule ? try_rule(**rule, frame) : std::nullopt) return *caller;
     }
     if (const auto caller = exact || in_module ? run_to_return(frame) : std::nullopt) return *caller;
-    if (auto caller = try_rule(frame_pointer_rule(architecture_), frame)) {
+    if (auto caller = try_rule(instructions_.frame_pointer_rule(), frame)) {
       const bool keeps_fp = is_generated || (in_module && code_.site(frame.point).region->module->is_go());
       caller->guessed = !keeps_fp && !is_proven(*caller, frame);
       return *caller;
@@ -219,7 +223,7 @@ class Walk {
   Step leave_stub(RawFrame& frame) {
     for (uint64_t pushed = 0; pushed <= kMaxStubPushes; ++pushed) {
       const Step step =
-          apply_rule(plain_frame_rule(architecture_, static_cast<int64_t>(pushed * architecture_.word_size)), frame);
+          apply_rule(instructions_.plain_frame_rule(static_cast<int64_t>(pushed * architecture_.word_size)), frame);
       if (std::holds_alternative<RawFrame>(step)) return step;
     }
     return WalkEnd::kNoUnwindInfo;
@@ -227,12 +231,11 @@ class Walk {
 
   // A path that runs on past a call that never returns leads into the next function and gives a false rule.
   std::optional<RawFrame> run_to_return(RawFrame& frame) {
-    constexpr uint64_t kCallAlignment = 16;
     std::optional<RawFrame> found;
     for (const FrameRule& rule : code_.return_rules(frame.point)) {
       RawFrame trial = frame;
       const std::optional<RawFrame> caller = try_rule(rule, trial);
-      if (!caller || (!frame.point.exact && sp(*caller) % kCallAlignment != 0)) continue;
+      if (!caller || (!frame.point.exact && sp(*caller) % architecture_.call_alignment != 0)) continue;
       if (found && sp(*found) != sp(*caller)) return std::nullopt;
       found = caller;
     }
@@ -244,7 +247,7 @@ class Walk {
   std::optional<WalkEnd> search(const RawFrame& frame) {
     const Site site = code_.site(frame.point);
     const bool by_fp = site.rule || !site.in_module();
-    const FrameRule fp_rule = site.rule.value_or(frame_pointer_rule(architecture_));
+    const FrameRule fp_rule = site.rule.value_or(instructions_.frame_pointer_rule());
     if (searches_ == kMaxNestedSearches || (by_fp && !lacks_fp(frame, fp_rule))) return std::nullopt;
     const uint64_t word = architecture_.word_size;
     const size_t depth = frames_.size();
@@ -271,7 +274,7 @@ class Walk {
   std::optional<RawFrame> try_slot(uint64_t offset, uint64_t value, RawFrame& frame) {
     const Site& site = code_.site({value, false});
     if (!site.call && !site.is_trampoline) return std::nullopt;
-    const FrameRule rule = stack_slot_rule(architecture_, offset);
+    const FrameRule rule = instructions_.stack_slot_rule(offset);
     const FrameLayout* layout = site.call ? code_.layout_after(*site.call, frame.point) : nullptr;
     if (layout == nullptr || !layout->from_sp) return try_rule(rule, frame);
     return layout->from_sp->offset == rule.offset ? try_rule(*layout->from_sp, frame) : std::nullopt;
@@ -280,6 +283,7 @@ class Walk {
   CodeIndex& code_;
   const Memory& stack_;
   const Architecture& architecture_;
+  const InstructionSet& instructions_;
   std::vector<RawFrame> frames_;
   int64_t budget_ = kSearchBudget;
   int searches_ = 0;

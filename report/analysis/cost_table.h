@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "report/analysis/call_tree.h"
+
+namespace pausestack::report {
+
+/// Lines that are on exactly the same samples, and so say one thing.
+struct CostRow {
+  Row row;                     ///< The innermost of them.
+  std::vector<Id> callers;     ///< The frames of the others, innermost first, with kNone where other calls lie between.
+  std::vector<Id> line_mates;  ///< Frames of a few other functions on its line, as from a macro.
+};
+
+struct CostTable {
+  std::vector<Id> trunk;   ///< The frames that are on all samples or nearly, and only call the rest. Outermost first.
+  double trunk_share = 1;  ///< The least part of the samples that has one of them.
+  std::vector<CostRow> rows;
+  double idle_go_weight = 0;  ///< Of Go's threads that have no work, whose lines get no rows.
+};
+
+/// A group's table as a reader wants it. With `all_frames` nothing is folded or merged.
+CostTable find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames);
+
+/// Whether a thread of a Go program sleeps in the runtime, with none of the user's code on its stack.
+bool is_idle_go_stay(const Profile& profile, const Stay& stay);
+
+/// The part of a group's time that it spends in waits that `match`.
+double share_of_waits(const Profile& profile, const Group& group, const std::function<bool(const Wait&)>& match);
+
+}  // namespace pausestack::report

@@ -1,0 +1,142 @@
+#include "report/knowledge/known_functions.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+namespace pausestack::report {
+namespace {
+
+enum class Match {
+  kWhole,
+  kPrefix,
+  kSuffix,
+  kPart,
+  kGoSymbol,  // The whole name, or that with the ".abi0" of a routine in assembly language.
+  kPattern,   // A regular expression, which only pattern_of gives out.
+};
+
+struct KnownFunction {
+  std::string_view name;
+  Match match;
+  Role role;
+};
+
+// In the order of the roles.
+constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
+    {"_start", Match::kWhole, Role::kRuntime},
+    {"start_thread", Match::kWhole, Role::kRuntime},
+    {"clone", Match::kWhole, Role::kRuntime},
+    {"clone3", Match::kWhole, Role::kRuntime},
+    {"start", Match::kWhole, Role::kRuntime},
+    {"execute_native_thread_routine", Match::kWhole, Role::kRuntime},
+    {kSignalFrameName, Match::kWhole, Role::kRuntime},
+    {"@plt", Match::kSuffix, Role::kRuntime},
+    {"std::", Match::kPrefix, Role::kRuntime},
+    {"__", Match::kPrefix, Role::kRuntime},
+    {"core::", Match::kPrefix, Role::kRuntime},
+    {"alloc::", Match::kPrefix, Role::kRuntime},
+    {"<std::", Match::kPrefix, Role::kRuntime},
+    {"<core::", Match::kPrefix, Role::kRuntime},
+    {"<alloc::", Match::kPrefix, Role::kRuntime},
+    {"_start_c", Match::kPrefix, Role::kRuntime},
+    {"libc_start", Match::kPrefix, Role::kRuntime},
+    {"_IO_", Match::kPrefix, Role::kRuntime},
+    {"_int_", Match::kPrefix, Role::kRuntime},
+
+    {"runtime.", Match::kPrefix, Role::kGoRuntime},
+    {"runtime.", Match::kPrefix, Role::kGoLibrary},
+    {"runtime/", Match::kPrefix, Role::kGoLibrary},
+    {"internal/", Match::kPrefix, Role::kGoLibrary},
+    {"_PyEval_EvalFrameDefault", Match::kWhole, Role::kPythonInterpreter},
+
+    {"execute_native_thread_routine", Match::kWhole, Role::kTrampoline},
+    {"std::", Match::kPrefix, Role::kTrampoline},
+    {"core::", Match::kPrefix, Role::kTrampoline},
+    {"<", Match::kPrefix, Role::kTrampoline},
+    {"__", Match::kPrefix, Role::kTrampoline},
+    {"_start", Match::kPrefix, Role::kTrampoline},
+    {"clone", Match::kPrefix, Role::kTrampoline},
+    {"start", Match::kPrefix, Role::kTrampoline},
+    // Go's threads come to its scheduler by many ways.
+    {"runtime.goexit", Match::kPrefix, Role::kTrampoline},
+    {"runtime.mstart", Match::kPrefix, Role::kTrampoline},
+    {"runtime.mcall", Match::kPrefix, Role::kTrampoline},
+    {"runtime.rt0_go", Match::kPrefix, Role::kTrampoline},
+    {"runtime.clone", Match::kPrefix, Role::kTrampoline},
+    {"runtime.morestack", Match::kPrefix, Role::kTrampoline},
+    {"runtime.newstack", Match::kPrefix, Role::kTrampoline},
+    {"runtime.gopreempt_m", Match::kPrefix, Role::kTrampoline},
+    {"runtime.gosched", Match::kPrefix, Role::kTrampoline},
+    {"runtime.preemptPark", Match::kPrefix, Role::kTrampoline},
+    {"runtime.park_m", Match::kPrefix, Role::kTrampoline},
+    {"runtime.exitsyscall", Match::kPrefix, Role::kTrampoline},
+    {"__rust_begin_short_backtrace", Match::kSuffix, Role::kRustThreadStart},
+
+    {"runtime.goexit", Match::kGoSymbol, Role::kStackRoot},
+    {"runtime.mstart", Match::kGoSymbol, Role::kStackRoot},
+    {"runtime.rt0_go", Match::kGoSymbol, Role::kStackRoot},
+    {"runtime.mcall", Match::kGoSymbol, Role::kStackRoot},
+    {"runtime.morestack", Match::kGoSymbol, Role::kStackRoot},
+    {"runtime.clone", Match::kGoSymbol, Role::kStackRoot},
+    {"runtime.systemstack", Match::kGoSymbol, Role::kStackSwitch},
+    {"runtime.asmcgocall", Match::kGoSymbol, Role::kStackSwitch},
+    {"runtime.nanotime1", Match::kGoSymbol, Role::kStackSwitch},
+    {"runtime.walltime", Match::kGoSymbol, Role::kStackSwitch},
+    {"runtime.now", Match::kGoSymbol, Role::kStackSwitch},
+    {"time.now", Match::kGoSymbol, Role::kStackSwitch},
+
+    {"pthread_cond_", Match::kPart, Role::kConditionWait},
+    {"Condvar::wait", Match::kPart, Role::kConditionWait},
+    {"sem_wait", Match::kPart, Role::kSemaphoreWait},
+    {"sem_timedwait", Match::kPart, Role::kSemaphoreWait},
+    {"pthread_barrier_wait", Match::kPart, Role::kBarrierWait},
+    {"pthread_rwlock_", Match::kPart, Role::kRwlockWait},
+    {"RwLock::", Match::kPart, Role::kRwlockWait},
+    {"pthread_mutex_", Match::kPart, Role::kMutexWait},
+    {"lll_lock_wait", Match::kPart, Role::kMutexWait},
+    {"Mutex::lock", Match::kPart, Role::kMutexWait},
+    {"Mutex>::lock", Match::kPart, Role::kMutexWait},
+    {"pthread_clockjoin", Match::kPart, Role::kJoinWait},
+    {"pthread_timedjoin", Match::kPart, Role::kJoinWait},
+    {"take_gil", Match::kWhole, Role::kPythonLockWait},
+
+    {"^(malloc|calloc|realloc|c?free|operator (new|delete).*|runtime.mallocgc)$", Match::kPattern, Role::kAllocation},
+    {"^_*mem(cpy|move)|^std::.*(copy|::operator=|::_M_construct|::_M_assign|::_Construct)|::clone$", Match::kPattern,
+     Role::kCopying},
+});
+static_assert(std::ranges::is_sorted(kKnownFunctions, {}, &KnownFunction::role));
+
+std::span<const KnownFunction> functions_with(Role role) {
+  return {std::ranges::lower_bound(kKnownFunctions, role, {}, &KnownFunction::role),
+          std::ranges::upper_bound(kKnownFunctions, role, {}, &KnownFunction::role)};
+}
+
+bool is_match(const KnownFunction& known, std::string_view function) {
+  switch (known.match) {
+    case Match::kWhole:
+      return function == known.name;
+    case Match::kPrefix:
+      return function.starts_with(known.name);
+    case Match::kSuffix:
+      return function.ends_with(known.name);
+    case Match::kPart:
+      return function.find(known.name) != std::string_view::npos;
+    case Match::kGoSymbol:
+      return function.substr(0, function.find(".abi0")) == known.name;
+    case Match::kPattern:
+      break;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool has_role(std::string_view function, Role role) {
+  return std::ranges::any_of(functions_with(role),
+                             [&](const KnownFunction& known) { return is_match(known, function); });
+}
+
+std::string_view pattern_of(Role work) { return functions_with(work).front().name; }
+
+}  // namespace pausestack::report

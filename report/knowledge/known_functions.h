@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string_view>
+
+// All that pausestack knows of particular functions is one table, in known_functions.cpp.
+namespace pausestack::report {
+
+enum class Role {
+  // Whose code it is.
+  kRuntime,  ///< Of a language's runtime, if the frame has no source file that says otherwise.
+  kGoRuntime,
+  kGoLibrary,  ///< Go's runtime and what it is built on, wherever their source files are said to be.
+  kPythonInterpreter,
+  // How threads start.
+  kTrampoline,       ///< It only starts a thread or a program, and says nothing of its job.
+  kRustThreadStart,  ///< Without debug information, the only name for the code that a Rust thread was started with.
+  // What it does to the stack, though its CFI does not say so.
+  kStackRoot,
+  kStackSwitch,
+  // What it waits for.
+  kConditionWait,
+  kSemaphoreWait,
+  kBarrierWait,
+  kRwlockWait,
+  kMutexWait,
+  kJoinWait,
+  kPythonLockWait,
+  // What work it does.
+  kAllocation,
+  kCopying,
+};
+
+bool has_role(std::string_view function, Role role);
+
+/// The regular expression that finds the functions of a kind of work, as `--focus` takes it.
+std::string_view pattern_of(Role work);
+
+/// The name of the frame between a signal handler and the code that it interrupted.
+inline constexpr std::string_view kSignalFrameName = "[signal]";
+
+}  // namespace pausestack::report

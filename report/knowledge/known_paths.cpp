@@ -1,0 +1,65 @@
+#include "report/knowledge/known_paths.h"
+
+#include <algorithm>
+
+namespace pausestack::report {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+bool starts_with_any(std::string_view text, Names prefixes) {
+  return std::ranges::any_of(prefixes, [text](std::string_view prefix) { return text.starts_with(prefix); });
+}
+
+bool contains_any(std::string_view text, Names parts) {
+  return std::ranges::any_of(parts,
+                             [text](std::string_view part) { return text.find(part) != std::string_view::npos; });
+}
+
+}  // namespace
+
+bool is_system_path(std::string_view path) {
+  return starts_with_any(path, {"/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/", "/lib/", "/lib32/",
+                                "/lib64/", "/usr/bin/", "/usr/sbin/", "/bin/", "/sbin/"});
+}
+
+bool is_runtime_module(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const Names stems = {"libc",
+                       "libm",
+                       "ld",
+                       "libpthread",
+                       "libdl",
+                       "librt",
+                       "libstdc++",
+                       "libgcc_s",
+                       "libc++",
+                       "libc++abi",
+                       "libgomp",
+                       "libasan",
+                       "libtsan",
+                       "libstd",
+                       "libjemalloc",
+                       "libtcmalloc",
+                       "libtcmalloc_minimal",
+                       "[vdso]",
+                       "[vsyscall]"};
+  return std::ranges::find(stems, name.substr(0, name.find_first_of(".-"))) != stems.end();
+}
+
+bool is_system_source(std::string_view path) {
+  // A container's file may go by /proc/PID/root/PATH.
+  if (const size_t root = path.find("/root/"); path.starts_with("/proc/") && root != std::string_view::npos)
+    path.remove_prefix(root + 5);
+  const Names parts = {"/include/c++/",    "/.cargo/registry/", "/rustlib/src/",
+                       "/go/src/runtime/", "/go/pkg/mod/",      "sysdeps/"};
+  return starts_with_any(path, {"/usr/include/", "/usr/lib/", "/usr/local/go/", "/usr/share/go", "/rustc/",
+                                "/usr/src/rustc-", "/usr/share/cargo/", "/rust/deps/"}) ||
+         contains_any(path, parts);
+}
+
+bool is_c_library(std::string_view path) { return contains_any(path, {"/libc.so"}); }
+
+bool is_leak_checker(std::string_view path) { return contains_any(path, {"/libasan.", "/liblsan.", "/libclang_rt."}); }
+
+}  // namespace pausestack::report

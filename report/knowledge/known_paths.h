@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+// What the path of a module or a source file says about whose code it is.
+namespace pausestack::report {
+
+/// Whether a module is installed with the system.
+bool is_system_path(std::string_view path);
+/// Whether a module is the runtime of a language, or an allocator.
+bool is_runtime_module(std::string_view path);
+bool is_c_library(std::string_view path);
+/// Whether a module is a sanitizer that checks for leaks.
+bool is_leak_checker(std::string_view path);
+/// Whether a source file is a system header, or part of a language's standard library or package cache.
+bool is_system_source(std::string_view path);
+
+}  // namespace pausestack::report

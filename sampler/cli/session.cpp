@@ -1,0 +1,188 @@
+#include "sampler/cli/session.h"
+
+#include <malloc.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <ctime>
+
+#include "sampler/os/priority.h"
+#include "sampler/os/truncated_files.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kRefreshPeriod = 100ms;
+constexpr Duration kLongestPause = 10s;
+constexpr Duration kRepeatedInterrupt = 1s;
+
+report::Recording start_recording(const Plan& plan) {
+  report::Recording recording;
+  recording.begin_run({.host = host_name(), .started = std::time(nullptr), .interval = plan.interval});
+  return recording;
+}
+
+template <typename T>
+bool is_ready(const std::future<T>& future, Duration patience = {}) {
+  return future.wait_for(patience) == std::future_status::ready;
+}
+
+}  // namespace
+
+Session::Session(const SessionOptions& options, LiveSource& source, RecordingFile& file, Launch* launch,
+                 Signals& signals)
+    : options_(options),
+      source_(source),
+      file_(file),
+      launch_(launch),
+      signals_(signals),
+      recording_(start_recording(options.live.plan)),
+      writer_(recording_),
+      recorder_(recording_, writer_, source.host(), options.recorder),
+      progress_event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (options.print) printer_.emplace(recording_, *options.print);
+  raise_file_limit();
+  survive_truncated_files();
+  // Buffers for stacks are reused rather than mapped afresh, which would cost page faults while a thread is held.
+  mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+}
+
+void Session::run(SessionView& view) {
+  file_.write(writer_.take_text());
+  // Wakes the main thread when a job ends, however it does.
+  const auto start = [this](auto job) {
+    return std::async(std::launch::async, [this, job] {
+      const std::shared_ptr<void> on_exit(nullptr,
+                                          [this](void* /*nothing*/) { eventfd_write(progress_event_.get(), 1); });
+      return job();
+    });
+  };
+  std::future<void> recording = start([this] { record_pauses(); });
+  capturing_ = start([this] { return source_.run(queue_); });
+  const SpareCores::Membership off_the_target(source_.spare_cores());
+  const std::shared_ptr<void> on_exit(nullptr, [this](void* /*nothing*/) {
+    source_.stop();
+    queue_.close();
+  });
+
+  supervise(view, [&] { return is_wedged_ || is_ready(capturing_) || is_ready(recording); });
+  source_.stop();
+  SourceSummary summary{.duration = source_.elapsed().value_or(Duration()),
+                        .notes = {"Sampling ended early: a read of the target's memory or files never returned."}};
+  if (!is_wedged_) summary = capturing_.get();
+  queue_.close();
+  supervise(view, [&] { return is_ready(recording); });
+  recording.get();
+  write_end(summary);
+}
+
+void Session::linger(SessionView& view) {
+  supervise(view, [&] { return interrupted_at_ || !view.refresh(); });
+}
+
+void Session::save_copy(RecordingFile& copy) {
+  const std::lock_guard lock(recording_mutex_);
+  copy.begin();
+  file_.copy_to(copy);
+  report::Writer ending = writer_;
+  if (!has_ended_) ending.write_end();
+  copy.write(ending.take_text());
+}
+
+void Session::record_pauses() {
+  std::optional<SpareCores::Membership> off_the_target;
+  // A dump is over in a moment, and then it matters more that its symbols are read side by side.
+  if (!options_.live.plan.is_dump) off_the_target.emplace(source_.spare_cores());
+  lower_priority();
+  for (std::vector<Snapshot> batch; queue_.take(batch);) {
+    const std::lock_guard lock(recording_mutex_);
+    for (Snapshot& snapshot : batch) {
+      if (const std::optional<report::PauseChanges> changes = recorder_.record(snapshot)) add_pause(*changes);
+    }
+    file_.write(writer_.take_text());
+    if (printer_ && !printer_->flush()) source_.stop();
+  }
+}
+
+void Session::add_pause(const report::PauseChanges& changes) {
+  if (options_.keeps_pauses) recording_.append(changes);
+  if (options_.live.plan.follows) follow_owners(changes);
+  if (printer_) printer_->add(changes);
+}
+
+void Session::follow_owners(const report::PauseChanges& changes) {
+  for (const report::PauseChanges::Change& change : changes.changes) {
+    const report::Wait* wait = recording_.wait_of(recording_.samples[change.sample]);
+    if (wait == nullptr) continue;
+    for (const report::Owner& owner : wait->owners) {
+      if (followed_.insert(owner.pid).second) queue_.add_awaited(owner.pid);
+    }
+  }
+}
+
+void Session::supervise(SessionView& view, const std::function<bool()>& is_done) {
+  for (TimePoint last_check = Clock::now(); !is_done();) {
+    const std::optional<int> signal = signals_.wait({progress_event_.get(), view.input()}, kRefreshPeriod);
+    // A job announces its end just before its result is ready.
+    if (eventfd_t count = 0; eventfd_read(progress_event_.get(), &count) == 0) {
+      for (int tries = 0; tries < 100 && !is_done(); ++tries) std::this_thread::sleep_for(20us);
+    }
+    if (signal) handle(*signal, view);
+    if (!view.refresh()) source_.stop();
+    if (is_wedged_ || Clock::now() - last_check < kRefreshPeriod) continue;
+    last_check = Clock::now();
+    // Only a command has to be minded between pauses; else it is enough to see that they go on.
+    const uint64_t pauses = source_.pauses();
+    const bool has_gone_on = pauses != pauses_seen_;
+    pauses_seen_ = pauses;
+    if (has_gone_on && launch_ == nullptr) continue;
+
+    bool is_command_stopped = false;
+    if (const auto idle = source_.between_pauses(kLongestPause)) {
+      is_command_stopped = launch_ != nullptr && launch_->poll();
+    } else {
+      is_wedged_ = true;
+    }
+    if (is_command_stopped) suspend(view);
+  }
+}
+
+void Session::handle(int signal, SessionView& view) {
+  if (signal == SIGWINCH) return view.resize();
+  if (Signals::suspends(signal)) return suspend(view);
+  if (launch_ != nullptr) launch_->forward(signal);
+  if (launch_ != nullptr && (signal == SIGUSR1 || signal == SIGUSR2)) return;
+  source_.stop();
+  // Asked again, we do not wait for symbols either. The file has every pause that was recorded.
+  if (launch_ == nullptr && interrupted_at_ && Clock::now() - *interrupted_at_ > kRepeatedInterrupt) {
+    view.set_visible(false);
+    _exit(1);
+  }
+  interrupted_at_ = interrupted_at_.value_or(Clock::now());
+}
+
+void Session::suspend(SessionView& view) {
+  const auto idle = source_.between_pauses(kLongestPause);
+  if (!idle) return;
+  view.set_visible(false);
+  Signals::suspend();
+  view.set_visible(true);
+}
+
+bool Session::with_recording(const std::function<void(const report::Recording&)>& use) {
+  const std::unique_lock lock(recording_mutex_, kRefreshPeriod);
+  if (lock) use(recording_);
+  return lock.owns_lock();
+}
+
+void Session::write_end(const SourceSummary& summary) {
+  recorder_.finish(summary);
+  has_ended_ = true;
+  file_.write(writer_.take_text());
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,91 @@
+#include "sampler/copy/stack_copy.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sampler/runtimes/go/go_stacks.h"
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr uint64_t kLargestGuard = 1 << 20;
+constexpr uint64_t kLeastOpenCopy = 64 << 10;
+constexpr uint64_t kMostOpenCopy = 8 << 20;
+constexpr int kMaxStacks = 3;
+
+// 0 if no walk has shown yet how deep the program's stacks are. Where nothing moves there is only one pause, all of
+// which is the first.
+uint64_t known_depth(const StackCopyRequest& request) {
+  return request.process.holds_still() ? 0 : request.process.program().deepest_stack.load();
+}
+
+// A stack in the heap, as coroutines have, shows no top. Twice what any walk has needed is taken, or at first plenty.
+uint64_t open_ended_size(const StackCopyRequest& request) {
+  const uint64_t needed = known_depth(request);
+  if (needed > 0) return std::clamp<uint64_t>(2 * needed, kLeastOpenCopy, kMaxStackCopy);
+  return std::clamp<uint64_t>(kMaxStackCopy / request.thread_count, kLeastOpenCopy, kMostOpenCopy);
+}
+
+// The bounds of a goroutine that has been left for the system stack are not to be had.
+uint64_t goroutine_size(const StackCopyRequest& request, uint64_t sp) {
+  constexpr uint64_t kMostUnbounded = 256 << 10;
+  const unwind::Architecture& architecture = request.process.architecture();
+  if (const auto top = goroutine_stack_top(sp, request.thread_pointer, architecture, request.memory))
+    return *top - sp + architecture.red_zone;
+  return known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
+}
+
+// The main stack may have grown since the map was read.
+bool is_on_main_stack(const Mapping& mapping, uint64_t sp) {
+  return mapping.path == "[stack]" && (sp >= mapping.start || mapping.start - sp < kMaxStackCopy);
+}
+
+// A thread's stack is a mapping of its own, with a small one below it that cannot be read.
+bool has_guard(const std::vector<Mapping>& mappings, const Mapping& mapping) {
+  if (&mapping == mappings.data()) return false;
+  const Mapping& below = *(&mapping - 1);
+  return !below.readable && below.end == mapping.start && below.end - below.start <= kLargestGuard;
+}
+
+uint64_t size_above(const StackCopyRequest& request, uint64_t sp) {
+  const Program& program = request.process.program();
+  const Mapping* mapping = mapping_from(request.process.mappings(), sp);
+  if (mapping == nullptr) return open_ended_size(request);
+  const auto size_up_to = [&](uint64_t top) { return (top > sp && top < mapping->end ? top : mapping->end) - sp; };
+  if (is_on_main_stack(*mapping, sp)) return size_up_to(program.stack_start);
+  if (sp < mapping->start || !mapping->writable) return open_ended_size(request);
+  // A thread's control block lies just above its stack.
+  if (has_guard(request.process.mappings(), *mapping)) return size_up_to(request.thread_pointer);
+  // gcore does not show which mappings are guards. With no thread waiting for the copy, a mistake costs little.
+  const bool is_below_control_block = request.thread_pointer > sp && request.thread_pointer < mapping->end;
+  if (request.process.holds_still() && is_below_control_block && !program.is_go) return request.thread_pointer - sp;
+  const bool may_be_goroutine = program.is_go && request.thread_pointer != 0;
+  return std::min(mapping->end - sp, may_be_goroutine ? goroutine_size(request, sp) : open_ended_size(request));
+}
+
+void copy_range(const StackCopyRequest& request, uint64_t sp, unwind::Buffer buffer, unwind::CopiedMemory& copy) {
+  const uint64_t above = std::min<uint64_t>(size_above(request, sp), kMaxStackCopy);
+  const uint64_t red_zone = request.process.architecture().red_zone;
+  // At the very bottom of a stack the red zone may reach into unmapped memory.
+  for (const uint64_t below : {red_zone, std::min(red_zone, sp % kSmallestPage)}) {
+    if (buffer.size() < below + above) buffer = unwind::Buffer(below + above);
+    const size_t size = request.memory.read(sp - below, buffer.writable().first(below + above));
+    if (size == 0) continue;
+    buffer.shrink(size);
+    return copy.add(sp - below, std::move(buffer));
+  }
+}
+
+}  // namespace
+
+void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
+  const unwind::Architecture& architecture = request.process.architecture();
+  std::optional<uint64_t> sp = request.registers.get(architecture.stack_pointer);
+  for (int stacks = 0; sp && stacks < kMaxStacks && copy.from(*sp).empty(); ++stacks) {
+    copy_range(request, *sp, std::exchange(spare, {}), copy);
+    sp = architecture.instructions.interrupted_sp(copy, *sp);
+    if (!sp && request.process.program().is_go) sp = left_goroutine_sp(request.registers, architecture, copy);
+  }
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "sampler/live/host/descriptor_index.h"
+#include "sampler/os/sockets.h"
+
+namespace pausestack::sampler {
+
+/// The surroundings of live processes, from /proc and netlink. It never reads from their descriptors.
+class LiveHost final : public HostView {
+ public:
+  std::string command_line(pid_t pid) override;
+  ThreadSearch find_thread(const Waiter& waiter, pid_t inner_tid) override;
+  bool maps_same_file(pid_t tid, const Mapping& mapping) override;
+  std::vector<pid_t> children(const Waiter& waiter, pid_t inner_pid) override;
+  Descriptor descriptor(const Waiter& waiter, int fd) override;
+  bool is_fifo(const Waiter& waiter, int fd) override;
+  std::vector<int> epoll_members(const Waiter& waiter, int fd) override;
+  std::optional<Socket> socket(const Waiter& waiter, const Descriptor& descriptor) override;
+  std::vector<pid_t> users_of(const std::string& link, Access access) override;
+  std::vector<pid_t> lock_holders(const Waiter& waiter, const Descriptor& file, const FileLock& wanted) override;
+
+ private:
+  struct Network {
+    std::optional<UnixSockets> unix_sockets;
+    Sockets inet_sockets;
+    RateLimit listing{std::chrono::milliseconds(50)};
+  };
+
+  DescriptorIndex descriptors_;
+  std::map<std::string, Network> networks_;  // By namespace.
+};
+
+}  // namespace pausestack::sampler

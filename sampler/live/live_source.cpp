@@ -1,0 +1,198 @@
+#include "sampler/live/live_source.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <future>
+#include <thread>
+
+#include "report/text.h"
+#include "sampler/live/pause/evidence.h"
+#include "sampler/live/pause/ptrace_tracer.h"
+#include "sampler/live/pause/refusal.h"
+#include "sampler/os/priority.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestWithoutThreads = 5s;
+constexpr size_t kMostFollowed = 256;
+
+}  // namespace
+
+LiveSource::LiveSource(const LiveOptions& options, const LockLayouts& layouts)
+    : options_(options),
+      layouts_(layouts),
+      processes_(options.target),
+      strategy_(make_strategy(options.stop)),
+      stop_event_(eventfd(0, EFD_CLOEXEC)),
+      exit_event_(open_exit_event(options.target.pid)) {
+  // Until a pause has shown the rest, the main thread is the best guess at what is running.
+  if (const std::optional<Stat> stat = read_stat(options.target.pid); stat && stat->state == 'R')
+    spare_cores_.avoid({stat->cpu});
+}
+
+void LiveSource::stop() {
+  is_stopping_ = true;
+  eventfd_write(stop_event_.get(), 1);
+}
+
+// Pauses can follow each other so closely that a waiter on the mutex would never get its turn.
+std::unique_lock<std::timed_mutex> LiveSource::between_pauses(Duration patience) {
+  is_break_wanted_ = true;
+  std::unique_lock lock(pause_mutex_, patience);
+  is_break_wanted_ = false;
+  return lock;
+}
+
+std::optional<Duration> LiveSource::elapsed() const {
+  const TimePoint start = start_;
+  return start == TimePoint() ? std::nullopt : std::optional(Clock::now() - start);
+}
+
+// It returns early if sampling is over.
+void LiveSource::sleep_until(TimePoint time) {
+  for (TimePoint now = Clock::now(); now < time && !is_over(); now = Clock::now()) {
+    std::array<pollfd, 2> events = {{{stop_event_.get(), POLLIN, 0}, {exit_event_.get(), POLLIN, 0}}};
+    const timespec left = to_timespec(time - now);
+    ppoll(events.data(), events.size(), &left, nullptr);
+    if (events[1].revents == 0) continue;
+    exit_event_ = {};
+    has_target_exited_ = processes_.has_ended_after_exit();
+  }
+}
+
+bool LiveSource::has_all_pauses() const { return options_.plan.pauses && pauses_ >= *options_.plan.pauses; }
+
+bool LiveSource::is_time_up(const Pacer& pacer) const {
+  const std::optional<Duration>& duration = options_.plan.duration;
+  return duration && pacer.next_instant().value_or(Clock::now()) > start_.load() + *duration;
+}
+
+void LiveSource::follow_awaited(SnapshotSink& sink) {
+  for (const pid_t pid : sink.take_awaited()) {
+    if (processes_.processes().size() >= kMostFollowed) return;
+    // A cycle counts only once it has been seen twice.
+    if (processes_.add(pid)) least_pauses_ = pauses_ + 2;
+  }
+}
+
+void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink) {
+  const Plan& plan = options_.plan;
+  if (plan.follows) follow_awaited(sink);
+  if (pauses_ < least_pauses_ || (!has_all_pauses() && !is_time_up(pacer))) return;
+  if (!has_all_pauses()) sleep_until(start_.load() + plan.duration.value_or(Duration()));
+  if (plan.follows && !is_over()) {
+    sink.catch_up();
+    follow_awaited(sink);
+  }
+  if (pauses_ >= least_pauses_) stop();
+}
+
+void LiveSource::announce_processes(SnapshotSink& sink) {
+  Snapshot news{.kind = Snapshot::Kind::kNoPause};
+  for (const auto& [pid, process] : processes_.processes()) {
+    if (process.view()) news.upcoming.push_back(process.view());
+  }
+  sink.push(std::move(news));
+}
+
+Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
+  const TimePoint start = Clock::now();
+  Snapshot snapshot{.gone = processes_.update(is_at_start_)};
+  is_at_start_ = false;
+  for (const auto& [pid, process] : processes_.processes()) {
+    if (process.is_denied()) notes_.add(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
+  }
+
+  const std::vector<Member> members = processes_.members();
+  const bool checks_idle = !options_.plan.is_dump || pauses_ + 1 >= options_.plan.pauses;
+  Pause pause({tracer, layouts_, notes_, options_.capture}, members, checks_idle);
+  const PauseCost cost = strategy_->take(pause);
+  const std::set<int> busy_cpus = gather_evidence(pause, snapshot);
+
+  for (const uint64_t key : processes_.drop_gone_threads()) snapshot.gone.push_back(key);
+  strategy_->forget(snapshot.gone);
+  snapshot.notes = notes_.take();
+  const TimePoint end = Clock::now();
+  spare_cores_.avoid(busy_cpus);
+  has_target_exited_ = processes_.has_ended();
+  if (has_target_exited_ || !processes_.has_threads()) {
+    // An attach would otherwise wait for ever for a process that it may no longer read.
+    const bool is_hopeless = end - pacer.last_pause() > kLongestWithoutThreads + 20 * pacer.gap();
+    if (!options_.target.is_launched && is_hopeless) stop();
+    snapshot.kind = Snapshot::Kind::kNoPause;
+    return snapshot;
+  }
+  snapshot.pause = {.time = start - start_.load(),
+                    .weight = pacer.add_pause(start, end, cost),
+                    .held_us = std::chrono::duration<float, std::micro>(cost.held).count()};
+  busy_pauses_ += busy_cpus.empty() ? 0 : 1;
+  ++pauses_;
+  return snapshot;
+}
+
+// Takes pauses until sampling is over, or until this thread has to exit to let go of one of the target's.
+void LiveSource::trace(Pacer& pacer, SnapshotSink& sink) {
+  const SpareCores::Membership off_the_target(spare_cores_);
+  is_real_time_ = raise_priority(2);
+  PtraceTracer tracer;
+  while (!tracer.must_exit() && !is_over()) {
+    stop_if_plan_is_fulfilled(pacer, sink);
+    if (const std::optional<TimePoint> due = pacer.next_instant()) sleep_until(*due);
+    if (is_over()) return;
+    pacer.take_instant(Clock::now());
+    if (sink.is_full()) {
+      pacer.miss_instant();
+      continue;
+    }
+    while (is_break_wanted_) std::this_thread::sleep_for(50us);
+    const std::lock_guard lock(pause_mutex_);
+    sink.push(take_pause(tracer, pacer));
+  }
+}
+
+SourceSummary LiveSource::run(SnapshotSink& sink) {
+  const SpareCores::Membership off_the_target(spare_cores_);
+  sleep_until(Clock::now() + options_.plan.delay);
+  if (!is_over()) {
+    // This reads the target's memory and files too, so it is watched like a pause.
+    const std::lock_guard lock(pause_mutex_);
+    processes_.update(is_at_start_);
+  }
+  if (options_.plan.is_dump) announce_processes(sink);
+  start_ = Clock::now();
+  Pacer pacer(options_.plan, start_);
+  while (!is_over()) {
+    pid_t tracer = 0;
+    std::async(std::launch::async, [&] {
+      tracer = gettid();
+      trace(pacer, sink);
+    }).get();
+    // The kernel lets go of a thread's tracees only after it has reported the thread's end.
+    while (!is_over() && tgkill(getpid(), tracer, 0) == 0) std::this_thread::sleep_for(20us);
+  }
+  return summarize(pacer);
+}
+
+SourceSummary LiveSource::summarize(const Pacer& pacer) const {
+  SourceSummary summary{.duration = Clock::now() - start_.load(),
+                        .target_exited = has_target_exited_,
+                        .notes = strategy_->closing_notes(is_real_time_)};
+  if (const size_t left_out = processes_.count_children_left_out(); left_out > 0 && busy_pauses_ <= pauses_ / 10) {
+    summary.notes.push_back(fmt::format("It hardly ran, but has {}, which --children samples too.",
+                                        report::count_of(left_out, "child process")));
+  }
+  // A dump gives no shares for lost instants to skew.
+  if (options_.plan.is_dump) return summary;
+  summary.missed = pacer.missed();
+  summary.late = pacer.late();
+  pacer.add_notes(summary.duration, is_real_time_, summary.notes);
+  return summary;
+}
+
+}  // namespace pausestack::sampler

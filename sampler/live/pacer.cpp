@@ -1,0 +1,84 @@
+#include "sampler/live/pacer.h"
+
+#include <fmt/format.h>
+
+#include "report/text.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLate = 1ms;
+constexpr Duration kSuspension = 500ms;  // Later than this, it was Ctrl-Z or the like, and not the target's doing.
+constexpr uint64_t kLongestBacklog = 4;
+
+}  // namespace
+
+Pacer::Pacer(const Plan& plan, TimePoint start)
+    : plan_(plan),
+      schedule_(start, plan.interval, plan.seed),
+      governor_(plan.interval, plan.most_held),
+      gap_(plan.interval),
+      last_pause_(start),
+      backlog_(plan.is_dump ? 1 : 0) {}
+
+std::optional<TimePoint> Pacer::next_instant() const {
+  return backlog_ > 0 ? std::nullopt : std::optional(schedule_.next());
+}
+
+void Pacer::take_instant(TimePoint now) {
+  if (backlog_ > 0) {
+    --backlog_;
+    return;
+  }
+  // Instants that a late wake-up slept through are lost: it is late because of what the target was doing.
+  const TimePoint due = schedule_.next();
+  const bool is_late = now - due > kLate;
+  const uint64_t instants = schedule_.pass(is_late ? now : due);
+  missed_ += instants - 1;
+  if (!is_late) return;
+  ++late_;
+  overslept_ += now - due < kSuspension ? instants : 1;
+}
+
+float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
+  // Until a thread that was asked to stop has been let go, it stays where it is found. So this sample also stands for
+  // the instants in that time, and for more time if the gaps have been lengthened.
+  backlog_ += schedule_.pass(cost.start);
+  const uint64_t instants = 1 + schedule_.pass(std::min(cost.end, cost.start + 1s));
+  backlog_ += schedule_.pass(end);
+  missed_ += backlog_ - std::min(backlog_, kLongestBacklog);
+  backlog_ = std::min(backlog_, kLongestBacklog);
+  const float weight = static_cast<float>(instants) * (std::chrono::duration<float>(gap_) / plan_.interval);
+  slowed_ += gap_ > plan_.interval ? 1 : 0;
+
+  // The first pause opens every file and copies every stack, which says nothing about the rest.
+  const bool is_first = pauses_ == 0;
+  ++pauses_;
+  if (!is_first && !plan_.is_dump) {
+    const Duration busy = end - start - (cost.end - cost.start) + cost.held;
+    gap_ = governor_.update(cost.shared_core ? busy : cost.lost, busy, end - last_pause_);
+    schedule_.set_mean_gap(gap_);
+  }
+  if (gap_ > plan_.interval || is_first) backlog_ = 0;
+  last_pause_ = end;
+  return weight;
+}
+
+void Pacer::add_notes(Duration duration, bool is_real_time, std::vector<std::string>& notes) const {
+  if (slowed_ > pauses_ / 20) {
+    notes.push_back(fmt::format(
+        "Slowed down to a pause every {} from {}, so as to hold the target at most {:.0f}% of the time "
+        "(--max-hold) and use under half a core.",
+        report::duration_text(duration / pauses_), report::duration_text(plan_.interval), 100 * plan_.most_held));
+  }
+  if (overslept_ > 2 + pauses_ / 50) {
+    notes.push_back(fmt::format(
+        "The shares may be off, with running time too low: the sampler had no processor for {:.0f}% of the time. {}",
+        100.0 * static_cast<double>(overslept_) / static_cast<double>(std::max(pauses_ + missed_, overslept_)),
+        is_real_time ? "In a virtual machine, its host may be overloaded." : "Run it as root, or on a free core."));
+  }
+}
+
+}  // namespace pausestack::sampler

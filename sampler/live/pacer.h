@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sampler/live/pause/stop_group.h"
+#include "sampler/live/plan.h"
+#include "sampler/live/schedule.h"
+
+namespace pausestack::sampler {
+
+/// Keeps the accounts of a run's time: when the next pause is due, what each stands for, and which instants were lost.
+class Pacer {
+ public:
+  Pacer(const Plan& plan, TimePoint start);
+
+  /// Nothing if a pause is due at once.
+  [[nodiscard]] std::optional<TimePoint> next_instant() const;
+  /// Uses up that instant. `now` is when we woke for it.
+  void take_instant(TimePoint now);
+  /// No pause could be taken at it.
+  void miss_instant() { ++missed_; }
+
+  /// Takes in a pause that lasted from `start` to `end`, and returns its weight.
+  float add_pause(TimePoint start, TimePoint end, const PauseCost& cost);
+
+  [[nodiscard]] uint64_t missed() const { return missed_; }
+  [[nodiscard]] uint64_t late() const { return late_; }
+  [[nodiscard]] Duration gap() const { return gap_; }
+  [[nodiscard]] TimePoint last_pause() const { return last_pause_; }
+
+  /// Says if the rate was lowered, or so many instants were slept through that the shares may be off.
+  void add_notes(Duration duration, bool is_real_time, std::vector<std::string>& notes) const;
+
+ private:
+  Plan plan_;
+  Schedule schedule_;
+  Governor governor_;
+  Duration gap_;
+  TimePoint last_pause_;
+  uint64_t pauses_ = 0;
+  uint64_t backlog_;  // Instants that fell while idle threads were being checked, to be taken at once.
+  uint64_t missed_ = 0, late_ = 0;
+  uint64_t overslept_ = 0;  // Instants that were late, or were lost to a late one.
+  uint64_t slowed_ = 0;     // Pauses after a lengthened gap.
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,134 @@
+#include "sampler/live/pause/evidence.h"
+
+#include "sampler/model/call_arguments.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using report::State;
+
+bool has_run_since_copy(LiveThread& thread) {
+  const Sleep* sleep = last_sleep(thread.state());
+  return sleep == nullptr || !sleep->runs || thread.probe().run_count() != sleep->runs;
+}
+
+void place_owner(Capture& capture, LockOwner& owner) {
+  const std::optional<pid_t> tid = owner.id != 0 ? capture.process->own_thread(owner.id) : std::nullopt;
+  owner = {owner.id, tid ? LockOwner::Place::kOwnThread : LockOwner::Place::kUnknown, tid.value_or(0)};
+  // A waiter that was woken since it was copied may have the lock by now.
+  if (tid == capture.thread->tid() && has_run_since_copy(*capture.thread)) owner = {};
+}
+
+// An owner outside the process can exit without any change to the lock, so it is looked up in every pause.
+bool shows_nothing_new(const Capture& capture) {
+  const std::optional<CopiedWait>& before = capture.thread->last_sample().lock_wait;
+  if (!capture.sleeper || !capture.snapshot.has_same_stack || !before) return false;
+  const LockOwner& owner = capture.sleeper->wait.evidence.owner;
+  return owner == before->evidence.owner && (owner.id == 0 || owner.place == LockOwner::Place::kOwnThread);
+}
+
+State state_of(char letter) {
+  if (letter == 'D') return State::kUninterruptible;
+  return letter == 'T' || letter == 't' ? State::kStopped : State::kSleeping;
+}
+
+std::vector<Descriptor> read_descriptors(const SystemCall& call, const unwind::Memory& arguments, ThreadProbe& probe) {
+  std::vector<int> fds;
+  if (const std::optional<int> fd = descriptor_of(call)) fds = {*fd};
+  if (is_poll_or_select(call)) fds = polled_descriptors(call, arguments);
+  std::vector<Descriptor> descriptors;
+  for (const int fd : std::span(fds).first(std::min(fds.size(), kMostNamedDescriptors)))
+    descriptors.push_back({fd, probe.read_descriptor(fd)});
+  return descriptors;
+}
+
+void add_wait(Capture& capture, const CopiedWait& wait, char state_letter) {
+  ThreadProbe& probe = capture.thread->probe();
+  ThreadSnapshot& snapshot = capture.snapshot;
+  snapshot.state = capture.stop ? State::kSleeping : state_of(state_letter);
+  if (!wait.evidence.call && snapshot.state == State::kStopped) {
+    if (has_run_since_copy(*capture.thread)) snapshot.state = State::kSleeping;
+    return;
+  }
+  WaitEvidence& evidence = snapshot.wait.emplace(wait.evidence);
+  if (wait.is_futex() && snapshot.state == State::kSleeping) return;
+  copy_arguments(probe.memory(), evidence);
+  if (evidence.call) evidence.descriptors = read_descriptors(*evidence.call, *evidence.memory, probe);
+  if (snapshot.state == State::kUninterruptible) {
+    evidence.channel = probe.read_wait_channel();
+    evidence.kernel_stack = probe.read_kernel_stack();
+  }
+  // All this was read after the copy. If the thread has moved on, its descriptor may be another file by now.
+  if (capture.stop || !has_run_since_copy(*capture.thread)) return;
+  snapshot.state = State::kSleeping;
+  evidence.is_outdated = true;
+  evidence.channel.clear();
+  evidence.kernel_stack.clear();
+}
+
+void note_tracer(Capture& capture, Notes& notes) {
+  const bool is_first_of_process = capture.is_first && capture.thread->tid() == capture.view().program().pid;
+  if (!is_first_of_process && capture.snapshot.failure != report::End::kTraced) return;
+  const pid_t tracer = capture.thread->probe().read_status().value_or(Status()).tracer;
+  if (const std::optional<std::string> text = capture.process->describe_tracer(tracer)) notes.add(*text);
+}
+
+void update_thread(const Capture& capture, Stat stat, ProcessProbe::ViewCheck check) {
+  LiveThread& thread = *capture.thread;
+  const ThreadSnapshot& snapshot = capture.snapshot;
+  if (capture.stop && capture.sleeper) {
+    thread.observe(observed::StoppedInSleep{snapshot.ran, capture.waits_for_lock()});
+  } else if (capture.stop) {
+    thread.observe(observed::Sampled{capture.stop->call.has_value()});
+  }
+  if (snapshot.ran && check == ProcessProbe::ViewCheck::kOutdated) thread.observe(observed::MapOutdated());
+  thread.set_last_sample({std::move(stat),
+                          snapshot.has_same_stack ? thread.last_sample().stack_size : snapshot.stack.size(),
+                          capture.waits_for_lock() ? std::optional(capture.sleeper->wait) : std::nullopt});
+}
+
+// False if the process has exec'd.
+bool complete(Capture& capture) {
+  LiveThread& thread = *capture.thread;
+  ThreadSnapshot& snapshot = capture.snapshot;
+  const std::optional<Stat> fresh = thread.probe().read_stat();
+  const std::optional<uint64_t> pc = snapshot.registers.get(capture.view().architecture().program_counter);
+  const ProcessProbe::ViewCheck check = capture.process->check_view(thread.tid(), thread.last_sample().stat, fresh, pc);
+  if (check == ProcessProbe::ViewCheck::kOtherProgram) return false;
+
+  Stat stat = fresh.value_or(thread.last_sample().stat);
+  snapshot.key = thread.key();
+  snapshot.tid = thread.tid();
+  snapshot.process = capture.process->view();
+  snapshot.name = stat.name.empty() ? snapshot.process->program().name : stat.name;
+  if (capture.sleeper) add_wait(capture, capture.sleeper->wait, stat.state);
+  update_thread(capture, std::move(stat), check);
+  return true;
+}
+
+}  // namespace
+
+std::set<int> gather_evidence(Pause& pause, Snapshot& snapshot) {
+  pause.read_lock_owners();
+  std::set<int> busy_cpus;
+  for (Capture& capture : pause.captures()) {
+    LiveThread& thread = *capture.thread;
+    if (!capture.has_sample()) {
+      // One that was running has ended before it could be sampled.
+      if (is_runnable(thread.state())) thread.observe(observed::Vanished());
+      continue;
+    }
+    if (capture.sleeper) place_owner(capture, capture.sleeper->wait.evidence.owner);
+    if (shows_nothing_new(capture)) continue;
+    note_tracer(capture, pause.notes());
+    if (!complete(capture)) {
+      thread.observe(observed::Vanished());
+      continue;
+    }
+    if (!capture.sleeper) busy_cpus.insert(thread.last_sample().stat.cpu);
+    snapshot.threads.push_back(std::move(capture.snapshot));
+  }
+  return busy_cpus;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "sampler/model/clock.h"
+
+namespace pausestack::sampler {
+
+/// When to pause, and when to finish.
+struct Plan {
+  Duration interval = std::chrono::milliseconds(10);
+  Duration delay{};
+  std::optional<Duration> duration;
+  std::optional<uint64_t> pauses;
+  bool is_dump = false;  ///< The first pause comes at once, and only it and the last check idle threads.
+  uint64_t seed = 0;
+  double most_held = 0.10;
+  bool follows = false;  ///< Also sample the processes that the target waits for.
+};
+
+}  // namespace pausestack::sampler

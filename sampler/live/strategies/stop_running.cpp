@@ -1,0 +1,136 @@
+#include "sampler/live/strategies/stop_running.h"
+
+#include <algorithm>
+
+#include "sampler/live/strategies/stack_buffer.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestSharedStop = 60us;  // How long a stopped thread waits while others are inspected.
+constexpr Duration kWaitForOthers = 200us;     // How long it waits for them to stop.
+constexpr Duration kTimeToReturn = 200us;      // For a thread to leave a call that has ended.
+constexpr int kMostWaitsForReturn = 4;         // In one pause, as each puts off the other threads.
+constexpr float kLeastRunningShare = 0.05F;    // A thread that runs less of the time has too little of it to misplace.
+
+void release_if_overdue(StopGroup& stops) {
+  if (stops.open_time() <= kLongestSharedStop) return;
+  stops.gather({});
+  stops.release(StopGroup::Release::kEachAtOnce);
+}
+
+}  // namespace
+
+// A stop that finds a thread in a call may have been drawn there. If that is frequent the thread is preempted first,
+// which gives the truth but doubles what a pause costs it.
+//
+// Preempting also delays the sample by 150 us. So the choice must not depend on what the thread is doing now, or just
+// did: a sample that is delayed only for a running thread loses the start of every burst of work.
+bool StopRunning::needs_preemption(const LiveThread& thread, TimePoint now) {
+  const auto known = habits_.find(thread.key());
+  if (known == habits_.end()) return false;
+  Habits& habits = known->second;
+  habits.running.add_pause(is_runnable(thread.state()));
+  const Sleep* sleep = last_sleep(thread.state());
+  const bool is_idle = !is_runnable(thread.state()) && sleep != nullptr && sleep->idle_pauses >= kLongIdlePauses;
+  return habits.calls.is_high() && habits.running.value() > kLeastRunningShare && !is_idle &&
+         !is_in_long_timed_call(thread.state(), now);
+}
+
+PauseCost StopRunning::take(Pause& pause) {
+  StopGroup stops(pause);
+  waits_left_ = kMostWaitsForReturn;
+  const TimePoint start = pause.tracer().now();
+  ActiveThreads active;
+  std::vector<Member> calling;
+  for (const Member& member : pause.members()) {
+    if (needs_preemption(*member.thread, start)) {
+      calling.push_back(member);
+      continue;
+    }
+    const bool is_active = active.add(member);
+    if (!is_active && pause.check_idle(*member.thread) == ThreadAction::kInspect) sample(member, pause, stops);
+    release_if_overdue(stops);
+  }
+
+  // In this order, no thread that is likely to be stopped waits for others to be preempted.
+  const auto sample_each = [&](std::span<const Member> members) {
+    for (const Member& member : members) {
+      sample(member, pause, stops);
+      release_if_overdue(stops);
+    }
+  };
+  sample_each(active.sleeping);
+  const Duration preempted = calling.empty() ? Duration() : sample_preempted(std::move(calling), pause, stops);
+  sample_each(active.running);
+
+  stops.gather(kWaitForOthers);
+  if (stops.has_stopped()) pause.read_lock_owners();
+  stops.release(StopGroup::Release::kEachAtOnce);
+  stops.finish();
+  PauseCost cost = stops.cost();
+  cost.lost += preempted;
+
+  for (Capture& capture : pause.captures()) {
+    if (!capture.stop) continue;
+    short_transfers_.check(capture);
+    habits_[capture.thread->key()].calls.add_stop(capture.stop->call.has_value());
+  }
+  return cost;
+}
+
+Duration StopRunning::sample_preempted(std::vector<Member> members, Pause& pause, StopGroup& stops) {
+  std::stable_partition(members.begin(), members.end(),
+                        [](const Member& member) { return !is_runnable(member.thread->state()); });
+  Preemption::Cores cores;
+  for (const Member& member : members) {
+    const std::optional<Stat> stat = member.thread->probe().read_stat();
+    if (!stat) continue;
+    member.thread->set_last_cpu(stat->cpu);
+    cores[stat->cpu] |= stat->state == 'R';
+  }
+  const bool is_any_busy = std::ranges::any_of(cores, &Preemption::Cores::value_type::second);
+  const bool is_on_time = preemption_.take(cores);
+  const TimePoint start = pause.tracer().now();
+  for (const Member& member : members) sample(member, pause, stops);
+  preemption_.give_back();
+  preemptions_ += is_any_busy ? 1 : 0;
+  failed_preemptions_ += is_on_time ? 0 : 1;
+  // A helper's first wake-up, to set its timer, takes about as long as the preemption itself.
+  return is_any_busy ? 2 * (pause.tracer().now() - start) : Duration();
+}
+
+void StopRunning::sample(const Member& member, Pause& pause, StopGroup& stops) {
+  Capture& capture = pause.add(member);
+  prepare_stack_buffer(capture, stops.open_time() == Duration());
+  ThreadAction action = pause.inspect(capture);
+  // The wait costs the thread's shares at most a thousandth, since the call has lasted 200 ms.
+  if (action == ThreadAction::kLetCallReturn && waits_left_ > 0) {
+    --waits_left_;
+    stops.gather(kWaitForOthers);
+    stops.release(StopGroup::Release::kEachAtOnce);
+    pause.tracer().sleep(kTimeToReturn);
+    action = pause.inspect(capture);
+  }
+  if (is_running(action)) stops.request(capture);
+}
+
+void StopRunning::forget(std::span<const uint64_t> keys) {
+  for (const uint64_t key : keys) habits_.erase(key);
+}
+
+std::vector<std::string> StopRunning::closing_notes(bool is_real_time) const {
+  std::vector<std::string> notes;
+  short_transfers_.add_note(notes);
+  // Each failure can be a false sample. In real time, though, most come from long calls, where the sample is true.
+  if (failed_preemptions_ > 5 + preemptions_ / (is_real_time ? 5 : 20)) {
+    notes.emplace_back(
+        "Time in short system calls may read too high: the sampler could not get the target's core on time. Run as "
+        "root, or use --stop none.");
+  }
+  return notes;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "sampler/live/strategies/preemption.h"
+#include "sampler/live/strategies/short_transfers.h"
+#include "sampler/live/strategies/stop_strategy.h"
+#include "sampler/live/strategies/thread_habits.h"
+
+namespace pausestack::sampler {
+
+/// `--stop running`: sleepers are read where they lie, and running threads are stopped together.
+class StopRunning final : public StopStrategy {
+ public:
+  PauseCost take(Pause& pause) override;
+  void forget(std::span<const uint64_t> keys) override;
+  [[nodiscard]] std::vector<std::string> closing_notes(bool is_real_time) const override;
+
+ private:
+  struct Habits {
+    CallFrequency calls;
+    RunningShare running;
+  };
+
+  bool needs_preemption(const LiveThread& thread, TimePoint now);
+  /// Returns the time that it took from them.
+  Duration sample_preempted(std::vector<Member> members, Pause& pause, StopGroup& stops);
+  void sample(const Member& member, Pause& pause, StopGroup& stops);
+
+  std::unordered_map<uint64_t, Habits> habits_;  // By key, of the threads that have been stopped.
+  Preemption preemption_;
+  ShortTransfers short_transfers_;
+  int waits_left_ = 0;  // In this pause, for calls to return.
+  uint64_t preemptions_ = 0, failed_preemptions_ = 0;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,74 @@
+#include "sampler/live/target/binaries.h"
+
+#include <elf.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include "sampler/copy/loaded_image.h"
+#include "sampler/os/proc_file.h"
+#include "sampler/os/process_memory.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using unwind::ElfFile;
+
+constexpr size_t kHeaderSize = 1024;  // The program headers and the build id, and no code that a debugger may patch.
+
+std::unique_ptr<ElfFile> open_if_same(FileDescriptor fd, const Mapping& mapping, std::string_view header) {
+  struct stat status {};
+  if (!fd || fstat(fd.get(), &status) != 0) return nullptr;
+  std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd));
+  if (!file || !unwind::as_text(file->image()).starts_with(header.substr(0, file->image().size()))) return nullptr;
+  // Some file systems show another inode in maps than to stat. Then only a build id in the header settles it.
+  const bool has_same_id =
+      !file->build_id().empty() &&
+      unwind::to_hex({reinterpret_cast<const uint8_t*>(header.data()), header.size()}).find(file->build_id()) !=
+          std::string::npos;
+  return status.st_ino == mapping.inode || has_same_id ? std::move(file) : nullptr;
+}
+
+// The memory map shows a newline as \012, and cannot tell a deleted file from one that is named so.
+std::vector<std::string> readings_of(const std::string& path) {
+  std::vector<std::string> paths = {path, path + " (deleted)"};
+  std::string unescaped = path;
+  for (size_t at = unescaped.find("\\012"); at != std::string::npos; at = unescaped.find("\\012", at))
+    unescaped.replace(at, 4, "\n");
+  if (unescaped != path) paths.push_back(unescaped);
+  return paths;
+}
+
+std::unique_ptr<ElfFile> open_mapped_file(pid_t tid, const Mapping& mapping, std::string_view header) {
+  // map_files leads to the very file, but is open only to root.
+  std::vector<std::string> paths = {proc_path(tid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end))};
+  for (const std::string& path : readings_of(mapping.path))
+    paths.insert(paths.end(), {proc_path(tid, "root") + path, path});
+  paths.push_back(proc_path(tid, "exe"));
+  for (const std::string& path : paths) {
+    if (auto file = open_if_same(unwind::open_regular_file(path), mapping, header)) return file;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+CodeMapping LiveBinaries::open(pid_t tid, const std::vector<Mapping>& mappings, const Mapping& mapping) {
+  CodeMapping code{mapping.start, mapping.end, mapping.offset};
+  const bool is_vdso = mapping.path == kVdsoPath;
+  if (mapping.inode == 0 && !is_vdso) return code;
+  const std::span<const Mapping> load = load_of(mappings, mapping);
+  const ThreadMemory memory(tid);
+  const unwind::Buffer page = memory.read_buffer(load.front().start, load.front().offset == 0 ? kHeaderSize : 0);
+  const std::string header(unwind::as_text(page.bytes()));
+  // Some JIT compilers keep their code in a file.
+  if (!header.empty() && !header.starts_with(ELFMAG)) return code;
+
+  std::shared_ptr<const ElfFile>& file = files_[{mapping.device, mapping.inode, header}];
+  if (!file && !is_vdso) file = open_mapped_file(tid, mapping, header);
+  if (!file && !header.empty()) file = copy_loaded_image(memory, load);
+  code.path = mapping.path;
+  code.file = file;
+  return code;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,114 @@
+#include "sampler/live/target/finder.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <span>
+#include <stdexcept>
+
+#include "report/text.h"
+#include "sampler/live/pause/refusal.h"
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+#include "sampler/os/stat.h"
+#include "sampler/os/status.h"
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr size_t kNameSize = 15;  // The kernel cuts names to this.
+constexpr size_t kMostListed = 20;
+
+template <typename... Args>
+[[noreturn]] void refuse(fmt::format_string<Args...> format, Args&&... args) {
+  throw std::runtime_error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+std::vector<std::string> names_of(pid_t pid, const Stat& stat) {
+  const std::string arguments = read_file(proc_path(pid, "cmdline")).value_or("");
+  const std::string first = arguments.substr(0, arguments.find('\0'));
+  return {stat.name, first, std::string(report::base_name(first)), read_link(proc_path(pid, "exe"))};
+}
+
+// The best kind of match that there is: alive and exact, then in another case or cut short, then a zombie.
+std::vector<pid_t> best_matches(const std::string& name) {
+  std::array<std::vector<pid_t>, 3> matches;
+  for (const pid_t pid : list_numbers(open_directory("/proc"))) {
+    const std::optional<Stat> stat = read_stat(pid);
+    if (!stat || pid == getpid()) continue;
+    const std::vector<std::string> names = names_of(pid, *stat);
+    const bool is_exact = std::ranges::find(names, name) != names.end();
+    const bool is_close =
+        stat->name == name.substr(0, kNameSize) ||
+        std::ranges::any_of(names, [&](const std::string& own) { return report::equals_ignoring_case(own, name); });
+    if (is_exact || is_close)
+      matches.at(stat->has_exited() && stat->threads <= 1 ? 2 : is_exact ? 0 : 1).push_back(pid);
+  }
+  const auto* const best = std::ranges::find_if_not(matches, &std::vector<pid_t>::empty);
+  return best != matches.end() ? *best : std::vector<pid_t>();
+}
+
+pid_t find_by_name(const std::string& name) {
+  const std::vector<pid_t> best = best_matches(name);
+  const std::string shown = report::printable(name);
+  if (best.empty() && name.find(".jsonl") != std::string::npos)
+    refuse("no process is named '{0}'. To read a recording, use `pausestack report {0}`", shown);
+  if (best.empty() && report::base_name(name).starts_with("core") && access(name.c_str(), F_OK) == 0)
+    refuse("no process is named '{0}'. To read a core file, use `pausestack dump {0}`", shown);
+  if (best.empty()) {
+    refuse("no process is named '{0}'. Find its pid with `pgrep -af {0}`, or start it with `pausestack -- {0}`", shown);
+  }
+  if (best.size() == 1) return best.front();
+  std::string list;
+  for (const pid_t pid : std::span(best).first(std::min(best.size(), kMostListed))) {
+    list += fmt::format("\n  {:>7}  {}", pid, report::clip(report::printable(command_line(pid)), 88));
+  }
+  refuse("{} processes are named '{}'. Give the pid of one, with --children if it is the parent of the others:{}",
+         best.size(), shown, list);
+}
+
+void check_can_sample(pid_t pid) {
+  const std::optional<Stat> stat = read_stat(pid);
+  if (!stat) refuse("process {} has just exited", pid);
+  const std::string who = fmt::format("{} ({})", report::printable(stat->name), pid);
+  if (pid == getpid()) refuse("{} is this very run of pausestack. Give the pid of another process", pid);
+  if (stat->is_kernel_thread)
+    refuse("{} is a kernel thread, which has no user stack. Try `cat /proc/{}/stack` or perf", who, pid);
+  if (stat->has_exited() && stat->threads <= 1) {
+    refuse(
+        "{0} is a zombie: it has exited, and its parent {1} has not collected it. Look at the parent: `pausestack dump "
+        "{1}`",
+        who, stat->parent);
+  }
+  const std::vector<int> tids = list_numbers(open_directory(proc_path(pid, "task")));
+  const bool is_denied = std::ranges::all_of(tids, [&](pid_t tid) {
+    return !read_file(fmt::format("/proc/{}/task/{}/syscall", pid, tid)) && (errno == EPERM || errno == EACCES);
+  });
+  if (is_denied && !tids.empty()) refuse("no permission to sample {}: {}", who, explain_refusal(pid));
+}
+
+}  // namespace
+
+bool is_any_process_named(const std::string& name) { return !best_matches(name).empty(); }
+
+pid_t find_target(const std::string& target) {
+  const std::string text = report::trimmed(target);
+  if (text.empty()) throw std::invalid_argument("the target is empty. Give a pid, a process name, or -- COMMAND");
+  if (!read_status(getpid())) refuse("/proc is not mounted for this pid namespace. Mount it: mount -t proc proc /proc");
+  pid_t pid = 0;
+  if (text.find_first_not_of("0123456789 \t\r\n") != std::string::npos) {
+    pid = find_by_name(text);
+  } else if (text.find_first_not_of("0123456789") != std::string::npos) {
+    throw std::invalid_argument(
+        "the target is several pids. Give one, with --children if it is the parent of the others");
+  } else if (const std::optional<Status> status = read_status(Fields::parse<pid_t>(text))) {
+    pid = status->pid;
+  } else {
+    refuse("no such process: {}. Look for it with `ps -e`; in a container, pids differ from those outside", text);
+  }
+  check_can_sample(pid);
+  return pid;
+}
+
+}  // namespace pausestack::sampler

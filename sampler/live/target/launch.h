@@ -1,0 +1,47 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sampler/os/proc_file.h"
+#include "sampler/os/signals.h"
+
+namespace pausestack::sampler {
+
+/// A command run as our child, with our streams, environment, limits, signal dispositions and process group.
+///
+/// We stay the ancestor of all that it starts, orphans included, which is what Yama's scope 1 asks for.
+class Launch {
+ public:
+  /// Forks. Call it before any thread is started or any setting of ours is changed.
+  explicit Launch(std::vector<std::string> command);
+
+  /// Lets the child exec. Throws std::runtime_error if it cannot. Without this call the command never runs.
+  void start();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  /// A process of ours in the command's group, which tells the signals to the group from those to us alone.
+  [[nodiscard]] pid_t helper() const { return helper_; }
+
+  /// Passes on a signal that we received, unless it went to the whole process group.
+  void forward(int signal);
+
+  /// Collects children that have exited, and tells whether job control has stopped the command. No thread may be held.
+  bool poll();
+  /// Waits for the command to end, passing signals on to it, and returns its status.
+  int wait(Signals& signals);
+  /// As a shell would give it. Nothing while the command runs.
+  [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
+
+ private:
+  std::vector<std::string> command_;
+  pid_t pid_ = 0;
+  pid_t helper_ = 0;
+  FileDescriptor to_child_, to_helper_;
+  std::optional<int> exit_status_;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,93 @@
+#include "sampler/live/target/process_set.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace pausestack::sampler {
+
+ProcessSet::ProcessSet(const TargetSpec& spec)
+    : spec_(spec), proc_(open_directory("/proc")), load_average_(proc_, "loadavg"), family_{spec.pid} {
+  add(spec.pid);
+}
+
+bool ProcessSet::add(pid_t pid) { return pid != getpid() && processes_.try_emplace(pid, pid, binaries_).second; }
+
+// loadavg ends with the id that was last given out. Some containers fake the file, hence the timer.
+bool ProcessSet::pids_were_used() {
+  using namespace std::chrono_literals;
+  const std::string_view text = load_average_.read().value_or("");
+  const std::string_view last = text.substr(text.rfind(' ') + 1);
+  if (last == last_pid_ && Clock::now() - listed_at_ < 100ms) return false;
+  last_pid_ = last;
+  listed_at_ = Clock::now();
+  return true;
+}
+
+void ProcessSet::find_children() {
+  std::vector<pid_t> pids = list_numbers(proc_);
+  std::ranges::sort(pids);
+  std::vector<pid_t> fresh;
+  std::ranges::set_difference(pids, seen_, std::back_inserter(fresh));
+  seen_ = std::move(pids);
+
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t pid : fresh) {
+    if (pid != getpid() && pid != spec_.helper) children.emplace(read_stat(pid).value_or(Stat()).parent, pid);
+  }
+  std::vector<pid_t> parents(family_.begin(), family_.end());
+  if (spec_.is_launched) parents.push_back(getpid());
+  for (size_t i = 0; i < parents.size(); ++i) {
+    for (auto [child, end] = children.equal_range(parents[i]); child != end; ++child) {
+      if (!family_.insert(child->second).second) continue;
+      add(child->second);
+      parents.push_back(child->second);
+    }
+  }
+}
+
+std::vector<Member> ProcessSet::members() {
+  std::vector<Member> members;
+  for (auto& [pid, process] : processes_) {
+    if (!process.view()) continue;
+    for (auto& [tid, thread] : process.threads()) members.push_back({&process, &thread});
+  }
+  return members;
+}
+
+bool ProcessSet::has_threads() const {
+  return std::ranges::any_of(processes_,
+                             [](const auto& entry) { return entry.second.view() && entry.second.thread_count() > 0; });
+}
+
+size_t ProcessSet::count_children_left_out() const {
+  if (spec_.with_children || has_ended()) return 0;
+  return std::ranges::count_if(list_children(spec_.pid, spec_.pid),
+                               [this](pid_t child) { return child != getpid() && !processes_.contains(child); });
+}
+
+std::vector<uint64_t> ProcessSet::drop_gone_threads() {
+  std::vector<uint64_t> gone;
+  for (auto& [pid, process] : processes_) process.drop_gone_threads(gone);
+  return gone;
+}
+
+std::vector<uint64_t> ProcessSet::update(bool is_at_start) {
+  const bool used = pids_were_used();
+  if (used && spec_.with_children) find_children();
+  std::vector<uint64_t> gone;
+  for (auto entry = processes_.begin(); entry != processes_.end();) {
+    entry->second.update({used, is_at_start}, gone);
+    if (!entry->second.has_exited()) {
+      ++entry;
+      continue;
+    }
+    for (const auto& [tid, thread] : entry->second.threads()) gone.push_back(thread.key());
+    family_.erase(entry->first);
+    entry = processes_.erase(entry);
+  }
+  return gone;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "sampler/live/pause/capture.h"
+#include "sampler/live/target/live_process.h"
+#include "sampler/os/proc_file.h"
+
+namespace pausestack::sampler {
+
+struct TargetSpec {
+  pid_t pid = 0;
+  bool with_children = false;
+  bool is_launched = false;  ///< We started it, and adopt its orphans.
+  pid_t helper = 0;          ///< A child of ours that is not part of the target.
+};
+
+/// The processes that are being sampled.
+class ProcessSet {
+ public:
+  explicit ProcessSet(const TargetSpec& spec);
+
+  /// Finds new processes and threads, and returns the keys of threads that have ended. `is_at_start` until a pause has
+  /// been taken.
+  std::vector<uint64_t> update(bool is_at_start);
+  /// The same, for the threads that a pause has found gone.
+  std::vector<uint64_t> drop_gone_threads();
+  /// Takes in a process that is no descendant. False if it is there already.
+  bool add(pid_t pid);
+
+  [[nodiscard]] std::map<pid_t, LiveProcess>& processes() { return processes_; }
+  /// A launch ends with its command; an attach with the last process of the family.
+  [[nodiscard]] bool has_ended() const {
+    return family_.empty() || (spec_.is_launched && !family_.contains(spec_.pid));
+  }
+
+  /// The same, given that the target itself has just exited.
+  [[nodiscard]] bool has_ended_after_exit() const { return spec_.is_launched || family_.size() <= 1; }
+  /// Every thread that can be sampled.
+  [[nodiscard]] std::vector<Member> members();
+  [[nodiscard]] bool has_threads() const;
+  /// The children of the target's main thread that are not sampled.
+  [[nodiscard]] size_t count_children_left_out() const;
+
+ private:
+  bool pids_were_used();
+  void find_children();
+
+  TargetSpec spec_;
+  LiveBinaries binaries_;
+  FileDescriptor proc_;
+  ProcFile load_average_;
+  std::string last_pid_;
+  TimePoint listed_at_;
+  std::map<pid_t, LiveProcess> processes_;
+  std::set<pid_t> family_;
+  std::vector<pid_t> seen_;  // Sorted.
+};
+
+}  // namespace pausestack::sampler

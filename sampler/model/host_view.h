@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sampler/model/file_lock.h"
+#include "sampler/model/mapping.h"
+
+namespace pausestack::sampler {
+
+/// The thread whose wait is being looked into.
+struct Waiter {
+  pid_t pid = 0, tid = 0;
+  bool has_inner_ids = false;  ///< It is in a pid namespace of its own.
+};
+
+/// One of a thread's descriptors.
+struct Descriptor {
+  int fd = -1;
+  std::string link;  ///< What it leads to, as /proc shows that: a path, "pipe:[12]". Empty if unknown.
+
+  bool operator==(const Descriptor&) const = default;
+};
+
+struct Socket {
+  std::string text;   ///< "tcp 127.0.0.1:5432 -> 127.0.0.1:40112", "unix /run/app.sock".
+  uint64_t peer = 0;  ///< The inode of the other end, if that is on this machine.
+};
+
+struct ThreadSearch {
+  enum class Result { kFound, kAbsent, kUnknown };
+  Result result = Result::kUnknown;
+  pid_t pid = 0, tid = 0;  ///< Our ids for it.
+};
+
+/// The only way to a target's surroundings: other processes, and what the kernel knows of descriptors.
+///
+/// It answers as things are now, which is a little after the snapshot. This base class answers "unknown" to everything:
+/// nothing, or an empty list. One thread at a time may use it.
+class HostView {
+ public:
+  virtual ~HostView() = default;
+
+  virtual std::string command_line(pid_t /*pid*/) { return {}; }
+  /// Looks in every process for the thread that the waiter knows as `inner_tid`.
+  virtual ThreadSearch find_thread(const Waiter& /*waiter*/, pid_t /*inner_tid*/) { return {}; }
+  virtual bool maps_same_file(pid_t /*tid*/, const Mapping& /*mapping*/) { return false; }
+  /// The child that the waiter knows as `inner_pid`, or all children if that is 0.
+  virtual std::vector<pid_t> children(const Waiter& /*waiter*/, pid_t /*inner_pid*/) { return {}; }
+
+  virtual Descriptor descriptor(const Waiter& /*waiter*/, int fd) { return {fd}; }
+  virtual bool is_fifo(const Waiter& /*waiter*/, int /*fd*/) { return false; }
+  virtual std::vector<int> epoll_members(const Waiter& /*waiter*/, int /*fd*/) { return {}; }
+  virtual std::optional<Socket> socket(const Waiter& /*waiter*/, const Descriptor& /*descriptor*/) { return {}; }
+
+  enum class Access { kAny, kReading, kWriting };
+  /// The processes that have `link` open, in order.
+  virtual std::vector<pid_t> users_of(const std::string& /*link*/, Access /*access*/) { return {}; }
+  /// The processes whose locks on the file are in the way of `wanted`.
+  virtual std::vector<pid_t> lock_holders(const Waiter& /*waiter*/, const Descriptor& /*file*/,
+                                          const FileLock& /*wanted*/) {
+    return {};
+  }
+};
+
+}  // namespace pausestack::sampler

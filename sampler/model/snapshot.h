@@ -1,0 +1,77 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/recording/recording.h"
+#include "sampler/model/host_view.h"
+#include "sampler/model/process_view.h"
+#include "sampler/model/system_call.h"
+#include "unwind/walk/raw_stack.h"
+
+namespace pausestack::sampler {
+
+/// What a lock's owner word held during the pause.
+struct LockOwner {
+  enum class Place {
+    kUnknown,    ///< It is no thread of the process, and has to be looked for.
+    kOwnThread,  ///< It is `tid`.
+    kNowhere,    ///< It is no thread of the process, which has had no lock from another.
+  };
+  pid_t id = 0;  ///< As the target knows it. 0 if there is none.
+  Place place = Place::kUnknown;
+  pid_t tid = 0;
+
+  bool operator==(const LockOwner&) const = default;
+};
+
+/// What had to be copied while a thread was still in its wait.
+struct WaitEvidence {
+  std::optional<SystemCall> call;  ///< Nothing if it waits in the kernel outside any.
+  uint64_t pc = 0;
+  std::shared_ptr<const unwind::CopiedMemory> memory;  ///< What the arguments point to. Set if `call` is.
+  /// The first few that the call is on. Nothing if the source cannot tell what descriptors lead to.
+  std::optional<std::vector<Descriptor>> descriptors;
+  LockOwner owner;
+  std::string channel;
+  std::vector<std::string> kernel_stack;
+  bool is_outdated = false;  ///< The thread moved on before the memory and descriptors were read.
+};
+
+/// All that a pause takes from one thread. It holds only what was copied.
+struct ThreadSnapshot {
+  uint64_t key = 0;  ///< Unlike the tid, never used again.
+  pid_t tid = 0;
+  std::string name;  ///< Empty if unknown.
+  std::shared_ptr<const ProcessView> process;
+  report::State state = report::State::kRunning;
+  bool ran = false;                    ///< Since the pause before.
+  bool has_same_stack = false;         ///< Only its state or its lock's owner has changed, so no stack was copied.
+  std::optional<report::End> failure;  ///< Why there is no stack.
+  unwind::Registers registers;
+  unwind::CopiedMemory stack;
+  unwind::Buffer vector_registers;
+  std::optional<unwind::RawStack> walked;  ///< By libunwind, during the stop.
+  std::optional<WaitEvidence> wait;
+  std::optional<report::Crash> crash;  ///< The signal that it took, which ended the process.
+};
+
+/// One pause. Threads that are not listed have not moved.
+struct Snapshot {
+  enum class Kind {
+    kPause,
+    kPart,     ///< More threads of the same pause follow. That bounds the memory for copies.
+    kNoPause,  ///< It only brings news.
+  };
+  Kind kind = Kind::kPause;
+  report::Pause pause;
+  std::vector<ThreadSnapshot> threads;
+  std::vector<uint64_t> gone;
+  std::vector<std::shared_ptr<const ProcessView>>
+      upcoming;  ///< Their symbols are worth loading during the first pause.
+  std::vector<std::string> notes;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,81 @@
+#include "sampler/model/system_call.h"
+
+#include <linux/audit.h>
+#include <seccomp.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr int kCallCount = 512;
+
+std::vector<std::string> list_names(uint32_t token) {
+  std::vector<std::string> names;
+  for (int number = 0; number < kCallCount; ++number) {
+    const std::unique_ptr<char, decltype(&std::free)> known(seccomp_syscall_resolve_num_arch(token, number), std::free);
+    std::string name = known ? known.get() : "syscall_" + std::to_string(number);
+    if (name == "fcntl64" || name == "sendfile64") name.resize(name.size() - 2);
+    if (name == "_newselect") name = "select";
+    if (name == "waitpid") name = "wait4";
+    names.push_back(name.substr(0, name.find("_time64")));
+  }
+  return names;
+}
+
+const std::vector<std::string>& names_of(const unwind::Architecture& architecture) {
+  static std::mutex mutex;
+  static std::map<uint32_t, std::vector<std::string>> tables;
+  // libseccomp knows an architecture by the kernel's audit number for it.
+  const uint32_t token =
+      architecture.elf_machine | __AUDIT_ARCH_LE | (architecture.has_64_bit_words() ? __AUDIT_ARCH_64BIT : 0);
+  const std::lock_guard lock(mutex);
+  std::vector<std::string>& names = tables[token];
+  if (names.empty()) names = list_names(token);
+  return names;
+}
+
+}  // namespace
+
+bool SystemCall::is_any(std::initializer_list<std::string_view> names) const {
+  return std::ranges::find(names, name) != names.end();
+}
+
+std::string_view system_call_name(const unwind::Architecture& architecture, int64_t number) {
+  if (number < 0 || number >= kCallCount) return "unknown";
+  // A thread nearly always asks about the architecture that it asked about last, and then needs no lock.
+  thread_local const unwind::Architecture* last = nullptr;
+  thread_local const std::vector<std::string>* names = nullptr;
+  if (last != &architecture) names = &names_of(architecture);
+  last = &architecture;
+  return (*names)[number];
+}
+
+std::optional<CallExit> call_exit_of(const unwind::SavedRegisters& registers,
+                                     const unwind::Architecture& architecture) {
+  if (!registers.system_call) return std::nullopt;
+  CallExit exit{{system_call_name(architecture, *registers.system_call)}};
+  for (size_t i = 0; i < exit.call.arguments.size(); ++i)
+    exit.call.arguments[i] = registers.general.get(architecture.system_call_arguments[i]).value_or(0);
+  exit.result = architecture.as_signed(registers.general.get(architecture.result_register).value_or(0));
+  return exit;
+}
+
+// The arguments are still in their registers, and the number is in the code before the call.
+SystemCall see_through_restart(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
+                               const unwind::Memory& memory) {
+  if (call.name != "restart_syscall") return call;
+  for (const uint32_t number : architecture.instructions.system_call_numbers(memory, pc)) {
+    const SystemCall original{system_call_name(architecture, number), call.arguments};
+    if (original.is_any({"nanosleep", "clock_nanosleep", "poll", "futex"})) return original;
+  }
+  return call;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,65 @@
+#include "sampler/record/snapshot_queue.h"
+
+#include <utility>
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kMostBytes = 512 << 20;
+constexpr uint64_t kUrgentPushes = 2;  // These start the loading of symbols.
+constexpr size_t kWakingBytes = 4 << 20;
+
+}  // namespace
+
+void SnapshotQueue::push(Snapshot snapshot) {
+  size_t bytes = sizeof snapshot;
+  for (const ThreadSnapshot& thread : snapshot.threads) bytes += sizeof thread + thread.stack.size();
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back(std::move(snapshot));
+  bytes_ += bytes;
+  ++pushes_;
+  if (pushes_ <= kUrgentPushes || bytes_ > kWakingBytes) changed_.notify_all();
+}
+
+bool SnapshotQueue::is_full() {
+  const std::lock_guard lock(mutex_);
+  return bytes_ > kMostBytes;
+}
+
+void SnapshotQueue::close() {
+  const std::lock_guard lock(mutex_);
+  is_closed_ = true;
+  changed_.notify_all();
+}
+
+bool SnapshotQueue::take(std::vector<Snapshot>& batch) {
+  batch.clear();
+  std::unique_lock lock(mutex_);
+  is_recording_ = false;
+  changed_.notify_all();
+  if (!is_closed_ && bytes_ <= kWakingBytes && (waiting_.empty() || pushes_ > kUrgentPushes))
+    changed_.wait_for(lock, 20ms);
+  std::swap(batch, waiting_);
+  bytes_ = 0;
+  is_recording_ = !batch.empty();
+  return is_recording_ || !is_closed_;
+}
+
+void SnapshotQueue::add_awaited(pid_t pid) {
+  const std::lock_guard lock(mutex_);
+  awaited_.push_back(pid);
+}
+
+std::vector<pid_t> SnapshotQueue::take_awaited() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(awaited_, {});
+}
+
+void SnapshotQueue::catch_up() {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, 30s, [this] { return waiting_.empty() && !is_recording_; });
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,100 @@
+#include "sampler/record/stack_recorder.h"
+
+#include <algorithm>
+
+#include "report/recording/format.h"
+#include "sampler/runtimes/go/go_stacks.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using report::Id;
+
+constexpr size_t kMostFramesWithArguments = 256;
+
+report::End end_of(unwind::WalkEnd end) {
+  using report::End;
+  constexpr std::array kEnds = {End::kComplete,        End::kTooDeep,          End::kStackCut,   End::kNoUnwindInfo,
+                                End::kUnknownRegister, End::kBadReturnAddress, End::kStackSwitch};
+  return kEnds.at(static_cast<size_t>(end));
+}
+
+// How much of the first copied range the walk had a use for.
+uint64_t stack_needed(const ThreadSnapshot& thread, const unwind::RawStack& stack) {
+  const unsigned reg = thread.process->architecture().stack_pointer;
+  const uint64_t sp = thread.registers.get(reg).value_or(0);
+  const uint64_t copied = thread.stack.from(sp).size();
+  if (stack.end == unwind::WalkEnd::kStackCut) return 2 * copied;
+  const uint64_t used = stack.frames.empty() ? 0 : stack.frames.back().registers.get(reg).value_or(sp) - sp;
+  return used <= copied ? used : 0;
+}
+
+}  // namespace
+
+void StackRecorder::use(const std::shared_ptr<const ProcessView>& view) {
+  if (view_ == view) return;
+  const bool has_same_code = view_ && view_->code() == view->code();
+  view_ = view;
+  if (has_same_code) return;
+  space_ = tables_.modules.address_space(*view);
+  walker_ = std::make_unique<unwind::StackWalker>(space_, view->memory(), go_routine_role);
+  frames_.clear();
+}
+
+std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw) {
+  const uint64_t key = raw.point.pc << 2U | (raw.point.exact ? 2U : 0U) | (raw.guessed ? 1U : 0U);
+  const unwind::CodeRegion* region = space_->find(raw.point.lookup_address());
+  if (region != nullptr && region->module) {
+    std::vector<Id>& frames = frames_[key];
+    if (frames.empty()) frames = tables_.namer.name(raw, *region, view_->program(), process_);
+    return frames;
+  }
+  jit_names_.refresh(*view_);
+  generated_frame_ = tables_.namer.name_outside_modules(raw, region, jit_names_.find(raw.point.lookup_address()));
+  return {&generated_frame_, 1};
+}
+
+void StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
+  const unwind::RawStack stack =
+      thread.walked ? std::move(*thread.walked) : walker_->walk(thread.registers, thread.stack);
+  std::atomic<uint64_t>& deepest = view_->program().deepest_stack;
+  deepest = std::max({deepest.load(), stack_needed(thread, stack), uint64_t{1}});
+  sample.end = end_of(stack.end);
+
+  std::vector<Id> frames;
+  for (const unwind::RawFrame& raw : stack.frames) {
+    const std::span<const Id> calls = frames_of(raw);
+    if (frames.size() + calls.size() > report::kMaxStackDepth) {
+      sample.end = report::End::kTooDeep;
+      break;
+    }
+    frames.insert(frames.end(), calls.begin(), calls.end());
+  }
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+    sample.stack = tables_.recording.stacks.intern({sample.stack, *frame});
+  if (tables_.with_arguments) sample.arguments = read_arguments(thread, stack);
+}
+
+Id StackRecorder::read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack) {
+  const std::shared_ptr<const unwind::Memory> memory = view_->memory();
+  std::vector<report::Argument> arguments;
+  uint32_t depth = 0;
+  for (const unwind::RawFrame& raw : stack.frames) {
+    if (depth >= kMostFramesWithArguments) break;
+    const unwind::CodeRegion* region = space_->find(raw.point.lookup_address());
+    if (region != nullptr && !raw.is_signal_frame) {
+      const unwind::Bytes vectors = &raw == stack.frames.data() ? thread.vector_registers.bytes() : unwind::Bytes();
+      uint32_t call_depth = depth;
+      for (auto& call :
+           tables_.symbolizer.arguments({raw, *region, thread.stack, *memory, view_->holds_still(), vectors})) {
+        for (unwind::Argument& argument : call)
+          arguments.push_back({call_depth, std::move(argument.name), std::move(argument.value), argument.read_late});
+        ++call_depth;
+      }
+    }
+    depth += static_cast<uint32_t>(frames_of(raw).size());
+  }
+  return arguments.empty() ? report::kNone : tables_.recording.arguments.intern(arguments);
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "sampler/model/snapshot.h"
+#include "sampler/record/frame_namer.h"
+#include "sampler/resolve/modules.h"
+#include "sampler/runtimes/generated/jit_names.h"
+#include "unwind/walk/stack_walker.h"
+
+namespace pausestack::sampler {
+
+/// What the stack recorders of all programs share.
+struct CodeTables {
+  report::Recording& recording;
+  Modules& modules;
+  unwind::Symbolizer& symbolizer;
+  FrameNamer& namer;
+  bool with_arguments;
+};
+
+/// Walks the stacks of one program, and adds their frames to the recording.
+class StackRecorder {
+ public:
+  /// `process` is the recording's id for the program.
+  StackRecorder(const CodeTables& tables, report::Id process) : tables_(tables), process_(process) {}
+
+  /// Has to come before any snapshot that was taken with `view`.
+  void use(const std::shared_ptr<const ProcessView>& view);
+  [[nodiscard]] const unwind::AddressSpace& space() const { return *space_; }
+
+  /// Sets the sample's stack, its end and its arguments.
+  void record(ThreadSnapshot& thread, report::Sample& sample);
+
+ private:
+  std::span<const report::Id> frames_of(const unwind::RawFrame& raw);
+  report::Id read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack);
+
+  CodeTables tables_;
+  report::Id process_;
+  std::shared_ptr<const ProcessView> view_;
+  std::shared_ptr<const unwind::AddressSpace> space_;
+  std::unique_ptr<unwind::StackWalker> walker_;
+  std::unordered_map<uint64_t, std::vector<report::Id>> frames_;  // In `space_`.
+  JitNames jit_names_;
+  report::Id generated_frame_ = report::kNone;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,36 @@
+#include "sampler/resolve/lock_owners.h"
+
+namespace pausestack::sampler {
+
+LockOwners::Outsider LockOwners::find_outsider(const FutexWait& futex, const LockOwner& owner,
+                                               const ProcessView& process, const Waiter& waiter) {
+  const ThreadSearch search = host_.find_thread(waiter, owner.id);
+  if (search.result == ThreadSearch::Result::kFound) {
+    // A private lock was copied by a fork while it was held. And an id may have been reused, or be from yet another
+    // namespace, so a true owner has to have the lock's memory mapped.
+    const Mapping* mapping = mapping_from(process.mappings(), futex.address);
+    const bool is_true_owner = futex.is_shared && mapping != nullptr && host_.maps_same_file(search.tid, *mapping);
+    if (!is_true_owner) return {};
+    return {{{search.pid, search.tid, host_.command_line(search.pid)}}};
+  }
+  const bool is_absent =
+      search.result == ThreadSearch::Result::kAbsent || (owner.place == LockOwner::Place::kNowhere && !futex.is_shared);
+  if (!is_absent || futex.kind == report::WaitKind::kJoin) return {};
+  // The owner may simply have unlocked and then ended.
+  if (read_owner_id(*process.memory(), futex.owner_address) != owner.id) return {};
+  Outsider exited{.has_exited = true};
+  if (!waiter.has_inner_ids && !futex.is_shared) exited.owners.push_back({waiter.pid, owner.id});
+  return exited;
+}
+
+void LockOwners::add_owner(const FutexWait& futex, const LockOwner& owner, const ProcessView& process,
+                           const Waiter& waiter, report::Wait& wait) {
+  if (owner.id == 0) return;
+  if (owner.place == LockOwner::Place::kOwnThread) return wait.owners.push_back({waiter.pid, owner.tid});
+  const auto [entry, is_new] = outsiders_.try_emplace({waiter.pid, futex, owner.id});
+  if (is_new) entry->second = find_outsider(futex, owner, process, waiter);
+  wait.owners = entry->second.owners;
+  wait.owner_exited = entry->second.has_exited;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "sampler/model/snapshot.h"
+#include "sampler/resolve/glibc_locks.h"
+
+namespace pausestack::sampler {
+
+/// Names the owners of locks. One outside the process can take a search of the host, which all of the lock's waiters in
+/// one pause share.
+class LockOwners {
+ public:
+  explicit LockOwners(HostView& host) : host_(host) {}
+
+  /// Fills in `wait.owners` and `wait.owner_exited`.
+  void add_owner(const FutexWait& futex, const LockOwner& owner, const ProcessView& process, const Waiter& waiter,
+                 report::Wait& wait);
+  void end_pause() { outsiders_.clear(); }
+
+ private:
+  struct Outsider {
+    std::vector<report::Owner> owners;
+    bool has_exited = false;
+  };
+  Outsider find_outsider(const FutexWait& futex, const LockOwner& owner, const ProcessView& process,
+                         const Waiter& waiter);
+
+  HostView& host_;
+  std::map<std::tuple<pid_t, FutexWait, pid_t>, Outsider> outsiders_;  // By process, lock and owner.
+};
+
+}  // namespace pausestack::sampler

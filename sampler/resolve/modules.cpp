@@ -1,0 +1,33 @@
+#include "sampler/resolve/modules.h"
+
+namespace pausestack::sampler {
+
+unwind::CodeRegion Modules::region_of(const CodeMapping& code, const Program& program) {
+  unwind::CodeRegion region{.start = code.start, .end = code.end, .path = code.path, .problem = code.problem};
+  const std::optional<uint64_t> bias =
+      code.file ? unwind::load_bias(*code.file, code.start, code.offset) : std::nullopt;
+  if (!bias) return region;
+  std::shared_ptr<unwind::Module>& module = modules_[code.file.get()];
+  if (!module)
+    module = std::make_shared<unwind::Module>(code.file, unwind::ModuleOrigin{code.path, program.root}, search_);
+  region.module = module;
+  region.bias = *bias;
+  return region;
+}
+
+std::shared_ptr<const unwind::AddressSpace> Modules::address_space(const ProcessView& process) {
+  std::vector<unwind::CodeRegion> regions;
+  for (const CodeMapping& code : process.code()) regions.push_back(region_of(code, process.program()));
+  return std::make_shared<unwind::AddressSpace>(process.architecture(), std::move(regions));
+}
+
+const unwind::CodeRegion* program_region(const unwind::AddressSpace& space, const Program& program) {
+  const unwind::CodeRegion* found = nullptr;
+  for (const unwind::CodeRegion& region : space.regions()) {
+    if (region.path.empty() || region.path != program.executable) continue;
+    if (found == nullptr || region.module) found = &region;
+  }
+  return found;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,43 @@
+#include "sampler/resolve/poll_sets.h"
+
+#include <fmt/format.h>
+
+#include "sampler/model/call_arguments.h"
+
+namespace pausestack::sampler {
+
+PolledSet PollSets::members_of(int epoll, const Waiter& waiter, Known& known) {
+  if (known.epoll != epoll || known.listing.allows())
+    known.listing.run([&] { known.members = host_.epoll_members(waiter, epoll); });
+  known.epoll = epoll;
+  PolledSet set{.count = known.members.size()};
+  for (const int fd : std::span(known.members).first(std::min(set.count, kMostNamedDescriptors)))
+    set.first.push_back(host_.descriptor(waiter, fd));
+  return set;
+}
+
+std::string PollSets::text_of(const PolledSet& polled, const Waiter& waiter) {
+  std::vector<std::string> parts;
+  for (const Descriptor& descriptor : polled.first) {
+    const bool is_open_socket =
+        descriptor.link.starts_with("socket:") && host_.descriptor(waiter, descriptor.fd) == descriptor;
+    const std::optional<Socket> socket = is_open_socket ? host_.socket(waiter, descriptor) : std::nullopt;
+    const std::string& object = socket ? socket->text : descriptor.link;
+    parts.push_back(fmt::format("fd {}{}{}", descriptor.fd, object.empty() ? "" : " ", object));
+  }
+  if (polled.count > parts.size()) parts.push_back(fmt::format("{} more", polled.count - parts.size()));
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string PollSets::describe(const BlockedCall& call, const Waiter& waiter) {
+  constexpr size_t kMostThreads = 4096;
+  if (by_thread_.size() > kMostThreads) by_thread_.clear();
+  Known& known = by_thread_[waiter.tid];
+  const PolledSet polled = call.epoll ? members_of(*call.epoll, waiter, known) : call.polled;
+  if (polled == known.described && !known.describing.allows()) return known.text;
+  known.described = polled;
+  known.describing.run([&] { known.text = text_of(polled, waiter); });
+  return known.text;
+}
+
+}  // namespace pausestack::sampler

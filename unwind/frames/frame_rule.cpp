@@ -1,0 +1,48 @@
+#include "unwind/frames/frame_rule.h"
+
+#include <dwarf.h>
+
+#include <algorithm>
+
+namespace pausestack::unwind {
+
+bool FrameRule::needs(unsigned reg) const {
+  if (expression.empty()) return base == reg;
+  return std::ranges::any_of(expression, [reg](const Operation& op) {
+    return op.code == DW_OP_breg0 + reg || (op.code == DW_OP_bregx && op.first == reg);
+  });
+}
+
+std::optional<uint64_t> frame_address(const FrameRule& rule, const Architecture& architecture,
+                                      const Registers& registers, const Memory& stack) {
+  if (rule.expression.empty()) {
+    const std::optional<uint64_t> base = registers.get(rule.base);
+    if (!base) return std::nullopt;
+    return architecture.truncate(*base + static_cast<uint64_t>(rule.offset));
+  }
+  const auto location = evaluate(rule.expression, {architecture, registers, stack, std::nullopt, std::nullopt});
+  if (!location || location->kind == Location::Kind::kRegister) return std::nullopt;
+  return location->number;
+}
+
+Registers apply(const FrameRule& rule, uint64_t frame_address, const Architecture& architecture,
+                const Registers& registers, const Memory& stack) {
+  Registers caller;
+  for (unsigned reg = 0; reg < architecture.register_count(); ++reg) {
+    if (architecture.preserves(reg)) caller.set(reg, registers.get(reg));
+  }
+  caller.set(architecture.stack_pointer, frame_address);
+  const ExpressionContext context{architecture, registers, stack, frame_address, std::nullopt};
+  for (const FrameRule::Saved& saved : rule.saved) {
+    std::optional<Location> location;
+    if (!saved.expression.empty()) {
+      location = evaluate(saved.expression, context);
+    } else if (!saved.lost) {
+      location = {Location::Kind::kMemory, architecture.truncate(frame_address + static_cast<uint64_t>(saved.offset))};
+    }
+    caller.set(saved.reg, location ? read_word(*location, context) : std::nullopt);
+  }
+  return caller;
+}
+
+}  // namespace pausestack::unwind

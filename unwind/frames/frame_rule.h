@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "unwind/frames/expression.h"
+
+namespace pausestack::unwind {
+
+/// How to get the caller's registers at one address.
+struct FrameRule {
+  struct Saved {
+    unsigned reg;
+    int64_t offset = 0;  ///< From the canonical frame address, unless there is an expression.
+    Expression expression;
+    bool lost = false;
+  };
+
+  /// The canonical frame address (the caller's stack pointer) is `base` + `offset`, unless there is an expression.
+  unsigned base = 0;
+  int64_t offset = 0;
+  Expression expression;
+  /// Callee-saved registers that are not listed keep their values.
+  std::vector<Saved> saved;
+  bool is_root = false;          ///< There is no caller.
+  bool is_signal_frame = false;  ///< The "caller" was interrupted, so its pc is exact.
+
+  [[nodiscard]] bool needs(unsigned reg) const;
+};
+
+std::optional<uint64_t> frame_address(const FrameRule& rule, const Architecture& architecture,
+                                      const Registers& registers, const Memory& stack);
+
+/// The caller's registers. Those that cannot be read, the pc among them, are unknown.
+Registers apply(const FrameRule& rule, uint64_t frame_address, const Architecture& architecture,
+                const Registers& registers, const Memory& stack);
+
+}  // namespace pausestack::unwind
