@@ -24,7 +24,7 @@ test_target(waits_stripped waits.cpp -O0)
 target_link_options(waits_stripped PRIVATE -static -s)
 target_link_options(plt_calls PRIVATE -Wl,-z,lazy)
 
-file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS support/*.cpp *_test.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS support/*.cpp sampler/*.cpp *_test.cpp)
 add_executable(pausestack_tests ${test_sources})
 target_compile_options(pausestack_tests PRIVATE -O0)
 target_compile_definitions(pausestack_tests PRIVATE

@@ -1,5 +1,6 @@
-// The folders depend on each other in one direction, as docs/architecture.md draws them.
+// What each folder may include, as docs/architecture.md draws it.
 #include <fstream>
+#include <regex>
 
 #include "tests/support/product.h"
 
@@ -8,32 +9,121 @@ namespace {
 
 namespace fs = std::filesystem;
 
-TEST(Layers, AFolderIncludesOnlyThoseBeforeIt) {
-  const std::vector<std::string> order = {"unwind/base",    "unwind/elf",      "unwind/cfi",     "unwind",
-                                          "unwind/walk",    "unwind/symbols",  "report",         "report/recording",
-                                          "report/source",  "report/analysis", "report/views",   "report/export",
-                                          "sampler/os",     "sampler/waits",   "sampler/target", "sampler/capture",
-                                          "sampler/record", "sampler",         "sampler/cli"};
-  const auto rank = [&](const fs::path& file) {
-    return std::ranges::find(order, file.parent_path().string()) - order.begin();
-  };
-  int includes = 0;
+struct Layer {
+  std::string folder;
+  std::vector<std::string> may_include;  // Beside itself. "a/" stands for every folder in a.
+};
+
+// A folder names only folders above it.
+const std::vector<Layer> kLayers = {
+    {"unwind/base", {}},
+    {"unwind/frames", {"unwind/base"}},
+    {"unwind/arch/x86", {"unwind/base", "unwind/frames"}},
+    {"unwind/arch", {"unwind/base", "unwind/arch/x86"}},
+    {"unwind/elf", {"unwind/base", "unwind/frames", "unwind/arch"}},
+    {"unwind/cfi", {"unwind/frames", "unwind/elf"}},
+    {"unwind", {"unwind/base", "unwind/elf", "unwind/cfi"}},
+    {"unwind/walk", {"unwind/frames", "unwind/arch", "unwind/elf", "unwind/cfi", "unwind"}},
+    {"unwind/symbols", {"unwind/base", "unwind/frames", "unwind/elf", "unwind", "unwind/walk"}},
+
+    {"report", {}},
+    {"report/knowledge", {}},
+    {"report/recording", {"report"}},
+    {"report/source", {"report/recording"}},
+    {"report/analysis", {"report", "report/knowledge", "report/recording"}},
+    {"report/views", {"report", "report/knowledge", "report/recording", "report/source", "report/analysis"}},
+    {"report/export", {"report", "report/source", "report/analysis", "report/views"}},
+
+    {"sampler/model", {"unwind/base", "unwind/frames", "unwind/elf", "unwind/walk", "report/recording"}},
+    {"sampler/os", {"unwind/base", "sampler/model"}},
+    {"sampler/runtimes/go", {"unwind/walk", "report/knowledge"}},
+    {"sampler/runtimes/generated", {"unwind/symbols", "sampler/model"}},
+    {"sampler/copy", {"sampler/model", "sampler/runtimes/"}},
+    {"sampler/resolve",
+     {"unwind", "unwind/symbols", "report", "report/knowledge", "report/recording", "sampler/model"}},
+    {"sampler/record",
+     {"unwind/walk", "unwind/symbols", "report/knowledge", "report/recording", "report/source", "sampler/model",
+      "sampler/runtimes/", "sampler/resolve"}},
+    {"sampler/core",
+     {"unwind/frames", "unwind/arch", "unwind/elf", "unwind", "report", "report/recording", "sampler/model",
+      "sampler/copy"}},
+    {"sampler/live/host", {"sampler/model", "sampler/os"}},
+    {"sampler/live/thread", {"unwind/base", "sampler/model", "sampler/os", "sampler/copy"}},
+    {"sampler/live/pause",
+     {"unwind/arch/x86", "unwind/walk", "sampler/model", "sampler/os", "sampler/copy", "sampler/live/thread"}},
+    {"sampler/live/strategies", {"unwind/base", "report", "sampler/model", "sampler/os", "sampler/live/pause"}},
+    {"sampler/live/target",
+     {"unwind/arch", "unwind/elf", "report", "report/knowledge", "report/recording", "sampler/model", "sampler/os",
+      "sampler/copy", "sampler/live/thread", "sampler/live/pause"}},
+    {"sampler/live", {"report", "sampler/model", "sampler/os", "sampler/live/"}},
+    {"sampler/cli", {"report", "report/", "sampler/"}},
+};
+
+// The lines of every source file, by its path in the source tree.
+std::map<fs::path, std::vector<std::string>> product_sources() {
+  std::map<fs::path, std::vector<std::string>> sources;
   for (const std::string library : {"unwind", "report", "sampler"}) {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(source_path(library))) {
       const fs::path file = library / entry.path().lexically_relative(source_path(library));
       if (file.extension() != ".h" && file.extension() != ".cpp") continue;
-      ASSERT_LT(rank(file), std::ssize(order)) << file;
       std::ifstream text(entry.path());
-      for (std::string line; std::getline(text, line);) {
-        if (!line.starts_with("#include \"")) continue;
-        const std::string included = line.substr(10, line.rfind('"') - 10);
-        ++includes;
-        EXPECT_LE(rank(included), rank(file)) << file << " includes " << included;
-        EXPECT_FALSE(library == "report" && included.starts_with("unwind/")) << file;
-      }
+      for (std::string line; std::getline(text, line);) sources[file].push_back(line);
+    }
+  }
+  return sources;
+}
+
+TEST(Layers, AFolderIncludesOnlyWhatItMay) {
+  const auto layer_of = [](const fs::path& file) {
+    return std::ranges::find(kLayers, file.parent_path().string(), &Layer::folder);
+  };
+  int includes = 0;
+  for (const auto& [file, lines] : product_sources()) {
+    const auto layer = layer_of(file);
+    ASSERT_NE(layer, kLayers.end()) << file;
+    for (const std::string& line : lines) {
+      if (!line.starts_with("#include \"")) continue;
+      const fs::path included = line.substr(10, line.rfind('"') - 10);
+      const std::string folder = included.parent_path();
+      const auto allows = [&](const std::string& name) {
+        return name.ends_with('/') ? folder.starts_with(name) : folder == name;
+      };
+      ++includes;
+      EXPECT_TRUE(folder == layer->folder || std::ranges::any_of(layer->may_include, allows))
+          << file << " includes " << included;
+      EXPECT_LE(layer_of(included), layer) << file << " includes " << included;
     }
   }
   EXPECT_GT(includes, 100);
+}
+
+// The files whose code, without its comments, matches.
+std::set<std::string> files_that_mention(const std::string& pattern) {
+  const std::regex expression(pattern);
+  std::set<std::string> files;
+  for (const auto& [file, lines] : product_sources()) {
+    const auto matches = [&](const std::string& line) {
+      return std::regex_search(line.substr(0, line.find("//")), expression);
+    };
+    if (std::ranges::any_of(lines, matches)) files.insert(file);
+  }
+  return files;
+}
+
+TEST(Layers, OnlyTheLiveSourceKnowsOfProcAndPtrace) {
+  using testing::AnyOf;
+  using testing::StartsWith;
+  const std::set<std::string> users = files_that_mention(R"(proc_path\(|/proc/\{|ptrace\(PTRACE|process_vm_readv)");
+  EXPECT_GT(users.size(), 5U);
+  EXPECT_THAT(users, testing::Each(AnyOf(StartsWith("sampler/live/"), StartsWith("sampler/os/"))));
+  EXPECT_THAT(files_that_mention(R"(ptrace\(PTRACE)"),
+              testing::ElementsAre("sampler/live/pause/host_registers.cpp", "sampler/live/pause/ptrace_tracer.cpp"));
+}
+
+TEST(Layers, AnInstructionSetIsNamedOnlyWhereItBelongs) {
+  std::set<std::string> files = files_that_mention("kAmd64|kI386|x86|X86|user_regs");
+  EXPECT_GT(std::erase_if(files, [](const std::string& file) { return file.starts_with("unwind/arch/"); }), 5U);
+  EXPECT_THAT(files, testing::ElementsAre("sampler/live/pause/host_registers.cpp", "sampler/resolve/glibc_locks.cpp"));
 }
 
 }  // namespace

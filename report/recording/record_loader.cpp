@@ -158,10 +158,10 @@ void RecordLoader::load_frame(const Record& record) {
                                               .module = resolve_optional(record["module"], modules_),
                                               .address = as_address(record["address"]),
                                               .offset = as_address(record["offset"]),
-                                              .load = as_uint32(record["load"]),
-                                              .kind = kind,
                                               .inlined = record["inlined"].flag(),
-                                              .guessed = record["guessed"].flag()}));
+                                              .guessed = record["guessed"].flag(),
+                                              .load = as_uint32(record["load"]),
+                                              .kind = kind}));
 }
 
 void RecordLoader::load_stacks(const Record& record) {

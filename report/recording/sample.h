@@ -45,10 +45,10 @@ struct Frame {
   Id module = kNone;
   std::optional<uint64_t> address;
   std::optional<uint64_t> offset;  ///< The address in the module's file.
-  uint32_t load = 0;               ///< Which of its process's loads of the module it is in.
-  FrameKind kind = FrameKind::kNative;
   bool inlined = false;
   bool guessed = false;
+  uint32_t load = 0;  ///< Which of its process's loads of the module it is in.
+  FrameKind kind = FrameKind::kNative;
 
   auto operator<=>(const Frame&) const = default;
 

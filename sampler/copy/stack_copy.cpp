@@ -63,6 +63,18 @@ uint64_t size_above(const StackCopyRequest& request, uint64_t sp) {
   return std::min(mapping->end - sp, may_be_goroutine ? goroutine_size(request, sp) : open_ended_size(request));
 }
 
+// After an overflow sp points below its stack. A live map may be too old to tell that from a stack that has grown.
+uint64_t within_stack(const StackCopyRequest& request, uint64_t sp) {
+  if (!request.process.holds_still()) return sp;
+  const std::vector<Mapping>& mappings = request.process.mappings();
+  const Mapping* stack = mapping_from(mappings, sp);
+  const bool is_in_guard = stack != nullptr && !stack->writable && stack != &mappings.back();
+  if (is_in_guard) ++stack;
+  const bool is_just_below =
+      stack != nullptr && stack->writable && stack->start > sp && stack->start - sp <= kLargestGuard;
+  return is_just_below ? stack->start : sp;
+}
+
 void copy_range(const StackCopyRequest& request, uint64_t sp, unwind::Buffer buffer, unwind::CopiedMemory& copy) {
   const uint64_t above = std::min<uint64_t>(size_above(request, sp), kMaxStackCopy);
   const uint64_t red_zone = request.process.architecture().red_zone;
@@ -82,8 +94,9 @@ void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::C
   const unwind::Architecture& architecture = request.process.architecture();
   std::optional<uint64_t> sp = request.registers.get(architecture.stack_pointer);
   for (int stacks = 0; sp && stacks < kMaxStacks && copy.from(*sp).empty(); ++stacks) {
-    copy_range(request, *sp, std::exchange(spare, {}), copy);
-    sp = architecture.instructions.interrupted_sp(copy, *sp);
+    const uint64_t start = within_stack(request, *sp);
+    copy_range(request, start, std::exchange(spare, {}), copy);
+    sp = architecture.instructions.interrupted_sp(copy, start);
     if (!sp && request.process.program().is_go) sp = left_goroutine_sp(request.registers, architecture, copy);
   }
 }

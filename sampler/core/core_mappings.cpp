@@ -27,7 +27,7 @@ std::vector<Mapping> core_mappings(const CoreFile& core, const CoreNotes& notes,
     const Mapping* file = mapping_from(files, mapping.start);
     if (file != nullptr && file->start < mapping.end) continue;
     take_access(segment, mapping);
-    if (notes.on_main_stack - segment.address < segment.size) mapping.path = "[stack]";
+    if (notes.started_as - segment.address < segment.size) mapping.path = "[stack]";
     if (notes.vdso == segment.address) mapping.path = kVdsoPath;
     others.push_back(std::move(mapping));
   }

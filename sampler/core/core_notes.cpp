@@ -130,7 +130,7 @@ class NoteReader {
       const uint64_t value = integer_at(note, at + word_, word_);
       if (tag == AT_ENTRY) notes_.entry_point = value;
       if (tag == AT_SYSINFO_EHDR) notes_.vdso = value;
-      if (tag == AT_RANDOM) notes_.on_main_stack = value;
+      if (tag == AT_EXECFN) notes_.started_as = value;
     }
   }
 

@@ -39,7 +39,7 @@ struct CoreNotes {
   /// Ranges and paths alone, in address order. Nothing if the list is missing.
   std::optional<std::vector<Mapping>> files;
   uint64_t entry_point = 0, vdso = 0;
-  uint64_t on_main_stack = 0;  ///< Some address.
+  uint64_t started_as = 0;  ///< The address of the path that was exec'd, at the top of the main stack.
   bool is_from_gdb = false;
   bool is_whole = true;  ///< Else the notes are cut off or damaged, and there may have been more threads.
 };

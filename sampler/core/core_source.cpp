@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <filesystem>
 
 #include "report/text.h"
@@ -15,6 +16,13 @@ namespace pausestack::sampler {
 namespace {
 
 constexpr size_t kBytesPerSnapshot = 4 << 20;
+
+// gdb gives the start of the command line as the name, and servers write their status there.
+std::string name_at_exec(const CoreNotes& notes, const unwind::Memory& memory) {
+  constexpr size_t kNameSize = 15;
+  const unwind::Buffer path = memory.read_buffer(notes.started_as, PATH_MAX);
+  return std::string(report::base_name(unwind::string_at(path.bytes(), 0)).substr(0, kNameSize));
+}
 
 // The file says whose process it was, but whoever wrote it could claim to be anyone. Source files are read with that
 // user's rights.
@@ -44,6 +52,8 @@ CoreSource::CoreSource(const std::string& path, const BinarySearch& search, cons
   const std::string folder = path == "-" ? "" : std::filesystem::absolute(path).parent_path().string();
   CoreBinaries binaries(search, core_->architecture(), folder, written_at_);
   std::unique_ptr<Program> program = program_of(notes_, opened.owner);
+  if (const std::string name = name_at_exec(notes_, *memory_); notes_.is_from_gdb && !name.empty())
+    program->name = name;
   program->has_inner_ids = !match_owner_ids();
   program->root = binaries.root();
   program->root_path = search.sysroot.value_or("");
@@ -84,8 +94,8 @@ ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) co
                           .process = view_,
                           .registers = thread.registers.general,
                           .vector_registers = std::move(thread.vector_registers)};
-  // The process's name is its main thread's. The others' are not in the file.
-  if (thread.tid == view_->program().pid) snapshot.name = view_->program().name;
+  // The kernel gives the main thread's name as the process's. No other is in the file.
+  if (thread.tid == view_->program().pid && !notes_.is_from_gdb) snapshot.name = view_->program().name;
   if (copies_stack)
     copy_stack({*view_, *memory_, snapshot.registers, thread.registers.thread_pointer, notes_.threads.size()}, {},
                snapshot.stack);

@@ -20,6 +20,16 @@ bool is_in_vfork(const CallExit& exit, const unwind::Memory& memory) {
   return call.name == "vfork";
 }
 
+// A blocked transfer that has moved some of its bytes returns their count. A plain read is free to return less.
+bool was_cut_short(const CallExit& exit, const unwind::Architecture& architecture, const unwind::Memory& memory) {
+  const SystemCall& call = exit.call;
+  const auto is_below = [&](uint64_t asked) { return exit.result > 0 && static_cast<uint64_t>(exit.result) < asked; };
+  if (call.name == "sendfile") return is_below(call.arguments[3]);
+  if (call.name == "splice") return is_below(call.arguments[4]);
+  if (call.is_any({"sendmmsg", "recvmmsg"})) return is_below(call.arguments[2]);
+  return (is_write(call) || call.name.starts_with("recv")) && is_short_transfer(exit, architecture, memory);
+}
+
 struct FatalSignal {
   int number;
   const char* name;
@@ -50,10 +60,8 @@ std::optional<WaitPoint> infer_wait(const CoreThread& thread, const unwind::Arch
     point.pc += architecture.system_call_size;
     return point;
   }
-  // Unlike these, a plain read is free to return less.
-  const bool moves_all = is_write(exit->call) || exit->call.name.starts_with("recv");
-  const bool was_blocked = was_interrupted(exit->result) ||
-                           (moves_all && is_short_transfer(*exit, architecture, memory)) || is_in_vfork(*exit, memory);
+  const bool was_blocked =
+      was_interrupted(exit->result) || was_cut_short(*exit, architecture, memory) || is_in_vfork(*exit, memory);
   return was_blocked ? std::optional(point) : std::nullopt;
 }
 

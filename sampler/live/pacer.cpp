@@ -50,7 +50,8 @@ float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
   backlog_ += schedule_.pass(end);
   missed_ += backlog_ - std::min(backlog_, kLongestBacklog);
   backlog_ = std::min(backlog_, kLongestBacklog);
-  const float weight = static_cast<float>(instants) * (std::chrono::duration<float>(gap_) / plan_.interval);
+  const auto weight = static_cast<float>(static_cast<double>(instants) *
+                                         (std::chrono::duration<double, std::nano>(gap_) / plan_.interval));
   slowed_ += gap_ > plan_.interval ? 1 : 0;
 
   // The first pause opens every file and copies every stack, which says nothing about the rest.

@@ -22,6 +22,85 @@ TEST(Recording, EveryReleasedFormatOpensWhole) {
       testing::AllOf(HasSubstr("mutex g_bob"), HasSubstr("std::lock_guard second(to)"), HasSubstr("from = @0x")));
 }
 
+TEST(Recording, Version1KeepsItsAddresses) {
+  const Json pause = pausestack_json({"samples", "--all", source_path("tests/recordings/version1.jsonl")})["pauses"][0];
+  const std::string text = read_text(source_path("tests/recordings/version1.jsonl"));
+  for (const Json& frame : pause["threads"][0]["frames"])
+    EXPECT_THAT(text,
+                HasSubstr(fmt::format(R"("address":{},"offset":{})", frame["address"].dump(), frame["offset"].dump())));
+}
+
+TEST(Recording, Version2OfALiveProcessAndOfACoreFileOpenWhole) {
+  for (const std::string name : {"version2.jsonl", "version2-core.jsonl"}) {
+    const std::string path = source_path("tests/recordings/" + name);
+    EXPECT_EQ(pausestack({"report", path}).err, "");
+    const Json report = pausestack_json({"report", path});
+    EXPECT_EQ(report["pauses"], name == "version2.jsonl" ? 20 : 1);
+    EXPECT_EQ(report["verdict"], "deadlocked");
+    EXPECT_EQ(report.contains("crash"), name != "version2.jsonl");
+    for (const Json& thread : all_samples(path)) EXPECT_TRUE(thread["frames"][0]["address"].is_string());
+    EXPECT_THAT(
+        pausestack_text({"samples", "--all", path}),
+        testing::AllOf(HasSubstr("mutex g_bob"), HasSubstr("std::lock_guard second(to)"), HasSubstr("from = @0x")));
+  }
+}
+
+TEST(Recording, ProcessesShareFramesWhereverTheyLoadedTheModule) {
+  const std::string program = target_path("waits");
+  const Target parent({"/bin/sh", "-c", fmt::format("{0} self > /dev/null & {0} self & wait", program)});
+  std::istringstream children(shell("pgrep -P " + parent.id()));
+  for (pid_t child = 0; children >> child;) wait_until_asleep(child);
+  const Json dump = pausestack_json({"dump", "--children", "-o", "saved.jsonl", parent.id()});
+  ASSERT_EQ(dump["threads"].size(), 3U);
+  for (const Json& thread : {dump["threads"][1], dump["threads"][2]}) {
+    const Json outermost = thread["frames"].back();
+    const std::string map = read_text(fmt::format("/proc/{}/maps", thread["pid"].dump()));
+    const auto number = [](const std::string& text) { return std::stoull(text, nullptr, 16); };
+    EXPECT_EQ(outermost["module"], program);
+    EXPECT_EQ(number(outermost["address"]), number(map) + number(outermost["offset"]));
+  }
+  EXPECT_EQ(shell(R"(grep -c '"type":"sample"' saved.jsonl)"), "3\n") << "each waits for itself";
+  EXPECT_EQ(shell(R"(grep -c '"type":"stacks"' saved.jsonl)"), "2\n");
+}
+
+// It has every record that docs/recording.md defines, and some that it does not.
+const std::string kSegmented = source_path("tests/recordings/version2-segments.jsonl");
+
+TEST(Recording, Version2SkipsWhatItDoesNotKnow) {
+  EXPECT_EQ(pausestack({"report", kSegmented}).err, "");
+  const Json threads = pausestack_json({"samples", "--all", kSegmented})["pauses"][0]["threads"];
+  EXPECT_EQ(threads[0]["frames"][0]["kind"], "python");
+  EXPECT_EQ(threads[0]["frames"][1]["address"], "0x5040");
+  EXPECT_EQ(threads[1]["frames"][0]["kind"], Json());
+  EXPECT_EQ(threads[1]["end"], "unknown");
+  EXPECT_EQ(threads[1]["wait"]["kind"], "syscall");
+  const std::string header = R"({"format":"pausestack","version":1})"
+                             "\n";
+  EXPECT_THAT(pausestack({"report", "-"}, {.input = header + R"({"type":"novelty"})"}).err,
+              HasSubstr("not part of the format"));
+}
+
+TEST(Recording, SegmentsAreOneRunFromWhicheverIsKept) {
+  const auto times_and_threads = [](const std::string& file) {
+    std::string text;
+    const Json samples = pausestack_json({"samples", "--all", file});
+    for (const Json& pause : samples["pauses"])
+      text += fmt::format("{}s:{} ", pause["time"].get<double>(), pause["threads"].size());
+    return text;
+  };
+  EXPECT_EQ(times_and_threads(kSegmented), "1s:3 2s:3 11s:2 21s:2 ");
+  const Json report = pausestack_json({"report", kSegmented});
+  EXPECT_EQ(report["duration"], 30);
+  EXPECT_EQ(report["missed"], 3);
+  EXPECT_EQ(group_named(report, "main")["threads"], 1);
+
+  shell("csplit -sz -f part " + kSegmented +
+        R"( '/"format"/' '{*}'; cat part01 part02 > newest; cat part00 part02 > gapped)");
+  EXPECT_EQ(times_and_threads("newest"), "1s:2 11s:2 ");
+  EXPECT_EQ(pausestack({"report", "newest"}).err, "");
+  EXPECT_EQ(pausestack_json({"report", "gapped"})["duration"], 20);
+}
+
 TEST(Recording, CutAnywhereOpensWithItsWholePauses) {
   for (size_t size = 1; size + 1 < kSmallRecording.size(); ++size) {
     const std::string part = kSmallRecording.substr(0, size);

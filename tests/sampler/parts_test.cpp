@@ -8,9 +8,10 @@
 
 #include "sampler/cli/recording_file.h"
 #include "sampler/cli/values.h"
+#include "sampler/live/pacer.h"
 #include "sampler/live/pause/refusal.h"
-#include "sampler/live/schedule.h"
 #include "sampler/live/strategies/perf_probe.h"
+#include "sampler/live/strategies/thread_habits.h"
 #include "sampler/model/interrupted_call.h"
 #include "sampler/os/locks.h"
 #include "sampler/os/maps.h"
@@ -51,6 +52,50 @@ TEST(Governor, IgnoresAnOutlierAndKeepsTheHoldToItsShare) {
   EXPECT_NEAR(5000 * std::chrono::duration<double>(500us) / elapsed, 0.1, 0.005);
   for (int i = 0; i < 5000; ++i) gap = governor.update(10us, 10us, gap);
   EXPECT_EQ(gap, 1ms);
+}
+
+// The notes of 1,000 pauses, a millisecond apart, of which some come `delay` late.
+std::vector<std::string> notes_after_delays(int delays, Duration delay) {
+  Pacer pacer({.interval = 1ms, .seed = 1}, {});
+  for (int pause = 0; pause < 1000; ++pause) {
+    const TimePoint now = pacer.next_instant().value() + (pause < delays ? delay : 0ms);
+    pacer.take_instant(now);
+    EXPECT_EQ(pacer.add_pause(now, now, {now, now}), 1);
+  }
+  EXPECT_EQ(pacer.late(), delays);
+  EXPECT_NEAR(static_cast<double>(pacer.missed()), static_cast<double>(delays * delay / 1ms), 200);
+  std::vector<std::string> notes;
+  pacer.add_notes(1s, true, notes);
+  return notes;
+}
+
+TEST(Pacer, WarnsOfInstantsThatWereSleptThroughButNotOfASuspension) {
+  EXPECT_THAT(notes_after_delays(0, 0ms), testing::IsEmpty());
+  EXPECT_THAT(notes_after_delays(1, 3s), testing::IsEmpty());
+  EXPECT_THAT(notes_after_delays(10, 100ms),
+              testing::ElementsAre(testing::ContainsRegex("no processor for (49|50|51)%")));
+}
+
+TEST(Pacer, APauseThatWaitsForAThreadStandsForTheInstantsInThatTime) {
+  Pacer pacer({.interval = 1ms, .seed = 1}, {});
+  const TimePoint start = pacer.next_instant().value();
+  pacer.take_instant(start);
+  EXPECT_NEAR(pacer.add_pause(start, start + 400ms, {start, start + 400ms}), 400, 60);
+  EXPECT_EQ(pacer.missed(), 0U);
+}
+
+TEST(CallFrequency, IsHighAboveOneCallInAHundredStops) {
+  const auto is_ever_high = [](int stops_per_call) {
+    CallFrequency frequency;
+    bool was_high = false;
+    for (int stop = 0; stop < 1000; ++stop) {
+      frequency.add_stop(stop % stops_per_call == 0);
+      was_high |= frequency.is_high();
+    }
+    return was_high;
+  };
+  EXPECT_TRUE(is_ever_high(90));
+  EXPECT_FALSE(is_ever_high(110));
 }
 
 TEST(InterruptedCall, ANumberLeftForARestartIsNoResult) {

@@ -10,12 +10,18 @@
 #include <sys/syscall.h>
 
 #include <csignal>
+#include <future>
 #include <random>
 #include <thread>
 
-#include "sampler/live/target/live_process.h"
+#include "sampler/live/pause/evidence.h"
+#include "sampler/live/pause/ptrace_tracer.h"
+#include "sampler/live/spare_cores.h"
+#include "sampler/live/strategies/stop_strategy.h"
+#include "sampler/live/target/process_set.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/status.h"
+#include "sampler/resolve/glibc_locks.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
@@ -277,14 +283,73 @@ TEST(Safety, ImpossibleRateIsSlowedDownAndSaidSo) {
   EXPECT_THAT(pausestack_text({"-i", "2us", "-d", "1s", target.id()}), HasSubstr("Slowed down"));
 }
 
-TEST(SafetyAlone, AWokenThreadCountsAsRunningAndKeepsItsTimeout) {
+TEST(SafetyAlone, AWokenThreadCountsAsRunning) {
   SKIP_UNLESS_ROOT();
-  Target target({"hazards", "timeouts"});
+  const Target target({"hazards", "timeouts"});
   const Json report = pausestack_json({"record", "-d", "4s", "-i", "2ms", target.id()});
-  const Json counts = target.finish();
   EXPECT_NEAR(row_at(group_named(report, "main"), "hazards.cpp", "queued")["running"].get<double>(), 0.47, 0.15);
-  // A wait that no pause saw can still be started afresh.
-  EXPECT_LT(counts["harmed"].get<int>(), counts["rounds"].get<int>() / 3);
+}
+
+// Pauses of one process, each taken when the test says.
+class HandPauses {
+ public:
+  explicit HandPauses(pid_t pid) : processes_({.pid = pid}) {}
+
+  sampler::Snapshot take() {
+    processes_.update(false);
+    const std::vector<sampler::Member> members = processes_.members();
+    sampler::Pause pause({tracer_, layouts_, notes_, {}}, members, true);
+    strategy_->take(pause);
+    sampler::Snapshot snapshot;
+    gather_evidence(pause, snapshot);
+    return snapshot;
+  }
+
+ private:
+  sampler::ProcessSet processes_;
+  std::unique_ptr<sampler::StopStrategy> strategy_ = sampler::make_strategy(sampler::StopMode::kRunning);
+  sampler::PtraceTracer tracer_;
+  sampler::GlibcLocks layouts_;
+  sampler::Notes notes_;
+};
+
+// False if no pause came inside the wait, which leaves nothing to check.
+bool check_woken_thread(Target& target) {
+  const pid_t rival = std::stoi(target.out());
+  sampler::SpareCores cores;
+  cores.avoid({sampler::read_stat(target.pid()).value().cpu});
+  const sampler::SpareCores::Membership off_the_target(cores);
+  HandPauses pauses(target.pid());
+  pauses.take();
+  target.signal(SIGTERM);
+  const std::string in_call = fmt::format("{} ", SYS_recvfrom);
+  const auto call = [&] { return read_text(sampler::proc_path(target.pid(), "syscall")); };
+  const auto has_begun = [&] { return sampler::read_stat(rival).value().state == 'R'; };
+  while (!call().starts_with(in_call) && !has_begun()) std::this_thread::yield();
+  const sampler::Snapshot first = call().starts_with(in_call) ? pauses.take() : sampler::Snapshot();
+  if (first.threads.empty() || !first.threads[0].wait) return false;
+
+  EXPECT_TRUE(eventually([&] { return call() == "running\n"; }));
+  for (int pause = 0; pause < 200; ++pause) {
+    const sampler::Snapshot snapshot = pauses.take();
+    EXPECT_EQ(snapshot.threads.at(0).state, report::State::kRunning);
+    EXPECT_TRUE(snapshot.threads.at(0).has_same_stack);
+  }
+  kill(rival, SIGKILL);
+  // A call that was stopped and started afresh would have slept three times.
+  EXPECT_THAT(target.wait().out, HasSubstr(R"({"timed_out":1,"sleeps":1})"));
+  return true;
+}
+
+TEST(SafetyAlone, AWokenThreadKeepsItsTimeoutHoweverShort) {
+  SKIP_UNLESS_ROOT();
+  if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "needs two processors";
+  int checked = 0;
+  EXPECT_TRUE(eventually([&] {
+    Target target({"hazards", "timeout"});
+    checked += std::async(std::launch::async, check_woken_thread, std::ref(target)).get() ? 1 : 0;
+    return checked == 10;
+  }));
 }
 
 TEST(Safety, AReadThatNeverReturnsIsGivenUp) {

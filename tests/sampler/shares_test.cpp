@@ -1,49 +1,52 @@
 // The reported share against the target's own clock. With 2,500 pauses the standard error is at most 1 point, so
 // chance alone breaks the bound of 5 less than once in a million runs.
 #include <sched.h>
+#include <sys/utsname.h>
 
 #include <csignal>
 #include <thread>
 
+#include "sampler/os/fields.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
 namespace {
 
 constexpr double kFivePoints = 0.05;
-constexpr size_t kMostRuns = 8;
 
-Json record_shares(const Target& target, const Setup& setup = {}, const std::string& stop = "running") {
-  return pausestack_json({"record", "-n", "2500", "-i", "1ms", "--seed", "7", "--stop", stop, target.id()}, setup);
+// The time for which a virtual machine's host has kept its processors from it, by the kernel's count.
+double stolen_seconds() {
+  const std::string text = read_text("/proc/stat");
+  sampler::Fields all_cpus(text);
+  all_cpus.skip(8);
+  return static_cast<double>(all_cpus.number()) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
-bool warns_of_bias(const Json& report) {
-  return testing::Value(report["notes"].dump(),
-                        testing::AnyOf(HasSubstr("shares may be off"), HasSubstr("may read too high")));
-}
+struct Measurement {
+  Json report;
+  double truth;
+  // Five points, and the part of the run in which the machine itself stood still. No sampler can see that time, and the
+  // target's clock counts it. On hardware there is none.
+  double tolerance;
+};
 
-int instants_lost(const Json& report) { return report["late"].get<int>() + report["missed"].get<int>(); }
-
-// A report and the true share. A virtual machine's host can withhold the processors for seconds on end, which the
-// report then says. Such a run is no measurement and is made again. If all are, the least disturbed one counts.
-std::pair<Json, double> measure_shares(const std::string& program, const std::string& scenario, const Setup& setup = {},
-                                       const std::string& stop = "running") {
-  std::vector<std::pair<Json, double>> runs;
-  while (runs.size() < kMostRuns) {
-    Target target({program, scenario}, setup);
-    const Json report = record_shares(target, setup, stop);
-    runs.emplace_back(report, target.finish()["share"]);
-    if (!warns_of_bias(report)) return runs.back();
-  }
-  return std::ranges::min(runs, {}, [](const auto& run) { return instants_lost(run.first); });
+Measurement measure_shares(const std::string& program, const std::string& scenario, const Setup& setup = {},
+                           const std::string& stop = "running") {
+  Target target({program, scenario}, setup);
+  const double stolen_before = stolen_seconds();
+  const Json report =
+      pausestack_json({"record", "-n", "2500", "-i", "1ms", "--seed", "7", "--stop", stop, target.id()}, setup);
+  const double stolen = (stolen_seconds() - stolen_before) / report["duration"].get<double>();
+  return {report, target.finish()["share"], kFivePoints + stolen};
 }
 
 void expect_true_share(const std::string& program, const std::string& scenario, const Setup& setup = {},
-                       const std::string& group = "main") {
-  const auto [report, truth] = measure_shares(program, scenario, setup);
+                       const std::string& group = "main", const std::string& stop = "running") {
+  const auto [report, truth, tolerance] = measure_shares(program, scenario, setup, stop);
+  if (tolerance > 3 * kFivePoints) GTEST_SKIP() << "the host of this machine is too busy for a measurement";
   const Json row = row_at(group_named(report, group), "shares.cpp", scenario);
   ASSERT_FALSE(row.is_null());
-  EXPECT_NEAR(row["fraction"].get<double>(), truth, kFivePoints) << report["notes"];
+  EXPECT_NEAR(row["fraction"].get<double>(), truth, tolerance) << report["notes"];
   EXPECT_EQ(report["incomplete"], Json::object());
   for (const Json& line : group_named(report, group)["lines"]) EXPECT_LE(line["high"].get<double>(), 1);
 }
@@ -57,13 +60,11 @@ Setup on_one_core(bool unprivileged) {
           }};
 }
 
-// Without privileges, a share is true or comes with a warning.
-void expect_true_share_or_warning(const std::string& scenario, const Setup& setup) {
-  Target target({"shares", scenario}, setup);
-  const Json report = record_shares(target, setup);
-  const double error = row_at(group_named(report, "main"), "shares.cpp", scenario)["fraction"].get<double>() -
-                       target.finish()["share"].get<double>();
-  EXPECT_TRUE(std::abs(error) <= kFivePoints || warns_of_bias(report)) << error << report["notes"];
+// From then on any user may ask for a short slice, and so get a processor on time.
+bool has_short_slices() {
+  utsname system{};
+  uname(&system);
+  return strverscmp(system.release, "6.12") >= 0;
 }
 
 TEST(SharesAlone, BlockedOnSleep) { expect_true_share("shares_O0", "sleep"); }
@@ -76,8 +77,17 @@ TEST(SharesAlone, MutualRecursion) { expect_true_share("shares", "solve"); }
 TEST(SharesAlone, WorkAtExactlyTheMeanInterval) { expect_true_share("shares", "periodic"); }
 TEST(SharesAlone, MoreRunnableThreadsThanCores) { expect_true_share("shares", "crowd", {}, "crowd_member"); }
 TEST(SharesAlone, AsAPlainUser) { expect_true_share("shares", "sleep", {.unprivileged = true}); }
-TEST(SharesAlone, SharingOneCoreAsAPlainUser) { expect_true_share_or_warning("sleep", on_one_core(true)); }
-TEST(SharesAlone, TinyCallsAsAPlainUser) { expect_true_share_or_warning("tiny_call", {.unprivileged = true}); }
+
+TEST(SharesAlone, SharingOneCoreAsAPlainUser) {
+  if (has_short_slices()) return expect_true_share("shares", "sleep", on_one_core(true));
+  EXPECT_THAT(measure_shares("shares", "sleep", on_one_core(true)).report["notes"].dump(),
+              HasSubstr("shares may be off"));
+}
+
+TEST(SharesAlone, TinyCallsAsAPlainUser) {
+  if (!has_short_slices()) GTEST_SKIP() << "needs Linux 6.12";
+  expect_true_share("shares", "tiny_call", {.unprivileged = true});
+}
 
 TEST(SharesAlone, KernelTimeLandsOnTheCallingLine) {
   SKIP_UNLESS_ROOT();
@@ -96,45 +106,51 @@ TEST(SharesAlone, TinySystemCalls) {
 
 TEST(SharesAlone, WithoutStops) {
   SKIP_UNLESS_ROOT();
-  const auto [report, truth] = measure_shares("shares", "sleep", {}, "none");
-  EXPECT_NEAR(row_at(group_named(report, "main"), "shares.cpp", "sleep")["fraction"].get<double>(), truth, kFivePoints);
-  EXPECT_EQ(report["incomplete"], Json::object());
+  expect_true_share("shares", "sleep", {}, "main", "none");
 }
 
 TEST(SharesAlone, OneHotFunctionLeadsWithItsCallers) {
-  const auto [report, truth] = measure_shares("shares", "hot");
+  const auto [report, truth, tolerance] = measure_shares("shares", "hot");
   const Json lines = group_named(report, "main");
   EXPECT_NEAR(
       row_of(group_named(pausestack_json({"report", "--by", "function"}), "main"), "hot")["fraction"].get<double>(),
-      truth, kFivePoints);
+      truth, tolerance);
   for (const char* call : {"first_hot_call", "second_hot_call"}) {
-    EXPECT_NEAR(row_at(lines, "shares.cpp", call)["fraction"].get<double>(), truth / 2, kFivePoints);
+    EXPECT_NEAR(row_at(lines, "shares.cpp", call)["fraction"].get<double>(), truth / 2, tolerance);
   }
   EXPECT_THAT(pausestack_text({"report"}), testing::ContainsRegex("waiting\n[^\n]*  hot  +shares.cpp"));
 }
 
-// The notes of a recording whose sampler is kept from running `times` times.
-std::string notes_after_outages(int times, std::chrono::milliseconds length) {
+// The report of a recording whose sampler is kept from running `times` times.
+Json report_after_outages(int times, std::chrono::milliseconds length) {
   const Target target({"/bin/sh", "-c", "echo ready; exec sleep 300"});
   Child sampler(product({"record", "--json", "-d", "300s", "-i", "1ms", target.id()}));
   wait_for_a_pause();
   for (int i = 0; i < times; ++i) {
-    sampler.signal(SIGSTOP);
+    // A SIGSTOP that lands inside a pause is undone within 20 ms.
+    eventually([&] {
+      sampler.signal(SIGSTOP);
+      std::this_thread::sleep_for(std::chrono::milliseconds(30));
+      return thread_states(sampler.pid()).find_first_not_of('T') == std::string::npos;
+    });
     std::this_thread::sleep_for(length);
     sampler.signal(SIGCONT);
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
   sampler.signal(SIGINT);
-  return Json::parse(sampler.wait().out)["notes"].dump();
+  return Json::parse(sampler.wait().out);
 }
 
 TEST(SharesAlone, AFewLatePausesWarnIfTheyLoseManyInstants) {
-  EXPECT_THAT(notes_after_outages(2, std::chrono::milliseconds(200)),
+  EXPECT_THAT(report_after_outages(2, std::chrono::milliseconds(200))["notes"].dump(),
               testing::ContainsRegex("no processor for [1-9][0-9]% of the time"));
 }
 
+// Some 3,000 instants are lost, of about 3,100. Whatever else may make a pause late is a few in a hundred of that.
 TEST(SharesAlone, ASuspensionIsNoBias) {
-  EXPECT_THAT(notes_after_outages(1, std::chrono::seconds(3)), Not(testing::ContainsRegex("no processor for 9[0-9]%")));
+  const Json report = report_after_outages(1, std::chrono::seconds(3));
+  EXPECT_GT(report["missed"], 2500);
+  EXPECT_THAT(report["notes"].dump(), Not(testing::ContainsRegex("no processor for ([5-9]|[0-9][0-9]+)%")));
 }
 
 TEST(Shares, CopiesFromEightLinesAreTotalled) {

@@ -48,40 +48,62 @@ void epoll_loop() {
   print_counts();
 }
 
-// Times out again and again, and for half the time then queues behind another process. Both run in real time, where
-// neither preempts the other.
-void queued_timeouts() {
+// Takes one core in real time, with a child that then neither preempts it nor is preempted.
+pid_t share_core_with(void (*rival)()) {
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
   sched_setaffinity(0, sizeof one, &one);
   const sched_param lowest{1};
   if (sched_setscheduler(0, SCHED_FIFO, &lowest) != 0) std::abort();
-  if (fork() == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    for (;; usleep(100'000)) spin_us(100'000);
-  }
+  const pid_t child = fork();
+  if (child != 0) return child;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  rival();
+  _exit(0);
+}
+
+int socket_with_timeout(long microseconds) {
   int ends[2];
-  const timeval limit{0, 12000};  // Several gaps, so that a pause sees each wait.
+  const timeval limit{0, microseconds};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0 ||
       setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) != 0)
     std::abort();
-  const auto switches = [] {
+  return ends[0];
+}
+
+// Times out again and again, and for half the time then queues behind another process.
+void queued_timeouts() {
+  share_core_with([] {
+    for (;; usleep(100'000)) spin_us(100'000);
+  });
+  const int socket = socket_with_timeout(12'000);
+  ready();
+  for (char byte = 0; !done;) recv(socket, &byte, 1, 0);  // @queued
+}
+
+// On SIGTERM, makes one call that times out after 2 ms, and then queues until its rival is killed.
+void queued_once() {
+  const int socket = socket_with_timeout(2000);
+  static int start[2];
+  if (pipe(start) != 0) std::abort();
+  const pid_t rival = share_core_with([] {
+    char byte = 0;
+    if (read(start[0], &byte, 1) == 1) spin_us(30'000'000);
+  });
+  const auto sleeps = [] {
     rusage usage{};
     getrusage(RUSAGE_THREAD, &usage);
     return usage.ru_nvcsw;
   };
+  std::printf("%d ", rival);
   ready();
-  for (char byte = 0; !done;) {
-    const long before = switches();
-    const long start_time = now_ns();
-    recv(ends[0], &byte, 1, 0);  // @queued
-    if (now_ns() - start_time < 50'000'000) continue;
-    ++rounds;
-    // A call that was stopped and started afresh has slept twice.
-    harmed += switches() - before > 2 ? 1 : 0;
-  }
-  print_counts();
+  while (!done) usleep(1000);
+  char byte = 0;
+  if (write(start[1], &byte, 1) != 1) std::abort();
+  const long before = sleeps();
+  const bool has_timed_out = recv(socket, &byte, 1, 0) < 0 && errno == EAGAIN;
+  std::printf("{\"timed_out\":%d,\"sleeps\":%ld}\n", has_timed_out ? 1 : 0, sleeps() - before);
 }
 
 // Dies if a sleep is ever resumed through restart_syscall.
@@ -238,6 +260,7 @@ int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"busy", busy},
                              {"epoll", epoll_loop},
                              {"timeouts", queued_timeouts},
+                             {"timeout", queued_once},
                              {"seccomp", seccomp_sleeps},
                              {"signals", signal_storm},
                              {"churn", thread_churn},
