@@ -23,7 +23,7 @@ void check_core_start(unwind::Bytes start, const std::string& name) {
     refuse(fmt::format("it is a recording. Read it with `pausestack report {}`", name));
   if (!text.starts_with(ELFMAG))
     refuse("it is no ELF file. Make one with `gcore PID`, or get one with `coredumpctl dump`");
-  const std::optional<uint16_t> type = unwind::load<uint16_t>(start, offsetof(Elf64_Ehdr, e_type));
+  const uint16_t type = unwind::load<uint16_t>(start, offsetof(Elf64_Ehdr, e_type)).value_or(ET_NONE);
   if (type == ET_EXEC || type == ET_DYN)
     refuse("it is a program or a library. Name the core file, and the program with --exe");
 }

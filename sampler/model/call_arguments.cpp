@@ -10,7 +10,7 @@ namespace pausestack::sampler {
 namespace {
 
 constexpr uint64_t kMaxPolled = 1024;
-constexpr size_t kMaxPathSize = 512;
+constexpr size_t kMostPathBytes = 512;
 
 MemoryRange poll_entries(const SystemCall& call) {
   return {call.arguments[0], std::min(call.arguments[1], kMaxPolled) * sizeof(pollfd)};
@@ -75,9 +75,9 @@ std::optional<int> descriptor_of(const SystemCall& call) {
 
 std::optional<MemoryRange> path_of(const SystemCall& call) {
   if (call.is_any({"open", "stat", "lstat", "access", "unlink", "mkdir", "rename", "execve"}))
-    return MemoryRange{call.arguments[0], kMaxPathSize};
+    return MemoryRange{call.arguments[0], kMostPathBytes};
   if (call.is_any({"openat", "openat2", "newfstatat", "statx", "unlinkat", "renameat", "renameat2"}))
-    return MemoryRange{call.arguments[1], kMaxPathSize};
+    return MemoryRange{call.arguments[1], kMostPathBytes};
   return std::nullopt;
 }
 

@@ -58,7 +58,7 @@ void null_call() {
 }
 
 FRAME void descend(long depth) {
-  volatile char room[1000];
+  volatile unsigned char room[1000];
   room[0] = 1;
   if (sink == 0) descend(depth + 1);  // @descend
   sink = room[0];
