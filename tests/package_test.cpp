@@ -43,7 +43,7 @@ TEST(Package, ManualAndCompletionsAreInStepWithHelp) {
             R"(MANWIDTH=200 man -l installed/share/man/man1/pausestack.1 | sed -n "/^   pausestack $C/,/^   [a-z]\|^[A-Z]/p")"),
         expected);
   }
-  EXPECT_EQ(complete("dump --stop a"), words_of("all"));
+  EXPECT_EQ(complete("dump --stop a"), words_of("all auto"));
   EXPECT_THAT(complete("annot"), testing::Contains("annotate"));
 }
 

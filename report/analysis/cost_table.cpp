@@ -115,6 +115,9 @@ CostTable find_costs(const Profile& profile, const Group& group, Grain grain, bo
   }
   if (grain == Grain::kLine) add_line_mates(profile.places(), costs.rows);
   if (group.is_go && !all_frames) set_idle_go_aside(profile, group, costs);
+  for (const Stay& stay : group.stays) {
+    if (profile.recording().samples[stay.sample].end == End::kInKernel) costs.hidden_weight += profile.weight(stay);
+  }
   return costs;
 }
 

@@ -19,6 +19,7 @@ struct CostTable {
   double trunk_share = 1;  ///< The least part of the samples that has one of them.
   std::vector<CostRow> rows;
   double idle_go_weight = 0;  ///< Of Go's threads that have no work, whose lines get no rows.
+  double hidden_weight = 0;   ///< Of samples in the kernel that have no stack, and so could be on any line.
 };
 
 /// A group's table as a reader wants it. With `all_frames` nothing is folded or merged.

@@ -56,7 +56,8 @@ Coverage measure_coverage(const Profile& profile) {
   find_runtimes(profile, coverage);
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
-    if (sample.end != End::kComplete) coverage.incomplete[sample.end] += profile.weight(stay) / total;
+    if (sample.end != End::kComplete && sample.end != End::kKernelWorker)
+      coverage.incomplete[sample.end] += profile.weight(stay) / total;
     if (sample.stack != kNone && has_guess[sample.stack]) coverage.guessed += profile.weight(stay) / total;
   }
 

@@ -85,8 +85,10 @@ std::vector<std::string> thread_roles(const Places& places) {
   const Recording& recording = places.recording();
   const std::vector<Start> starts = find_starts(places);
   std::vector<Evidence> evidence(recording.threads.size());
+  std::vector<bool> is_kernel_worker(recording.threads.size());
   for (const Stay& stay : recording.stays()) {
     const Sample& sample = recording.samples[stay.sample];
+    if (sample.end == End::kKernelWorker) is_kernel_worker[stay.thread] = true;
     if (sample.end == End::kComplete && sample.stack != kNone)
       evidence[stay.thread].add(places, {starts[sample.stack], 1, 1});
   }
@@ -108,7 +110,9 @@ std::vector<std::string> thread_roles(const Places& places) {
                  (has_role(places.function_name(id), Role::kGoRuntime) ||
                   (recording.frames[id].file != kNone && recording.files[recording.frames[id].file].ends_with(".go")));
         });
-    if (is_go) {
+    if (is_kernel_worker[thread]) {
+      roles.emplace_back("kernel workers");
+    } else if (is_go) {
       roles.emplace_back(kGoRole);
     } else if (recording.threads[thread].tid == process.pid) {
       roles.emplace_back(kMainRole);

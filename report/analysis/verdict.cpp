@@ -85,6 +85,7 @@ std::vector<Spin> find_spins(const Profile& profile) {
 bool looks_idle(const Profile& profile, const Stay& stay) {
   const Sample& sample = profile.recording().samples[stay.sample];
   const Wait* wait = profile.recording().wait_of(sample);
+  if (sample.end == End::kKernelWorker) return sample.state == State::kSleeping;
   return sample.state == State::kSleeping && wait != nullptr && !wait->writing &&
          (wait->kind != WaitKind::kFile || wait->call == "read") && !wait->is_for_lock();
 }

@@ -77,11 +77,13 @@ enum class End : uint16_t {
   kStackSwitch,
   kTraced,
   kNoAnswer,
+  kInKernel,
+  kKernelWorker,
   kUnknown,
 };
-inline constexpr std::array<std::string_view, 10> kEndNames = {
-    "complete",           "too_deep",     "stack_cut", "no_unwind_info", "unknown_register",
-    "bad_return_address", "stack_switch", "traced",    "no_answer",      "unknown"};
+inline constexpr std::array<std::string_view, 12> kEndNames = {
+    "complete",     "too_deep", "stack_cut", "no_unwind_info", "unknown_register", "bad_return_address",
+    "stack_switch", "traced",   "no_answer", "in_kernel",      "kernel_worker",    "unknown"};
 
 enum class WaitKind {
   kMutex,

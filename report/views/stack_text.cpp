@@ -78,6 +78,8 @@ std::string_view end_text(End end) {
       "it goes on in another stack",
       "another tracer has the thread",
       "the thread did not stop or answer in time",
+      "it may have been in the kernel, where a stop could harm it",
+      "a worker of the kernel's, as for io_uring, which has no user stack",
       "a later pausestack can say why"};
   return kTexts.at(static_cast<size_t>(end));
 }
@@ -106,7 +108,9 @@ void print_stack(std::ostream& out, const Places& places, const Sample& sample, 
     i += repeats - 1;
   }
   if (sample.end != End::kComplete)
-    table.add_text(kIndent, fmt::format("[stack incomplete: {}]", end_text(sample.end)));
+    table.add_text(
+        kIndent,
+        fmt::format("[{}{}]", sample.end == End::kKernelWorker ? "" : "stack incomplete: ", end_text(sample.end)));
   table.print(out);
 }
 

@@ -16,6 +16,7 @@ namespace {
 
 constexpr size_t kMostGains = 3;
 constexpr double kLeastGainShare = 0.05;
+constexpr double kLeastHiddenShare = 0.02;
 
 // The names that fit in `width`, with the middle left out if need be.
 std::string chain_text(const Places& places, std::span<const Id> frames, std::string_view arrow, size_t width) {
@@ -151,6 +152,11 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   if (costs.idle_go_weight > 0) {
     print(out, "  Idle in Go's runtime, and not listed: {}\n", percent(group.share(costs.idle_go_weight).fraction));
   }
+  const double hidden = group.share(costs.hidden_weight).fraction;
+  if (hidden >= kLeastHiddenShare) {
+    print(out, "  {} was probably in the kernel, and has no stack. Any line may be higher by that.\n",
+          look.strong(percent(hidden)));
+  }
   if (rows.empty()) return;
   print(out, "{}\n", look.faint(share_headings(group)));
   const std::string margin(share_headings(group).size() + 4, ' ');
@@ -181,7 +187,8 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   };
   if (std::ranges::any_of(rows, is_unnamed) && measure_coverage(profile).has_unnamed_generated_code)
     out << "  Bare addresses are generated code. A note at the end says how to get its names.\n";
-  if (share_bounds_gain(profile, group) && !profile.is_from_core()) print_gains(out, places, group, rows, grain, look);
+  if (share_bounds_gain(profile, group) && !profile.is_from_core() && hidden < kLeastHiddenShare)
+    print_gains(out, places, group, rows, grain, look);
   if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
 }
 

@@ -69,6 +69,7 @@ int run_core_dump(const std::string& path, const Options& options) {
       sampler::expand_output_name(*options.output, sampler::host_name(), core.recording.processes.front().pid));
   file.begin();
   file.write(core.text);
+  file.keep();
   show_dump(core.recording, options);
   tell_of_saving(file);
   return file.problem() ? 1 : 0;

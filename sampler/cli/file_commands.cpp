@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <iostream>
 #include <random>
+#include <sstream>
 
 #include "report/analysis/pattern.h"
 #include "report/export/export.h"
@@ -76,13 +76,10 @@ void export_profile(const report::Profile& profile, report::RecordingSources& so
       throw std::invalid_argument(fmt::format("-o {} would overwrite the recording. Name another file", path));
     }
   }
-  // Like the recording, it can hold source text and arguments.
-  const unwind::FileDescriptor private_file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  std::ofstream out(path, std::ios::binary);
-  if (out) report::write_export(out, options.format, profile, sources);
-  if (!out.flush())
-    throw std::runtime_error(
-        fmt::format("cannot write {}: {}. Choose another file with -o", path, std::generic_category().message(errno)));
+  sampler::OutputFile file(path);
+  std::ostringstream text;
+  report::write_export(text, options.format, profile, sources);
+  if (!file.create(text.view())) file.fail();
 }
 
 }  // namespace
@@ -95,6 +92,7 @@ void show_dump(const report::Recording& recording, const Options& options) {
 }
 
 void tell_of_saving(const sampler::RecordingFile& file) {
+  if (file.is_held_back()) return tell(fmt::format("no pause was taken, so {} is left as it was", file.path()));
   tell(file.problem().value_or(fmt::format("saved {0}; `pausestack report{1}` and `pausestack samples{1}` show more",
                                            file.path(), file.is_default() ? "" : " " + file.path())));
 }

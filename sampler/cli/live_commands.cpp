@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <iostream>
@@ -8,6 +9,7 @@
 #include "sampler/cli/terminal.h"
 #include "sampler/cli/top.h"
 #include "sampler/live/target/finder.h"
+#include "sampler/os/memory_limit.h"
 #include "sampler/resolve/glibc_locks.h"
 
 namespace pausestack::cli {
@@ -15,11 +17,23 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// Half is for the pause that is being taken, and half for those that wait to be walked.
+void share_out_memory(const Options& options, sampler::SessionOptions& session) {
+  constexpr uint64_t kUsual = 256 << 20;
+  const std::optional<uint64_t> limit = sampler::own_memory_limit();
+  const uint64_t bytes = options.max_memory.value_or(limit ? std::min(kUsual, *limit / 8) : kUsual);
+  session.live.capture.bytes_per_pause = bytes / 2;
+  session.queue_bytes = bytes / 2;
+  // Each arena takes 64 MiB of address space, whatever it holds.
+  if (limit && *limit < 8 * kUsual) mallopt(M_ARENA_MAX, 2);
+}
+
 sampler::SessionOptions session_options(const Options& options, const sampler::Launch* launch) {
   sampler::SessionOptions session = options.session;
   session.live.target = {launch != nullptr ? launch->pid() : sampler::find_target(options.target),
                          options.children.value_or(launch != nullptr), launch != nullptr,
                          launch != nullptr ? launch->helper() : 0};
+  share_out_memory(options, session);
   sampler::Plan& plan = session.live.plan;
   plan.seed = options.seed ? *options.seed : std::random_device()();
   session.keeps_pauses = options.command != Command::kRecord;
@@ -76,6 +90,7 @@ int run_live_command(const Options& options) {
   std::optional<sampler::Launch> launch;
   if (!options.launch.empty()) launch.emplace(options.launch);
   sampler::Launch* const launched = launch ? &*launch : nullptr;
+  sampler::raise_file_limit();
   const sampler::SessionOptions settings = session_options(options, launched);
 
   const sampler::GlibcLocks layouts;

@@ -103,10 +103,13 @@ Flags& Flags::target() {
       "--no-children", [&o] { o.children = false; }, "Sample the launched command alone");
   flag("--follow", "Also sample the processes that the target waits for", s.live.plan.follows);
   flag("--args", "Save and show each frame's arguments, which may be secrets", s.live.capture.with_arguments);
+  flag("--keep-secrets", "Do not mask passwords and tokens in command lines", s.recorder.keeps_secrets);
   value("--delay", "TIME", "Wait before the first pause",
         [&s](Text text) { s.live.plan.delay = parse_duration(text, 0s); });
-  choice("--stop", {"running", "all", "none"}, "Which threads a pause stops (running)",
-         [&s](size_t index) { s.live.stop = static_cast<sampler::StopMode>(index); });
+  choice("--stop", {"auto", "running", "all", "none"}, "Which threads a pause stops (auto: none that is in the kernel)",
+         [&o](size_t index) { o.stop = static_cast<sampler::StopMode>(index); });
+  value("--max-memory", "SIZE", "For copies of stacks; beyond it the deepest are cut (256M)",
+        [&o](Text text) { o.max_memory = parse_size(text); });
   choice("--unwinder", {"libdw", "libunwind"}, "What walks stopped threads (libdw)",
          [&s](size_t index) { s.live.capture.use_libunwind = index == 1; });
   value("--debug-dir", "DIR", "Also look for debug files here",
@@ -251,8 +254,9 @@ void check(const Options& o) {
           "--print shows text, so it cannot go with --json. Use `samples --all --json` afterwards");
   require(!o.tree || o.around.empty(), "--tree and --around are two views. Choose one");
   require(!o.filter.from || !o.filter.to || *o.filter.from <= *o.filter.to, "--from is later than --to");
-  require(!o.session.live.capture.use_libunwind || o.session.live.stop != sampler::StopMode::kNone,
-          "--unwinder libunwind walks stopped threads, so it cannot go with --stop none");
+  require(!o.session.live.capture.use_libunwind ||
+              (o.stop != sampler::StopMode::kNone && o.stop != sampler::StopMode::kAuto),
+          "--unwinder libunwind walks stopped threads, so it cannot go with --stop none or --stop auto");
   const char* const servers = std::getenv("DEBUGINFOD_URLS");
   require(!o.session.recorder.debug.use_debuginfod || (servers != nullptr && *servers != '\0'),
           "--debuginfod needs a server. Set DEBUGINFOD_URLS to its address");
@@ -313,6 +317,9 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     options.launch.clear();
   }
   check(options);
+  const bool needs_stops = options.session.live.capture.use_libunwind;
+  options.session.live.stop =
+      options.stop.value_or(needs_stops ? sampler::StopMode::kRunning : sampler::StopMode::kAuto);
   options.session.recorder.with_arguments = options.session.live.capture.with_arguments;
   return options;
 }

@@ -20,6 +20,8 @@ struct Options {
   std::optional<std::string> core, executable, sysroot;
   std::optional<bool> children;
   sampler::SessionOptions session;
+  std::optional<sampler::StopMode> stop;
+  std::optional<uint64_t> max_memory;
   bool print = false;
   std::optional<uint64_t> seed;
 

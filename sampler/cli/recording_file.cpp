@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -13,13 +12,6 @@
 #include "report/recording/reader.h"
 
 namespace pausestack::sampler {
-namespace {
-
-constexpr mode_t kPrivate = 0600;
-constexpr int kFlags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-constexpr int kPipePatienceMs = 5000;
-
-}  // namespace
 
 std::string expand_output_name(std::string_view pattern, std::string_view host, pid_t pid) {
   std::string name;
@@ -33,19 +25,8 @@ std::string expand_output_name(std::string_view pattern, std::string_view host, 
 
 RecordingFile::RecordingFile(const std::optional<std::string>& path)
     : path_(path.value_or(kDefaultRecording)), is_default_(!path) {
-  if (is_default_) return;
-  struct stat status {};
-  remove_if_unused_ = stat(path_.c_str(), &status) != 0;
-  is_regular_ = remove_if_unused_ || S_ISREG(status.st_mode);
-  file_ = FileDescriptor(open(path_.c_str(), kFlags | O_CREAT | (is_regular_ ? O_RDWR : O_WRONLY), kPrivate));
-  if (!file_) {
-    throw std::runtime_error(
-        fmt::format("cannot write {}: {}. Choose another file with -o", path_, std::generic_category().message(errno)));
-  }
-}
-
-RecordingFile::~RecordingFile() {
-  if (remove_if_unused_) unlink(path_.c_str());
+  if (path) output_.emplace(*path);
+  is_regular_ = !output_ || !output_->is_stream();
 }
 
 void RecordingFile::fail(std::string_view consequence) {
@@ -53,33 +34,32 @@ void RecordingFile::fail(std::string_view consequence) {
 }
 
 void RecordingFile::begin() {
-  remove_if_unused_ = false;
-  if (is_default_) {
-    // Creating anew never writes through a link that someone has left under this name.
-    struct stat status {};
-    if (lstat(path_.c_str(), &status) != 0 || S_ISDIR(status.st_mode) ||
-        rename(path_.c_str(), (path_ + ".old").c_str()) == 0) {
-      file_ = FileDescriptor(open(path_.c_str(), kFlags | O_RDWR | O_CREAT | O_EXCL, kPrivate));
-    }
-    if (!file_) fail("The recording is not saved; name another file with -o");
-  } else if (file_ && is_regular_) {
-    fchmod(file_.get(), kPrivate);
-    if (ftruncate(file_.get(), 0) != 0) fail("The recording is not saved");
+  if (output_ && !output_->replaces_a_file()) keep();
+  if (!is_default_) return;
+  // Creating anew never writes through a link that someone has left under this name.
+  struct stat status {};
+  if (lstat(path_.c_str(), &status) != 0 || S_ISDIR(status.st_mode) ||
+      rename(path_.c_str(), (path_ + ".old").c_str()) == 0) {
+    file_ = FileDescriptor(open(path_.c_str(), O_CLOEXEC | O_RDWR | O_CREAT | O_EXCL, 0600));
   }
+  if (!file_) fail("The recording is not saved; name another file with -o");
+}
+
+void RecordingFile::keep() {
+  if (!output_) return;
+  file_ = output_->create(unsaved_);
+  if (!file_) fail("The recording is not saved");
+  output_.reset();
+  if (!file_ || !is_regular_) return;
+  saved_size_ = static_cast<off_t>(unsaved_.size());
+  unsaved_.clear();
 }
 
 void RecordingFile::write(std::string_view text) {
-  if (!is_regular_) unsaved_ += text;
-  while (file_ && !problem_ && !text.empty()) {
-    const ssize_t size = ::write(file_.get(), text.data(), text.size());
-    pollfd room{file_.get(), POLLOUT, 0};
-    if (size < 0 && errno == EAGAIN && poll(&room, 1, kPipePatienceMs) > 0) continue;
-    if (size < 0) fail("The file holds only the pauses until then");
-    if (size < 0) break;
-    saved_size_ += is_regular_ ? size : 0;
-    text.remove_prefix(size);
-  }
-  if (is_regular_) unsaved_ += text;
+  std::string_view rest = text;
+  if (file_ && !problem_ && !write_all(file_, rest)) fail("The file holds only the pauses until then");
+  if (is_regular_) saved_size_ += static_cast<off_t>(text.size() - rest.size());
+  unsaved_ += is_regular_ ? rest : text;
 }
 
 void RecordingFile::read_back(report::Recording& recording) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "report/recording/recording.h"
+#include "sampler/cli/output_file.h"
 #include "sampler/os/proc_file.h"
 
 namespace pausestack::sampler {
@@ -29,9 +30,13 @@ class RecordingFile {
   explicit RecordingFile(const std::optional<std::string>& path);
   RecordingFile(const RecordingFile&) = delete;
   RecordingFile& operator=(const RecordingFile&) = delete;
-  ~RecordingFile();
+  ~RecordingFile() = default;
 
   void begin();
+  /// Says that what was written holds a pause. Only then does it replace a file that -o names.
+  void keep();
+  /// Whether that file is still as it was.
+  [[nodiscard]] bool is_held_back() const { return output_.has_value(); }
   void write(std::string_view text);
   /// Reads all that was written.
   void read_back(report::Recording& recording) const;
@@ -47,10 +52,10 @@ class RecordingFile {
   void fail(std::string_view consequence);
 
   std::string path_;
+  std::optional<OutputFile> output_;  // Until it is created.
   FileDescriptor file_;
   bool is_default_ = false;
   bool is_regular_ = true;
-  bool remove_if_unused_ = false;
   off_t saved_size_ = 0;
   std::string unsaved_;
   std::optional<std::string> problem_;

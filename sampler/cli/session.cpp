@@ -41,9 +41,9 @@ Session::Session(const SessionOptions& options, LiveSource& source, RecordingFil
       recording_(start_recording(options.live.plan)),
       writer_(recording_),
       recorder_(recording_, writer_, source.host(), options.recorder),
+      queue_(options.queue_bytes),
       progress_event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
   if (options.print) printer_.emplace(recording_, *options.print);
-  raise_file_limit();
   survive_truncated_files();
   // Buffers for stacks are reused rather than mapped afresh, which would cost page faults while a thread is held.
   mallopt(M_MMAP_THRESHOLD, 16 << 20);
@@ -73,10 +73,19 @@ void Session::run(SessionView& view) {
   source_.stop();
   SourceSummary summary{.duration = source_.elapsed().value_or(Duration()),
                         .notes = {"Sampling ended early: a read of the target's memory or files never returned."}};
-  if (!is_wedged_) summary = capturing_.get();
+  // What has been recorded is kept.
+  const auto unless_out_of_memory = [&](const auto& finish) {
+    try {
+      finish();
+    } catch (const std::bad_alloc&) {
+      summary.notes = {
+          "Sampling ended early: pausestack ran out of memory. Raise its limit (`ulimit -v`), or lower --max-memory."};
+    }
+  };
+  if (!is_wedged_) unless_out_of_memory([&] { summary = capturing_.get(); });
   queue_.close();
   supervise(view, [&] { return is_ready(recording); });
-  recording.get();
+  unless_out_of_memory([&] { recording.get(); });
   write_end(summary);
 }
 
@@ -91,6 +100,7 @@ void Session::save_copy(RecordingFile& copy) {
   report::Writer ending = writer_;
   if (!has_ended_) ending.write_end();
   copy.write(ending.take_text());
+  if (has_pause_) copy.keep();
 }
 
 void Session::record_pauses() {
@@ -104,11 +114,13 @@ void Session::record_pauses() {
       if (const std::optional<report::PauseChanges> changes = recorder_.record(snapshot)) add_pause(*changes);
     }
     file_.write(writer_.take_text());
+    if (has_pause_) file_.keep();
     if (printer_ && !printer_->flush()) source_.stop();
   }
 }
 
 void Session::add_pause(const report::PauseChanges& changes) {
+  has_pause_ = true;
   if (options_.keeps_pauses) recording_.append(changes);
   if (options_.live.plan.follows) follow_owners(changes);
   if (printer_) printer_->add(changes);

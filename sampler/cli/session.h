@@ -18,6 +18,7 @@ namespace pausestack::sampler {
 struct SessionOptions {
   LiveOptions live;
   RecorderOptions recorder;
+  size_t queue_bytes = 0;
   std::optional<report::Look> print;  ///< Show each sample as it is recorded.
   bool keeps_pauses = false;          ///< In memory, for `with_recording`. Else memory grows only with new stacks.
 };
@@ -82,6 +83,7 @@ class Session {
   std::set<pid_t> followed_;
   std::optional<TimePoint> interrupted_at_;
   bool is_wedged_ = false;
+  bool has_pause_ = false;
   bool has_ended_ = false;
   uint64_t pauses_seen_ = 0;
   std::future<SourceSummary> capturing_;

@@ -88,7 +88,7 @@ class TopScreen final : public sampler::SessionView {
     try {
       sampler::RecordingFile file(path_);
       session_.save_copy(file);
-      say(file.problem().value_or("Saved " + file.path()));
+      say(file.is_held_back() ? "No pause to save yet" : file.problem().value_or("Saved " + file.path()));
     } catch (const std::runtime_error& error) {
       say(error.what());
     }

@@ -69,6 +69,18 @@ double parse_percentage(const std::string& text) {
   return number / 100;
 }
 
+uint64_t parse_size(const std::string& text) {
+  const auto [number, unit] = split_number(text);
+  double bytes = NAN;
+  for (const auto& [letter, size] : {std::pair("M", 1 << 20), std::pair("G", 1 << 30)}) {
+    for (const char* ending : {"", "B", "iB"}) {
+      if (report::equals_ignoring_case(unit, std::string(letter) + ending)) bytes = number * size;
+    }
+  }
+  if (!(bytes >= (8 << 20) && bytes <= 0x1p40)) reject(text, "is not a size from 8M to 1024G, such as 512M");
+  return static_cast<uint64_t>(bytes);
+}
+
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices) {
   const auto found = std::ranges::find_if(
       choices, [&](const std::string& choice) { return report::equals_ignoring_case(choice, report::trimmed(text)); });

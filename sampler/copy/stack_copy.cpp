@@ -30,6 +30,7 @@ uint64_t open_ended_size(const StackCopyRequest& request) {
 uint64_t goroutine_size(const StackCopyRequest& request, uint64_t sp) {
   constexpr uint64_t kMostUnbounded = 256 << 10;
   const unwind::Architecture& architecture = request.process.architecture();
+  if (request.thread_pointer == 0) return open_ended_size(request);
   if (const auto top = goroutine_stack_top(sp, request.thread_pointer, architecture, request.memory))
     return *top - sp + architecture.red_zone;
   return known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
@@ -47,20 +48,35 @@ bool has_guard(const std::vector<Mapping>& mappings, const Mapping& mapping) {
   return !below.readable && below.end == mapping.start && below.end - below.start <= kLargestGuard;
 }
 
-uint64_t size_above(const StackCopyRequest& request, uint64_t sp) {
+// How far the stack goes on above `sp`, if the map shows that.
+std::optional<uint64_t> size_to_top(const StackCopyRequest& request, uint64_t sp) {
   const Program& program = request.process.program();
   const Mapping* mapping = mapping_from(request.process.mappings(), sp);
-  if (mapping == nullptr) return open_ended_size(request);
+  if (mapping == nullptr) return std::nullopt;
   const auto size_up_to = [&](uint64_t top) { return (top > sp && top < mapping->end ? top : mapping->end) - sp; };
   if (is_on_main_stack(*mapping, sp)) return size_up_to(program.stack_start);
-  if (sp < mapping->start || !mapping->writable) return open_ended_size(request);
+  if (sp < mapping->start || !mapping->writable) return std::nullopt;
   // A thread's control block lies just above its stack.
   if (has_guard(request.process.mappings(), *mapping)) return size_up_to(request.thread_pointer);
   // gcore does not show which mappings are guards. With no thread waiting for the copy, a mistake costs little.
   const bool is_below_control_block = request.thread_pointer > sp && request.thread_pointer < mapping->end;
   if (request.process.holds_still() && is_below_control_block && !program.is_go) return request.thread_pointer - sp;
-  const bool may_be_goroutine = program.is_go && request.thread_pointer != 0;
-  return std::min(mapping->end - sp, may_be_goroutine ? goroutine_size(request, sp) : open_ended_size(request));
+  return std::nullopt;
+}
+
+uint64_t guessed_size(const StackCopyRequest& request, uint64_t sp) {
+  const Mapping* mapping = mapping_from(request.process.mappings(), sp);
+  if (mapping == nullptr || sp < mapping->start || !mapping->writable) return open_ended_size(request);
+  return std::min(mapping->end - sp,
+                  request.process.program().is_go ? goroutine_size(request, sp) : open_ended_size(request));
+}
+
+// Where the stack that `sp` is on was entered from another.
+std::optional<uint64_t> previous_sp(const StackCopyRequest& request, const unwind::CopiedMemory& copy, uint64_t sp) {
+  const unwind::Architecture& architecture = request.process.architecture();
+  if (const std::optional<uint64_t> interrupted = architecture.instructions.interrupted_sp(copy, sp))
+    return interrupted;
+  return request.process.program().is_go ? left_goroutine_sp(request.registers, architecture, copy) : std::nullopt;
 }
 
 // After an overflow sp points below its stack. A live map may be too old to tell that from a stack that has grown.
@@ -75,8 +91,8 @@ uint64_t within_stack(const StackCopyRequest& request, uint64_t sp) {
   return is_just_below ? stack->start : sp;
 }
 
-void copy_range(const StackCopyRequest& request, uint64_t sp, unwind::Buffer buffer, unwind::CopiedMemory& copy) {
-  const uint64_t above = std::min<uint64_t>(size_above(request, sp), kMaxStackCopy);
+void copy_range(const StackCopyRequest& request, uint64_t sp, uint64_t above, unwind::Buffer buffer,
+                unwind::CopiedMemory& copy) {
   const uint64_t red_zone = request.process.architecture().red_zone;
   // At the very bottom of a stack the red zone may reach into unmapped memory.
   for (const uint64_t below : {red_zone, std::min(red_zone, sp % kSmallestPage)}) {
@@ -90,15 +106,28 @@ void copy_range(const StackCopyRequest& request, uint64_t sp, unwind::Buffer buf
 
 }  // namespace
 
-void copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
-  const unwind::Architecture& architecture = request.process.architecture();
-  std::optional<uint64_t> sp = request.registers.get(architecture.stack_pointer);
+bool copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
+  bool is_whole = true;
+  std::optional<uint64_t> sp = request.registers.get(request.process.architecture().stack_pointer);
   for (int stacks = 0; sp && stacks < kMaxStacks && copy.from(*sp).empty(); ++stacks) {
     const uint64_t start = within_stack(request, *sp);
-    copy_range(request, start, std::exchange(spare, {}), copy);
-    sp = architecture.instructions.interrupted_sp(copy, start);
-    if (!sp && request.process.program().is_go) sp = left_goroutine_sp(request.registers, architecture, copy);
+    const std::optional<uint64_t> known_size = size_to_top(request, start);
+    const uint64_t size = std::min<uint64_t>(known_size ? *known_size : guessed_size(request, start), kMaxStackCopy);
+    is_whole &= !known_size || size <= request.limit;
+    copy_range(request, start, std::min<uint64_t>(size, request.limit), std::exchange(spare, {}), copy);
+    sp = previous_sp(request, copy, start);
   }
+  return is_whole;
+}
+
+bool is_whole_stack(const StackCopyRequest& request, const unwind::CopiedMemory& copy) {
+  const uint64_t sp = request.registers.get(request.process.architecture().stack_pointer).value_or(0);
+  const uint64_t copied = copy.from(sp).size();
+  const std::optional<uint64_t> previous = previous_sp(request, copy, sp);
+  if (previous && copy.from(*previous).empty()) return false;
+  if (const std::optional<uint64_t> size = size_to_top(request, sp)) return copied >= *size;
+  const uint64_t depth = known_depth(request);
+  return copied >= guessed_size(request, sp) || (depth > 0 && copied >= 2 * depth);
 }
 
 }  // namespace pausestack::sampler

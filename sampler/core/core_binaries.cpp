@@ -122,7 +122,7 @@ FoundBinary CoreBinaries::search_for(const WantedBinary& wanted) const {
   if (refusal.empty() && !id.empty()) problem += fmt::format(" (its build id is {})", id);
   if (search_.debug.use_debuginfod && !id.empty()) {
     unwind::Download fetched = unwind::download(unwind::Artifact::kExecutable, id, search_.debug.debuginfod_timeout);
-    std::shared_ptr<const ElfFile> file = ElfFile::open(std::move(fetched.file));
+    std::shared_ptr<const ElfFile> file = ElfFile::open(fetched.file);
     if (file && objection_to(*file, wanted, false).empty()) return {file};
     problem += "; " + (fetched.problem.empty() ? "debuginfod does not have it" : fetched.problem);
   }

@@ -96,6 +96,12 @@ ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) co
                           .vector_registers = std::move(thread.vector_registers)};
   // The kernel gives the main thread's name as the process's. No other is in the file.
   if (thread.tid == view_->program().pid && !notes_.is_from_gdb) snapshot.name = view_->program().name;
+  if (snapshot.registers.get(architecture.stack_pointer) == 0 &&
+      snapshot.registers.get(architecture.program_counter) == 0) {
+    snapshot.failure = report::End::kKernelWorker;
+    snapshot.state = report::State::kSleeping;
+    return snapshot;
+  }
   if (copies_stack)
     copy_stack({*view_, *memory_, snapshot.registers, thread.registers.thread_pointer, notes_.threads.size()}, {},
                snapshot.stack);

@@ -109,6 +109,8 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
     if (process.is_denied()) notes_.add(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
   }
 
+  if (processes_.lacks_descriptors()) notes_.add("Some processes were not sampled: " + descriptor_shortage() + ".");
+
   const std::vector<Member> members = processes_.members();
   const bool checks_idle = !options_.plan.is_dump || pauses_ + 1 >= options_.plan.pauses;
   Pause pause({tracer, layouts_, notes_, options_.capture}, members, checks_idle);

@@ -16,7 +16,7 @@ namespace pausestack::sampler {
 struct LiveOptions {
   TargetSpec target;
   Plan plan;
-  StopMode stop = StopMode::kRunning;
+  StopMode stop = StopMode::kAuto;
   CaptureOptions capture;
 };
 

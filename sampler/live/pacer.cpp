@@ -10,7 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLate = 1ms;
-constexpr Duration kSuspension = 500ms;  // Later than this, it was Ctrl-Z or the like, and not the target's doing.
+constexpr Duration kSuspension = 500ms;   // Later than this, it was Ctrl-Z or the like, and not the target's doing.
+constexpr Duration kLongestWeight = 10s;  // No pause waits longer for a thread, so we must have been frozen.
 constexpr uint64_t kLongestBacklog = 4;
 
 }  // namespace
@@ -46,7 +47,7 @@ float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
   // Until a thread that was asked to stop has been let go, it stays where it is found. So this sample also stands for
   // the instants in that time, and for more time if the gaps have been lengthened.
   backlog_ += schedule_.pass(cost.start);
-  const uint64_t instants = 1 + schedule_.pass(std::min(cost.end, cost.start + 1s));
+  const uint64_t instants = 1 + schedule_.pass(std::min(cost.end, cost.start + kLongestWeight));
   backlog_ += schedule_.pass(end);
   missed_ += backlog_ - std::min(backlog_, kLongestBacklog);
   backlog_ = std::min(backlog_, kLongestBacklog);
@@ -73,6 +74,11 @@ void Pacer::add_notes(Duration duration, bool is_real_time, std::vector<std::str
         "Slowed down to a pause every {} from {}, so as to hold the target at most {:.0f}% of the time "
         "(--max-hold) and use under half a core.",
         report::duration_text(duration / pauses_), report::duration_text(plan_.interval), 100 * plan_.most_held));
+  }
+  if (skipped_ > 0) {
+    notes.push_back(fmt::format(
+        "{} skipped while the copies that waited to be walked filled their memory. --max-memory raises that.",
+        report::count_of(skipped_, "pause") + (skipped_ == 1 ? " was" : " were")));
   }
   if (overslept_ > 2 + pauses_ / 50) {
     notes.push_back(fmt::format(

@@ -19,8 +19,11 @@ class Pacer {
   [[nodiscard]] std::optional<TimePoint> next_instant() const;
   /// Uses up that instant. `now` is when we woke for it.
   void take_instant(TimePoint now);
-  /// No pause could be taken at it.
-  void miss_instant() { ++missed_; }
+  /// No pause could be taken at it, as the recorder is behind.
+  void miss_instant() {
+    ++missed_;
+    ++skipped_;
+  }
 
   /// Takes in a pause that lasted from `start` to `end`, and returns its weight.
   float add_pause(TimePoint start, TimePoint end, const PauseCost& cost);
@@ -43,7 +46,8 @@ class Pacer {
   uint64_t backlog_;  // Instants that fell while idle threads were being checked, to be taken at once.
   uint64_t missed_ = 0, late_ = 0;
   uint64_t overslept_ = 0;  // Instants that were late, or were lost to a late one.
-  uint64_t slowed_ = 0;     // Pauses after a lengthened gap.
+  uint64_t skipped_ = 0;
+  uint64_t slowed_ = 0;  // Pauses after a lengthened gap.
 };
 
 }  // namespace pausestack::sampler

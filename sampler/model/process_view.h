@@ -9,6 +9,7 @@
 
 #include "sampler/model/mapping.h"
 #include "unwind/base/memory.h"
+#include "unwind/base/target_files.h"
 #include "unwind/elf/elf_file.h"
 
 namespace pausestack::sampler {
@@ -20,7 +21,8 @@ struct Program {
   pid_t pid = 0;
   pid_t inner_pid = 0;         ///< In its own pid namespace.
   bool has_inner_ids = false;  ///< Its ids are not ours.
-  std::string name, command;
+  std::string name;
+  std::string command;     ///< As `command_text` takes it.
   std::string executable;  ///< Its path, as in the memory map.
   bool is_go = false;
   uint64_t stack_start = 0;  ///< Above it lie only the arguments and the environment. 0 if unknown.
@@ -29,6 +31,8 @@ struct Program {
   gid_t gid = 0;
   std::shared_ptr<const FileDescriptor> root;  ///< Null if it is the same as ours.
   std::string root_path;                       ///< What leads to that root from here.
+
+  [[nodiscard]] unwind::TargetFiles files() const { return {root, uid, gid}; }
 
   /// The most stack that a walk has needed; 0 before the first. By this the recorder tells the source how much to copy
   /// of a stack whose top is unknown.

@@ -3,13 +3,11 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "sampler/os/fields.h"
 
@@ -18,8 +16,6 @@ namespace {
 
 constexpr size_t kMaxFileSize = 256 << 20;
 constexpr size_t kMaxCommandSize = 512;
-
-std::atomic<int64_t> spare_descriptors = 256;
 
 std::optional<std::string> read_all(const FileDescriptor& fd, size_t limit = kMaxFileSize) {
   std::string text;
@@ -82,18 +78,7 @@ std::string command_line(pid_t pid) {
   const FileDescriptor fd(open(proc_path(pid, "cmdline").c_str(), O_RDONLY | O_CLOEXEC));
   std::string text = read_all(fd, kMaxCommandSize).value_or("").substr(0, kMaxCommandSize);
   if (text.empty()) text = read_file(proc_path(pid, "comm")).value_or("");
-  std::ranges::replace(text, '\0', ' ');
-  return text.substr(0, text.find_last_not_of(" \n") + 1);
-}
-
-void raise_file_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  if (setrlimit(RLIMIT_NOFILE, &limit) == 0) spare_descriptors = static_cast<int64_t>(limit.rlim_cur / 4 * 3) - 64;
-  // Once there are threads, each doubling of the descriptor table waits some 10 ms for RCU. So it is grown now.
-  const FileDescriptor highest(
-      fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 32768) - 1)));
+  return text.substr(0, text.find_last_not_of(std::string_view(" \n\0", 3)) + 1);
 }
 
 std::optional<std::string_view> ProcFile::read(bool keep_open) {
@@ -102,19 +87,11 @@ std::optional<std::string_view> ProcFile::read(bool keep_open) {
   if (!fd_) {
     opened = FileDescriptor(openat(directory_.get(), name_.c_str(), O_RDONLY | O_CLOEXEC));
     if (!opened) return std::nullopt;
-    if (keep_open && spare_descriptors > 0) {
-      --spare_descriptors;
-      std::swap(fd_, opened);
-    }
   }
-  const ssize_t size = pread((fd_ ? fd_ : opened).get(), buffer.data(), buffer.size(), 0);
+  const ssize_t size = pread(fd_ ? fd_.get() : opened.get(), buffer.data(), buffer.size(), 0);
+  if (keep_open && opened) fd_ = KeptDescriptor::keep(std::move(opened), KeptDescriptor::Need::kForSpeed);
   if (size < 0) return std::nullopt;
   return std::string_view(buffer.data(), size);
-}
-
-void ProcFile::close() {
-  if (fd_) ++spare_descriptors;
-  fd_ = {};
 }
 
 }  // namespace pausestack::sampler

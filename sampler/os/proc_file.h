@@ -7,11 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "unwind/base/file_descriptor.h"
+#include "sampler/os/descriptor_budget.h"
 
 namespace pausestack::sampler {
-
-using unwind::FileDescriptor;
 
 /// "/proc/ID/name". A thread's id works as well as a process's.
 std::string proc_path(pid_t id, std::string_view name);
@@ -30,11 +28,8 @@ std::vector<int> list_numbers(const FileDescriptor& directory);
 
 /// The processes that one thread has started.
 std::vector<pid_t> list_children(pid_t pid, pid_t tid);
-/// The arguments of a process joined by spaces, or its name if it has none.
+/// The arguments of a process with NULs between them, or its name if it has none.
 std::string command_line(pid_t pid);
-
-/// Raises the limit on open files as far as allowed, and lets ProcFile use most of it. Call it before starting threads.
-void raise_file_limit();
 
 /// A small file of one thread that is read again and again.
 ///
@@ -46,16 +41,15 @@ class ProcFile {
   ProcFile(const FileDescriptor& directory, std::string name) : directory_(directory), name_(std::move(name)) {}
   ProcFile(const ProcFile&) = delete;
   ProcFile& operator=(const ProcFile&) = delete;
-  ~ProcFile() { close(); }
 
   /// Valid until this thread next reads one. Nothing on failure, with the reason in errno.
   std::optional<std::string_view> read(bool keep_open = true);
-  void close();
+  void close() { fd_ = {}; }
 
  private:
   const FileDescriptor& directory_;
   std::string name_;
-  FileDescriptor fd_;
+  KeptDescriptor fd_;
 };
 
 }  // namespace pausestack::sampler

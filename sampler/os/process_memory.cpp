@@ -5,13 +5,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 namespace pausestack::sampler {
 
 size_t ThreadMemory::read(uint64_t address, std::span<uint8_t> out) const {
   const iovec local{out.data(), out.size()};
   const iovec remote{reinterpret_cast<void*>(address), out.size()};
-  return std::max<ssize_t>(process_vm_readv(tid_, &local, 1, &remote, 1, 0), 0);
+  const ssize_t size = process_vm_readv(tid_, &local, 1, &remote, 1, 0);
+  // Some containers' seccomp profiles refuse the call, though they allow ptrace.
+  if (size < 0 && (errno == EPERM || errno == ENOSYS || errno == EACCES)) return ProgramMemory(tid_).read(address, out);
+  return std::max<ssize_t>(size, 0);
 }
 
 ProgramMemory::ProgramMemory(pid_t tid) : file_(open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {}

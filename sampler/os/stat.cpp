@@ -9,6 +9,7 @@ namespace pausestack::sampler {
 
 std::optional<Stat> parse_stat(std::string_view text) {
   constexpr uint64_t kKernelThreadFlag = 0x00200000;
+  constexpr uint64_t kIoWorkerFlag = 0x10;
   // The name may hold anything, brackets included.
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
@@ -20,11 +21,16 @@ std::optional<Stat> parse_stat(std::string_view text) {
   stat.state = state.front();
   stat.parent = fields.number<pid_t>();
   fields.skip(4);
-  stat.is_kernel_thread = (fields.number() & kKernelThreadFlag) != 0;
+  const uint64_t flags = fields.number();
+  stat.is_kernel_thread = (flags & kKernelThreadFlag) != 0;
+  stat.is_io_worker = (flags & kIoWorkerFlag) != 0;
   stat.page_faults = fields.number();
   fields.skip(1);
   stat.page_faults += fields.number();
-  fields.skip(7);
+  fields.skip(1);
+  stat.user_ticks = fields.number();
+  stat.system_ticks = fields.number();
+  fields.skip(4);
   stat.threads = fields.number<int>();
   fields.skip(1);
   stat.start_ticks = fields.number<int64_t>();

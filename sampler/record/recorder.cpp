@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "report/knowledge/known_paths.h"
+#include "sampler/model/command_text.h"
 #include "sampler/runtimes/go/go_stacks.h"
 
 namespace pausestack::sampler {
@@ -13,6 +14,7 @@ Recorder::Recorder(report::Recording& recording, report::Writer& writer, HostVie
     : recording_(recording),
       writer_(writer),
       with_arguments_(options.with_arguments),
+      keeps_secrets_(options.keeps_secrets),
       is_in_a_hurry_(options.is_in_a_hurry),
       modules_(options.debug),
       symbolizer_(options.with_arguments),
@@ -31,7 +33,7 @@ std::optional<report::PauseChanges> Recorder::record(Snapshot& snapshot) {
   for (const auto& [key, wait] : resolver_.end_pause(snapshot.pause.time)) {
     KnownThread& thread = threads_.at(key);
     report::Sample sample = recording_.samples[thread.sample];
-    sample.wait = recording_.waits.intern(wait);
+    sample.wait = intern_wait(wait);
     set_sample(thread, sample, false);
   }
   changes_.pause = snapshot.pause;
@@ -88,7 +90,7 @@ Recorder::KnownProgram& Recorder::know_program(const std::shared_ptr<const Proce
   StackRecorder stacks({recording_, modules_, symbolizer_, namer_, with_arguments_}, id);
   stacks.use(view);
   const unwind::CodeRegion* own_code = program_region(stacks.space(), program);
-  recording_.processes.push_back({program.pid, program.name, program.command,
+  recording_.processes.push_back({program.pid, program.name, command_text(program.command, keeps_secrets_),
                                   own_code != nullptr ? namer_.module_id(*own_code) : report::kNone, program.uid,
                                   program.gid, program.root != nullptr});
   return programs_.emplace(&program, KnownProgram{id, std::move(stacks)}).first->second;
@@ -132,7 +134,12 @@ Id Recorder::record_wait(const ThreadSnapshot& snapshot, const KnownProgram& pro
     functions.at(count++) = recording_.function_name(recording_.frames[recording_.stacks[stack].frame]);
   const std::optional<report::Wait> wait =
       resolver_.resolve(snapshot, program.stacks.space(), std::span(functions).first(count), time);
-  return wait ? recording_.waits.intern(*wait) : report::kNone;
+  return wait ? intern_wait(*wait) : report::kNone;
+}
+
+Id Recorder::intern_wait(report::Wait wait) {
+  for (auto& owner : wait.owners) owner.command = command_text(owner.command, keeps_secrets_);
+  return recording_.waits.intern(wait);
 }
 
 void Recorder::set_sample(KnownThread& thread, const report::Sample& sample, bool ran) {

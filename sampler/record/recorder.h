@@ -12,6 +12,7 @@ namespace pausestack::sampler {
 
 struct RecorderOptions {
   bool with_arguments = false;
+  bool keeps_secrets = false;  ///< In command lines.
   unwind::DebugSearch debug;
   report::SourceMap source_map;
   bool is_in_a_hurry = false;  ///< Load modules side by side, though that may take the target's processor.
@@ -44,12 +45,14 @@ class Recorder {
   KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program);
   void record_thread(ThreadSnapshot& snapshot, Duration time);
   report::Id record_wait(const ThreadSnapshot& snapshot, const KnownProgram& program, report::Id stack, Duration time);
+  report::Id intern_wait(report::Wait wait);
   void set_sample(KnownThread& thread, const report::Sample& sample, bool ran);
   void forget(uint64_t key);
 
   report::Recording& recording_;
   report::Writer& writer_;
   bool with_arguments_;
+  bool keeps_secrets_;
   bool is_in_a_hurry_;
   Modules modules_;
   unwind::Symbolizer symbolizer_;

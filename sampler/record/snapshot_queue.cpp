@@ -7,7 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t kMostBytes = 512 << 20;
 constexpr uint64_t kUrgentPushes = 2;  // These start the loading of symbols.
 constexpr size_t kWakingBytes = 4 << 20;
 
@@ -25,7 +24,7 @@ void SnapshotQueue::push(Snapshot snapshot) {
 
 bool SnapshotQueue::is_full() {
   const std::lock_guard lock(mutex_);
-  return bytes_ > kMostBytes;
+  return bytes_ + taken_bytes_ > most_bytes_;
 }
 
 void SnapshotQueue::close() {
@@ -38,11 +37,12 @@ bool SnapshotQueue::take(std::vector<Snapshot>& batch) {
   batch.clear();
   std::unique_lock lock(mutex_);
   is_recording_ = false;
+  taken_bytes_ = 0;
   changed_.notify_all();
   if (!is_closed_ && bytes_ <= kWakingBytes && (waiting_.empty() || pushes_ > kUrgentPushes))
     changed_.wait_for(lock, 20ms);
   std::swap(batch, waiting_);
-  bytes_ = 0;
+  taken_bytes_ = std::exchange(bytes_, 0);
   is_recording_ = !batch.empty();
   return is_recording_ || !is_closed_;
 }

@@ -11,6 +11,9 @@ namespace pausestack::sampler {
 /// Carries pauses from the thread that takes them to the one that records them. The first never waits for the second.
 class SnapshotQueue final : public SnapshotSink {
  public:
+  /// It is full while the snapshots that wait or are being recorded have more than `most_bytes`.
+  explicit SnapshotQueue(size_t most_bytes) : most_bytes_(most_bytes) {}
+
   void push(Snapshot snapshot) override;
   bool is_full() override;
   std::vector<pid_t> take_awaited() override;
@@ -26,7 +29,8 @@ class SnapshotQueue final : public SnapshotSink {
   std::condition_variable changed_;
   std::vector<Snapshot> waiting_;
   std::vector<pid_t> awaited_;
-  size_t bytes_ = 0;
+  size_t most_bytes_;
+  size_t bytes_ = 0, taken_bytes_ = 0;
   uint64_t pushes_ = 0;
   bool is_recording_ = false;
   bool is_closed_ = false;

@@ -9,7 +9,7 @@ unwind::CodeRegion Modules::region_of(const CodeMapping& code, const Program& pr
   if (!bias) return region;
   std::shared_ptr<unwind::Module>& module = modules_[code.file.get()];
   if (!module)
-    module = std::make_shared<unwind::Module>(code.file, unwind::ModuleOrigin{code.path, program.root}, search_);
+    module = std::make_shared<unwind::Module>(code.file, unwind::ModuleOrigin{code.path, program.files()}, search_);
   region.module = module;
   region.bias = *bias;
   return region;

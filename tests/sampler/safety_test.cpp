@@ -1,10 +1,7 @@
 // The promises of docs/safety.md.
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -30,8 +27,9 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ElementsAre;
 
-Arguments fast_record(const Child& target, const std::string& limit, const std::string& amount) {
-  return {"record", limit, amount, "-i", "200us", "--max-hold", "50", target.id()};
+Arguments fast_record(const Child& target, const std::string& limit, const std::string& amount,
+                      const std::string& stop = "running") {
+  return {"record", limit, amount, "-i", "200us", "--max-hold", "50", "--stop", stop, target.id()};
 }
 
 bool runs_freely(pid_t pid) {
@@ -118,7 +116,7 @@ TEST(Safety, FrozenTargetIsRead) {
 TEST(Safety, AnotherTracerIsNamedAndSleepersAreStillShown) {
   const Target target({"waits", "deadlock", "busy"});
   ASSERT_EQ(ptrace(PTRACE_SEIZE, target.pid(), 0, 0), 0);
-  const Json dump = pausestack_json({"dump", target.id()});
+  const Json dump = pausestack_json({"dump", "--stop", "running", target.id()});
   EXPECT_EQ(thread_named(dump, "waits")["end"], "traced");
   EXPECT_EQ(thread_named(dump, "alice")["end"], "complete");
   EXPECT_THAT(dump["notes"].dump(), HasSubstr(fmt::format("traced by pausestack_test ({})", getpid())));
@@ -130,7 +128,7 @@ TEST(Safety, NoThreadIsStoppedOnceALeakCheckHasBegun) {
     const Target target({"./program"});
     const auto stops = [&] { return sampler::read_status(target.pid())->voluntary_switches; };
     const uint64_t before = stops();
-    pausestack_text({"-n", "20", "-i", "1ms", target.id()});
+    pausestack_text({"-n", "20", "-i", "1ms", "--stop", "running", target.id()});
     EXPECT_EQ(all_samples().back()["end"], flags.empty() ? "complete" : "traced") << flags;
     EXPECT_EQ(stops() - before >= 10, flags.empty()) << flags;
   }
@@ -145,6 +143,15 @@ TEST_P(Hazard, DoesNoHarmAndNeverHangsUs) {
   EXPECT_EQ(report["incomplete"], Json::object());
   const Json counts = target.finish();
   EXPECT_GT(counts["rounds"], 0);
+  EXPECT_EQ(counts["harmed"], 0);
+  EXPECT_EQ(counts["lost"], 0);
+}
+
+TEST_P(Hazard, IsSampledWholeWithoutStops) {
+  SKIP_UNLESS_ROOT();
+  Target target({"hazards", GetParam()});
+  EXPECT_EQ(pausestack_json(fast_record(target, "-n", "1500", "auto"))["incomplete"], Json::object());
+  const Json counts = target.finish();
   EXPECT_EQ(counts["harmed"], 0);
   EXPECT_EQ(counts["lost"], 0);
 }
@@ -397,15 +404,7 @@ TEST(Safety, ShortWritesAreReportedAndAvoidable) {
 
 TEST(Safety, RefusedPerfNamesTheCause) {
   const Target target({"hazards", "busy"});
-  const Result result = pausestack(
-      {"--stop", "none", target.id()}, {.before_exec = [] {
-        std::array<sock_filter, 4> rules = {
-            {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
-        const sock_fprog filter{rules.size(), rules.data()};
-        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
-      }});
+  const Result result = pausestack({"--stop", "none", target.id()}, refusing(SYS_perf_event_open));
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, HasSubstr("seccomp"));
 }
@@ -424,9 +423,9 @@ TEST(Soak, RandomKillsOfTheSampler) {
   for (size_t round = 0; round < setting("PAUSESTACK_SOAK_ROUNDS", "6"); ++round) {
     const std::string scenario = std::array{"signals", "churn", "epoll", "vforks", "busy", "calls"}.at(round % 6);
     Target target({scenario == "calls" ? "blocked" : "hazards", scenario});
-    for (int i = 0; i < 5; ++i, ++kills) {
+    for (int i = 0; i < 7; ++i, ++kills) {
       std::filesystem::remove(scratch() / "pausestack.jsonl");
-      Child sampler(product(fast_record(target, "-d", "1h")));
+      Child sampler(product(fast_record(target, "-d", "1h", i < 5 ? "running" : "auto")));
       wait_for_a_pause();
       std::this_thread::sleep_for(std::chrono::microseconds(random() % 60'000));
       sampler.signal(SIGKILL);

@@ -40,8 +40,9 @@ Measurement measure_shares(const std::string& program, const std::string& scenar
   return {report, target.finish()["share"], kFivePoints + stolen};
 }
 
-void expect_true_share(const std::string& program, const std::string& scenario, const Setup& setup = {},
-                       const std::string& group = "main", const std::string& stop = "running") {
+void expect_true_share_with(const std::string& stop, const std::string& program, const std::string& scenario,
+                            const Setup& setup = {}, const std::string& group = "main") {
+  SCOPED_TRACE("--stop " + stop);
   const auto [report, truth, tolerance] = measure_shares(program, scenario, setup, stop);
   if (tolerance > 3 * kFivePoints) GTEST_SKIP() << "the host of this machine is too busy for a measurement";
   const Json row = row_at(group_named(report, group), "shares.cpp", scenario);
@@ -49,6 +50,12 @@ void expect_true_share(const std::string& program, const std::string& scenario, 
   EXPECT_NEAR(row["fraction"].get<double>(), truth, tolerance) << report["notes"];
   EXPECT_EQ(report["incomplete"], Json::object());
   for (const Json& line : group_named(report, group)["lines"]) EXPECT_LE(line["high"].get<double>(), 1);
+}
+
+void expect_true_share(const std::string& program, const std::string& scenario, const Setup& setup = {},
+                       const std::string& group = "main") {
+  expect_true_share_with("running", program, scenario, setup, group);
+  if (geteuid() == 0 && !setup.unprivileged) expect_true_share_with("auto", program, scenario, setup, group);
 }
 
 Setup on_one_core(bool unprivileged) {
@@ -89,6 +96,18 @@ TEST(SharesAlone, TinyCallsAsAPlainUser) {
   expect_true_share("shares", "tiny_call", {.unprivileged = true});
 }
 
+// With or without perf, a plain user's samples in the kernel have no stack, and all the others are true.
+TEST(SharesAlone, WhatAPlainUserCannotSeeIsCounted) {
+  if (!has_short_slices()) GTEST_SKIP() << "needs Linux 6.12";
+  for (const std::string scenario : {"solve", "sleep", "tiny_call"}) {
+    const auto [report, truth, tolerance] = measure_shares("shares", scenario, {.unprivileged = true}, "auto");
+    const Json row = row_at(group_named(report, "main"), "shares.cpp", scenario);
+    const double seen = row.is_null() ? 0.0 : row["fraction"].get<double>();
+    const double hidden = report["incomplete"].value("in_kernel", 0.0);
+    EXPECT_NEAR(scenario == "tiny_call" ? seen + hidden : seen, truth, tolerance) << scenario;
+  }
+}
+
 TEST(SharesAlone, KernelTimeLandsOnTheCallingLine) {
   SKIP_UNLESS_ROOT();
   expect_true_share("shares", "kernel");
@@ -106,7 +125,7 @@ TEST(SharesAlone, TinySystemCalls) {
 
 TEST(SharesAlone, WithoutStops) {
   SKIP_UNLESS_ROOT();
-  expect_true_share("shares", "sleep", {}, "main", "none");
+  expect_true_share_with("none", "shares", "sleep");
 }
 
 TEST(SharesAlone, OneHotFunctionLeadsWithItsCallers) {

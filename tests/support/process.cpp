@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <grp.h>
 #include <gtest/gtest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -132,6 +134,17 @@ Result Child::wait() {
   is_reaped_ = eventually([&] { return waitpid(pid_, &status, WNOHANG) == pid_; }, 200s);
   if (!is_reaped_) throw std::runtime_error("never ended: " + contents(err_));
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), contents(err_)};
+}
+
+Setup refusing(uint32_t system_call) {
+  return {.before_exec = [system_call] {
+    std::array<sock_filter, 4> rules = {
+        {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, system_call, 0, 1),
+         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+    const sock_fprog filter{rules.size(), rules.data()};
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter);
+  }};
 }
 
 Result run(const Arguments& command, const Setup& setup) { return Child(command, setup).wait(); }

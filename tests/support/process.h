@@ -29,6 +29,9 @@ struct Setup {
   std::function<void()> before_exec;
 };
 
+/// For a child in which one system call fails with EPERM, as under a container's seccomp profile.
+Setup refusing(uint32_t system_call);
+
 struct Result {
   int status = -1;  ///< As a shell gives it.
   std::string out, err;

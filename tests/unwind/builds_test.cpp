@@ -338,9 +338,9 @@ TEST(Debuginfod, DoesNotHoldUpSampling) {
   const Target target({directory + "/chain"});
   wait_until_main_sleeps(target.pid());
   const pid_t worker = pausestack_json({"dump", target.id()})["threads"][1]["tid"];
-  Child recorder(
-      product({"record", "-d", "1h", "-i", "1ms", "--debuginfod", "--debuginfod-timeout", "1h", target.id()}),
-      debuginfod_at(server.port, directory));
+  Child recorder(product({"record", "-d", "1h", "-i", "1ms", "--stop", "running", "--debuginfod",
+                          "--debuginfod-timeout", "1h", target.id()}),
+                 debuginfod_at(server.port, directory));
   ASSERT_TRUE(eventually([&] { return server.was_called(); }));
   const auto stops = [&] { return sampler::read_status(worker).value().voluntary_switches; };
   const auto before = stops();

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <libdeflate.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <functional>
@@ -26,10 +27,18 @@ std::vector<FilePath> debug_directories(const DebugSearch& search) {
   return directories;
 }
 
+// Those are our own user's word, and not the target's.
+bool is_in_debug_directory(const FilePath& path, const DebugSearch& search) {
+  return std::ranges::any_of(debug_directories(search), [&](const FilePath& directory) {
+    const FilePath rest = path.lexically_normal().lexically_relative(directory.lexically_normal());
+    return !rest.empty() && *rest.begin() != "..";
+  });
+}
+
 FoundDebugFile find_first(Wanted wanted, const ModuleOrigin& origin, const DebugSearch& search) {
   FoundDebugFile found;
-  const auto accept = [&](FileDescriptor fd, const std::string& path) {
-    std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd));
+  const auto accept = [&](const FileDescriptor& fd, const std::string& path) {
+    std::unique_ptr<ElfFile> file = ElfFile::open(fd);
     if (!file) return false;
     if (!wanted.matches(*file)) {
       found.problem = fmt::format("{} is from another build and was refused", path);
@@ -47,12 +56,18 @@ FoundDebugFile find_first(Wanted wanted, const ModuleOrigin& origin, const Debug
     }
   }
   for (const FilePath& path : wanted.paths) {
-    if (origin.root && accept(open_regular_file(*origin.root, path), path)) return found;
-    if (accept(open_regular_file(path), path)) return found;
+    if (origin.files.root && accept(origin.files.open(path), path)) return found;
+    const bool is_ours = is_in_debug_directory(path, search);
+    const FileDescriptor fd = is_ours ? open_regular_file(path.lexically_normal()) : origin.files.open_outside(path);
+    if (!fd && errno == EACCES && !origin.files.root && access(path.c_str(), R_OK) == 0) {
+      found.problem =
+          fmt::format("its user may not read {}; to use that, name its directory with --debug-dir", path.native());
+    }
+    if (accept(fd, path)) return found;
   }
   if (search.use_debuginfod && !wanted.build_id.empty()) {
     Download fetched = download(Artifact::kDebugFile, wanted.build_id, search.debuginfod_timeout);
-    if (!accept(std::move(fetched.file), "debuginfod's file") && found.problem.empty()) found.problem = fetched.problem;
+    if (!accept(fetched.file, "debuginfod's file") && found.problem.empty()) found.problem = fetched.problem;
   }
   return found;
 }

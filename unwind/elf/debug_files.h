@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "unwind/base/target_files.h"
 #include "unwind/elf/elf_file.h"
 
 namespace pausestack::unwind {
@@ -19,7 +20,7 @@ struct DebugSearch {
 /// Where a module lives, as its process sees it.
 struct ModuleOrigin {
   std::string path;
-  std::shared_ptr<const FileDescriptor> root;  ///< The process's "/"; null for ours.
+  TargetFiles files;
 };
 
 struct FoundDebugFile {

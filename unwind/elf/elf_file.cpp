@@ -47,7 +47,7 @@ std::vector<Section> read_sections(Elf* elf, Bytes image) {
 
 }  // namespace
 
-std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor fd) {
+std::unique_ptr<ElfFile> ElfFile::open(const FileDescriptor& fd) {
   struct stat status {};
   // Files in /proc, which never end or have effects when read, have size 0.
   if (!fd || fstat(fd.get(), &status) != 0 || status.st_size == 0) return nullptr;
@@ -55,8 +55,10 @@ std::unique_ptr<ElfFile> ElfFile::open(FileDescriptor fd) {
   std::unique_ptr<ElfFile> file(new ElfFile);
   file->modified_ = status.st_mtime;
   file->elf_ = elf_begin(fd.get(), ELF_C_READ_MMAP, nullptr);
-  file->fd_ = std::move(fd);
-  return file->read_headers() ? std::move(file) : nullptr;
+  if (!file->read_headers()) return nullptr;
+  // It is mapped, or read whole, so it needs no descriptor any more.
+  elf_cntl(file->elf_, ELF_C_FDDONE);
+  return file;
 }
 
 std::unique_ptr<ElfFile> ElfFile::from_memory(Buffer image, uint64_t load_address) {

@@ -31,7 +31,7 @@ struct Section {
 class ElfFile {
  public:
   /// Null unless the bytes are an ELF file for an architecture that we know.
-  static std::unique_ptr<ElfFile> open(FileDescriptor fd);
+  static std::unique_ptr<ElfFile> open(const FileDescriptor& fd);
   /// `load_address` is where a target had it, if it was copied out of one.
   static std::unique_ptr<ElfFile> from_memory(Buffer image, uint64_t load_address = 0);
 
@@ -62,7 +62,6 @@ class ElfFile {
   ElfFile() = default;
   bool read_headers();
 
-  FileDescriptor fd_;
   Buffer owned_;
   Elf* elf_ = nullptr;
   Bytes image_;

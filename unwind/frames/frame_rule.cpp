@@ -40,7 +40,12 @@ Registers apply(const FrameRule& rule, uint64_t frame_address, const Architectur
     } else if (!saved.lost) {
       location = {Location::Kind::kMemory, architecture.truncate(frame_address + static_cast<uint64_t>(saved.offset))};
     }
-    caller.set(saved.reg, location ? read_word(*location, context) : std::nullopt);
+    const std::optional<uint64_t> value = location ? read_word(*location, context) : std::nullopt;
+    // In an epilogue the CFI still names the slots that have been popped. perf copies nothing below sp, but such a
+    // register has its value back.
+    const bool is_popped = !value && location && location->kind == Location::Kind::kMemory &&
+                           location->number < registers.get(architecture.stack_pointer).value_or(0);
+    if (!is_popped || !architecture.preserves(saved.reg)) caller.set(saved.reg, value);
   }
   return caller;
 }

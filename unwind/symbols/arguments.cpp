@@ -127,6 +127,7 @@ class ParameterReader {
     if (location.kind == Location::Kind::kMemory) {
       object.put(offset, memory.read_buffer(location.number, size).bytes());
     } else if (is_register && vector < state_.architecture.vector_registers) {
+      object.in_unknown_register |= context_.frame.point.exact && context_.vector_registers.empty();
       object.put(offset, slice(context_.vector_registers, vector * kVectorSize, std::min(size, kVectorSize)));
     } else if (const std::optional<uint64_t> word = read_word(location, state_)) {
       object.put_integer(offset, *word, std::min<size_t>(size, state_.architecture.word_size));

@@ -47,7 +47,9 @@ std::filesystem::path split_file_of(Dwarf_Die unit) {
 }  // namespace
 
 DwarfIndex::DwarfIndex(Module& module, DwarfFile::Job job)
-    : dwarf_(DwarfFile::open(module.dwarf_source(), job)), problem_(module.debug_file().problem) {
+    : files_(module.origin().files),
+      dwarf_(DwarfFile::open(module.dwarf_source(), job)),
+      problem_(module.debug_file().problem) {
   if (!dwarf_) {
     if (module.dwarf_source().section(".debug_info") != nullptr) problem_ = "its debug information is damaged";
     return;
@@ -84,8 +86,10 @@ void DwarfIndex::index_unit(Unit& unit) {
     // libdw opens the .dwo file itself and checks its id, but would block on a FIFO.
     const std::string path = text_of(unit.die, DW_AT_comp_dir) / name;
     contents = {};
-    if (open_regular_file(path))
-      dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &contents, nullptr, nullptr, nullptr);
+    files_.act_outside([&] {
+      if (open_regular_file(path))
+        dwarf_cu_info(unit.die.cu, nullptr, nullptr, nullptr, &contents, nullptr, nullptr, nullptr);
+    });
     if (contents.cu == nullptr) {
       problem_ = fmt::format("{} is missing or from another build, so inlined calls are not told apart", path);
       return;

@@ -48,6 +48,7 @@ class DwarfIndex {
 
   std::unique_ptr<ElfFile> supplement_file_;
   std::unique_ptr<DwarfFile> supplement_;
+  TargetFiles files_;
   std::unique_ptr<DwarfFile> dwarf_;
   std::vector<Unit> units_;
   std::vector<Range<size_t>> unit_ranges_;

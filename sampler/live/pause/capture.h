@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "sampler/copy/stack_copy.h"
+#include "sampler/live/pause/copy_budget.h"
 #include "sampler/live/pause/process_probe.h"
 #include "sampler/live/pause/tracer.h"
 #include "sampler/live/thread/live_thread.h"
@@ -29,13 +31,25 @@ struct Capture {
   ThreadSnapshot snapshot{.ran = true};
   std::optional<Sleeper> sleeper;
   std::optional<StoppedThread> stop;
-  unwind::Buffer spare;  ///< For the stack of a thread that is to be stopped.
+  std::optional<bool> is_in_kernel;  ///< As perf has found it.
+  unwind::Buffer spare;              ///< For the stack of a thread that is to be stopped.
 
   [[nodiscard]] const ProcessView& view() const { return *process->view(); }
   [[nodiscard]] bool has_sample() const {
     return sleeper || stop || snapshot.failure || snapshot.has_same_stack || snapshot.stack.size() > 0;
   }
   [[nodiscard]] bool waits_for_lock() const { return sleeper && sleeper->wait.has_changing_owner(); }
+
+  /// For the stack at the snapshot's registers.
+  [[nodiscard]] StackCopyRequest stack_request(uint64_t thread_pointer, size_t limit = kMaxStackCopy) const {
+    return {view(), thread->probe().memory(), snapshot.registers, thread_pointer, process->thread_count(), limit};
+  }
+  void copy_stack(uint64_t thread_pointer, CopyBudget& budget) {
+    snapshot.stack.clear();
+    const bool is_whole = sampler::copy_stack(stack_request(thread_pointer, budget.allowance()),
+                                              std::exchange(spare, {}), snapshot.stack);
+    budget.spend(snapshot.stack.size(), is_whole);
+  }
 };
 
 }  // namespace pausestack::sampler

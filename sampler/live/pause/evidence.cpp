@@ -70,7 +70,11 @@ void note_tracer(Capture& capture, Notes& notes) {
   const bool is_first_of_process = capture.is_first && capture.thread->tid() == capture.view().program().pid;
   if (!is_first_of_process && capture.snapshot.failure != report::End::kTraced) return;
   const pid_t tracer = capture.thread->probe().read_status().value_or(Status()).tracer;
-  if (const std::optional<std::string> text = capture.process->describe_tracer(tracer)) notes.add(*text);
+  const std::optional<std::string> name = capture.process->describe_tracer(tracer);
+  if (!name) return;
+  const bool is_in_the_way = capture.snapshot.failure == report::End::kTraced;
+  notes.add("It is traced by " + *name +
+            (is_in_the_way ? ", so its running threads cannot be stopped. Detach that, or use --stop none." : "."));
 }
 
 void update_thread(const Capture& capture, Stat stat, ProcessProbe::ViewCheck check) {
@@ -80,6 +84,8 @@ void update_thread(const Capture& capture, Stat stat, ProcessProbe::ViewCheck ch
     thread.observe(observed::StoppedInSleep{snapshot.ran, capture.waits_for_lock()});
   } else if (capture.stop) {
     thread.observe(observed::Sampled{capture.stop->call.has_value()});
+  } else if (capture.is_in_kernel) {
+    thread.observe(observed::Sampled{*capture.is_in_kernel});
   }
   if (snapshot.ran && check == ProcessProbe::ViewCheck::kOutdated) thread.observe(observed::MapOutdated());
   thread.set_last_sample({std::move(stat),
@@ -110,6 +116,7 @@ bool complete(Capture& capture) {
 
 std::set<int> gather_evidence(Pause& pause, Snapshot& snapshot) {
   pause.read_lock_owners();
+  if (pause.budget().has_cut()) pause.notes().add(pause.budget().explain());
   std::set<int> busy_cpus;
   for (Capture& capture : pause.captures()) {
     LiveThread& thread = *capture.thread;
@@ -125,7 +132,7 @@ std::set<int> gather_evidence(Pause& pause, Snapshot& snapshot) {
       thread.observe(observed::Vanished());
       continue;
     }
-    if (!capture.sleeper) busy_cpus.insert(thread.last_sample().stat.cpu);
+    if (capture.snapshot.state == State::kRunning) busy_cpus.insert(thread.last_sample().stat.cpu);
     snapshot.threads.push_back(std::move(capture.snapshot));
   }
   return busy_cpus;

@@ -1,6 +1,5 @@
 #include "sampler/live/pause/inspect.h"
 
-#include "sampler/copy/stack_copy.h"
 #include "sampler/model/interrupted_call.h"
 #include "sampler/os/syscall_file.h"
 
@@ -43,6 +42,20 @@ ThreadAction see_runnable(Capture& capture, TimePoint now) {
   return action;
 }
 
+bool is_kernel_worker(LiveThread& thread) {
+  if (thread.is_new()) return thread.probe().read_stat().value_or(Stat()).is_io_worker;
+  return std::holds_alternative<thread_state::KernelWorker>(thread.state());
+}
+
+ThreadAction see_worker(Capture& capture, const observed::Worker& seen) {
+  const ThreadAction action = capture.thread->observe(seen);
+  if (action != ThreadAction::kRecordWorker) return action;
+  capture.snapshot.failure = report::End::kKernelWorker;
+  capture.snapshot.state = seen.is_running ? report::State::kRunning : report::State::kSleeping;
+  capture.snapshot.ran = seen.is_running || !capture.is_first;
+  return action;
+}
+
 // Its lock may have changed hands all the same.
 void keep_sample(Capture& capture, const WaitPoint& point) {
   const std::optional<CopiedWait>& lock_wait = capture.thread->last_sample().lock_wait;
@@ -53,14 +66,14 @@ void keep_sample(Capture& capture, const WaitPoint& point) {
 }
 
 observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_t runs, const LockLayouts& layouts,
-                               TimePoint now) {
+                               CopyBudget& budget, TimePoint now) {
   const ProcessView& view = capture.view();
   ThreadProbe& probe = capture.thread->probe();
   ThreadSnapshot& snapshot = capture.snapshot;
   const Sleeper& sleeper =
       capture.sleeper.emplace(Sleeper{point, copy_wait(point, view.architecture(), probe.memory(), layouts)});
   snapshot.registers = registers_at(point, view.architecture());
-  copy_stack({view, probe.memory(), snapshot.registers, 0, capture.process->thread_count()}, {}, snapshot.stack);
+  capture.copy_stack(0, budget);
   const std::optional<SystemCall>& call = sleeper.wait.evidence.call;
   const bool is_timed = call && may_lose_timeout(*call);
   return {runs, probe.run_count(), capture.waits_for_lock(), is_timed ? std::optional(now) : std::nullopt};
@@ -68,22 +81,23 @@ observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_
 
 }  // namespace
 
-ThreadAction inspect(Capture& capture, const LockLayouts& layouts, TimePoint now) {
+ThreadAction inspect(Capture& capture, const LockLayouts& layouts, CopyBudget& budget, TimePoint now) {
   LiveThread& thread = *capture.thread;
   std::optional<uint64_t> runs = thread.probe().run_count();
   for (int copies = 0; copies < kMostCopies; ++copies) {
     const std::optional<std::string_view> text = runs ? thread.probe().read_syscall() : std::nullopt;
     if (!runs || !text) return thread.observe(observed::Vanished());
     const std::optional<WaitPoint> point = parse_syscall_file(*text, capture.view().architecture());
+    const bool has_no_stack = point && point->sp == 0;
+    if ((!point || has_no_stack) && is_kernel_worker(thread)) return see_worker(capture, {*runs, !point});
     if (!point || is_starting(thread, *point)) return see_runnable(capture, now);
-    // It is exiting, or is one of io_uring's workers, which never run the program's code.
-    if (point->sp == 0) return thread.observe(observed::Vanished());
+    if (has_no_stack) return thread.observe(observed::Vanished());  // It is exiting.
 
     if (thread.observe(observed::Blocked{*runs}) == ThreadAction::kKeepSample) {
       keep_sample(capture, *point);
       return ThreadAction::kKeepSample;
     }
-    const observed::Copied copied = copy_in_place(capture, *point, *runs, layouts, now);
+    const observed::Copied copied = copy_in_place(capture, *point, *runs, layouts, budget, now);
     if (thread.observe(copied) == ThreadAction::kRecordSleep) {
       capture.snapshot.ran = thread.has_just_run();
       return ThreadAction::kRecordSleep;

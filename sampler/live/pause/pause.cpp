@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "sampler/copy/stack_copy.h"
 #include "sampler/live/pause/inspect.h"
 #include "unwind/walk/libunwind_walker.h"
 
@@ -16,28 +15,25 @@ ThreadAction Pause::check_idle(LiveThread& thread) const {
   return may_be_woken ? ThreadAction::kInspect : thread.observe(observed::RunCount{thread.probe().run_count()});
 }
 
-ThreadAction Pause::inspect(Capture& capture) const {
+ThreadAction Pause::inspect(Capture& capture) {
   if (!capture.is_first) capture.thread->probe().expect_reads(true);
-  return sampler::inspect(capture, context_.layouts, context_.tracer.now());
+  return sampler::inspect(capture, context_.layouts, budget_, context_.tracer.now());
 }
 
-void Pause::copy_stopped(Capture& capture) const {
+void Pause::copy_stopped(Capture& capture) {
   if (!capture.stop) return;
   const ProcessView& view = capture.view();
   const pid_t tid = capture.thread->tid();
   ThreadSnapshot& snapshot = capture.snapshot;
   snapshot.registers = capture.stop->registers.general;
   snapshot.has_same_stack = false;
-  snapshot.stack.clear();
   if (context_.options.use_libunwind) {
     snapshot.walked = unwind::walk_with_libunwind(tid, [&](uint64_t address) {
       const CodeMapping* code = view.code_at(address);
       return code != nullptr ? std::optional(code->file.get()) : std::nullopt;
     });
   }
-  copy_stack({view, capture.thread->probe().memory(), snapshot.registers, capture.stop->registers.thread_pointer,
-              capture.process->thread_count()},
-             std::move(capture.spare), snapshot.stack);
+  capture.copy_stack(capture.stop->registers.thread_pointer, budget_);
   if (context_.options.with_arguments) snapshot.vector_registers = context_.tracer.vector_registers(tid);
 }
 

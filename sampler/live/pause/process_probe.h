@@ -19,7 +19,7 @@ class ProcessProbe {
   virtual std::optional<pid_t> own_thread(pid_t inner_tid) = 0;
   /// Whether the program is about to trace this thread itself, and would die if we had it.
   [[nodiscard]] virtual bool is_about_to_trace(pid_t tid) const = 0;
-  /// Says who traces the thread, if that is worth saying.
+  /// The name and pid of a thread's tracer, unless that is none of the user's concern.
   [[nodiscard]] virtual std::optional<std::string> describe_tracer(pid_t tracer) const = 0;
 
   enum class ViewCheck {

@@ -17,7 +17,8 @@ constexpr Duration kSpin = 40us;  // Spinning for a stop saves being woken.
 constexpr Duration kLongestWakeUp = 100us;
 constexpr Duration kPollPeriod = 2ms;
 constexpr Duration kStragglerPeriod = 20ms;
-constexpr Duration kStragglerLimit = 500ms;
+constexpr Duration kStragglerLimit = 500ms;  // For a thread that gets no processor.
+constexpr Duration kLongCallLimit = 8s;      // For one that has a processor, and is inside one long call.
 
 }  // namespace
 
@@ -151,9 +152,13 @@ void StopGroup::release(Release how) {
 }
 
 // A thread that waits for a processor stops when it gets one. One that has gone into an uninterruptible sleep may
-// never, but can be read like any sleeper.
-void StopGroup::check_straggler(Tracee& tracee, bool is_last_check) {
+// never, but can be read like any sleeper. One that is busy in a long call stops at its end, on the same line.
+void StopGroup::check_straggler(Tracee& tracee, TimePoint start, TimePoint next_check) {
   Capture& capture = *tracee.capture;
+  const uint64_t ticks = capture.thread->probe().read_stat().value_or(Stat()).system_ticks;
+  if (tracee.system_ticks != ticks) tracee.last_progress = tracee.system_ticks ? tracer_.now() : start;
+  tracee.system_ticks = ticks;
+  const bool is_last_check = next_check - tracee.last_progress > kStragglerLimit || next_check - start > kLongCallLimit;
   Capture in_place({capture.process, capture.thread});
   const ThreadAction action = pause_.inspect(in_place);
   const bool is_queueing = is_runnable(capture.thread->state());
@@ -176,7 +181,7 @@ void StopGroup::finish() {
     if (tracer_.now() < next_check) continue;
     next_check += kStragglerPeriod;
     for (Tracee& tracee : open_tracees()) {
-      if (is_awaited(tracee.state)) check_straggler(tracee, next_check - start > kStragglerLimit);
+      if (is_awaited(tracee.state)) check_straggler(tracee, start, next_check);
     }
     release(Release::kEachAtOnce);
   }

@@ -51,6 +51,8 @@ class StopGroup {
     int signal = 0;
     TimePoint held_since;
     Duration time_to_stop{};
+    std::optional<uint64_t> system_ticks;
+    TimePoint last_progress;  // When it was last seen to have used a processor.
 
     [[nodiscard]] pid_t tid() const { return capture->thread->tid(); }
     void ran_until(TimePoint time);
@@ -61,7 +63,7 @@ class StopGroup {
   void poll(Tracee& tracee);
   void detach(Tracee& tracee);
   void wait_until(size_t most_awaited, TimePoint deadline, bool may_spin);
-  void check_straggler(Tracee& tracee, bool is_last_check);
+  void check_straggler(Tracee& tracee, TimePoint start, TimePoint next_check);
   [[nodiscard]] std::span<Tracee> open_tracees() { return std::span(tracees_).subspan(first_open_); }
 
   Pause& pause_;

@@ -1,45 +1,68 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <map>
 #include <memory>
-#include <string>
+#include <optional>
+#include <span>
 
-#include "sampler/os/proc_file.h"
-#include "unwind/base/memory.h"
+#include "sampler/live/strategies/perf_event.h"
+#include "sampler/live/thread/live_thread.h"
 
 namespace pausestack::sampler {
+
+struct PerfSample {
+  unwind::Registers registers;
+  unwind::CopiedMemory stack;  ///< At most 64 KiB, and only up to the first page that has never been touched.
+  bool is_in_kernel = false;
+  Duration time_run{};  ///< By the thread, since the sample was asked for. Zero where perf may see the kernel.
+};
 
 /// Has the kernel copy one thread's registers and stack from a timer interrupt, without stopping it.
 class PerfProbe {
  public:
   /// Null on failure, with the reason in errno.
-  static std::unique_ptr<PerfProbe> open(pid_t tid);
+  static std::unique_ptr<PerfProbe> open(pid_t tid, PerfAccess access);
+  /// A sample is due once the thread has run for this long. Where the kernel is hidden, it has to be long enough to
+  /// tell the first tick of the timer from the second.
+  static Duration period(PerfAccess access) { return std::chrono::microseconds(access == PerfAccess::kAll ? 10 : 25); }
 
-  PerfProbe(FileDescriptor event, std::span<uint8_t> ring, bool sees_kernel)
-      : event_(std::move(event)), ring_(ring), sees_kernel_(sees_kernel) {}
-  PerfProbe(const PerfProbe&) = delete;
-  PerfProbe& operator=(const PerfProbe&) = delete;
-  ~PerfProbe();
+  PerfProbe(std::unique_ptr<PerfEvent> event, PerfAccess access) : event_(std::move(event)), access_(access) {}
 
-  /// Asks for one sample, which is taken once the thread has run for 10 microseconds.
+  /// Asks for one sample.
   void arm();
   void disarm();
-  /// False while there is no sample.
-  bool take(unwind::Registers& registers, unwind::CopiedMemory& stack);
-
-  /// If not, a thread in a system call is sampled only when it has left it.
-  [[nodiscard]] bool sees_kernel() const { return sees_kernel_; }
+  [[nodiscard]] bool is_armed() const { return is_armed_; }
+  /// Nothing while there is no sample.
+  std::optional<PerfSample> take();
+  /// As in a sample.
+  [[nodiscard]] Duration time_run() const;
 
  private:
-  FileDescriptor event_;
-  std::span<uint8_t> ring_;
-  bool sees_kernel_;
+  [[nodiscard]] uint64_t read_count() const;
+  [[nodiscard]] Duration since_arming(uint64_t count) const;
+  [[nodiscard]] std::optional<PerfSample> read_sample(uint64_t position) const;
+
+  std::unique_ptr<PerfEvent> event_;
+  PerfAccess access_;
+  uint64_t count_at_arming_ = 0;
+  bool is_armed_ = false;
   bool owes_sample_ = false;
 };
 
-/// Why perf_event_open failed with `error`, and which setting would allow it.
-std::string explain_perf_refusal(int error, int paranoid_level);
-std::string explain_perf_refusal(int error);
+/// The probes of the threads that have been found running.
+class PerfProbes {
+ public:
+  explicit PerfProbes(PerfAccess access) : access_(access) {}
+
+  /// Null if the thread has none.
+  PerfProbe* find(const LiveThread& thread);
+  /// Null on failure, with the reason in errno.
+  PerfProbe* find_or_open(const LiveThread& thread);
+  void forget(std::span<const uint64_t> keys);
+
+ private:
+  PerfAccess access_;
+  std::map<uint64_t, std::unique_ptr<PerfProbe>> probes_;  // By key.
+};
 
 }  // namespace pausestack::sampler

@@ -33,8 +33,9 @@ class Preemption::Helper {
   Helper& operator=(const Helper&) = delete;
   ~Helper() { set(State::kQuit); }
 
-  void ask(TimePoint at) {
+  void ask(TimePoint at, TimePoint until) {
     at_ = at;
+    until_ = until;
     set(State::kAsked);
   }
   void dismiss() { state_ = State::kIdle; }
@@ -54,11 +55,12 @@ class Preemption::Helper {
     if (sched_setaffinity(0, sizeof cpus, &cpus) != 0) return;
     for (state_.wait(State::kIdle); state_ != State::kQuit; state_.wait(State::kIdle)) {
       const TimePoint at = at_;
+      const TimePoint end = until_;
       const timespec until = to_timespec(at.time_since_epoch());
       clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
       State expected = State::kAsked;
       if (!state_.compare_exchange_strong(expected, State::kOnCore)) continue;
-      while (is_on_core() && Clock::now() < at + kLongestPreemption) {
+      while (is_on_core() && Clock::now() < end) {
       }
       expected = State::kOnCore;
       state_.compare_exchange_strong(expected, State::kIdle);
@@ -66,14 +68,14 @@ class Preemption::Helper {
   }
 
   std::atomic<State> state_ = State::kIdle;
-  std::atomic<TimePoint> at_;
+  std::atomic<TimePoint> at_, until_;
   std::jthread thread_;
 };
 
 Preemption::Preemption() : random_(std::random_device()()) {}
 Preemption::~Preemption() = default;
 
-bool Preemption::take(const Cores& cores) {
+bool Preemption::take(const Cores& cores, Duration extra_time) {
   std::vector<Helper*> asked;
   std::vector<Helper*> awaited;
   for (const auto& [cpu, is_busy] : cores) {
@@ -85,7 +87,7 @@ bool Preemption::take(const Cores& cores) {
   }
   if (asked.empty()) return true;
   const TimePoint at = Clock::now() + kLead + Duration(random_() % kJitter.count());
-  for (Helper* helper : asked) helper->ask(at);
+  for (Helper* helper : asked) helper->ask(at, at + kLongestPreemption + extra_time);
   while (Clock::now() < at || !std::ranges::all_of(awaited, &Helper::is_on_core)) {
     if (Clock::now() > at + kPatience) return false;
   }

@@ -12,9 +12,10 @@ namespace pausestack::sampler {
 // off until that is over.
 void prepare_stack_buffer(Capture& capture, bool rehearse) {
   constexpr size_t kMostTouched = 64 << 10;
+  constexpr size_t kMostPrepared = 1 << 20;
   static const ThreadMemory kOwnMemory(getpid());
   if (!is_runnable(capture.thread->state())) return;
-  const size_t size = capture.thread->last_sample().stack_size;
+  const size_t size = std::min(capture.thread->last_sample().stack_size, kMostPrepared);
   capture.spare = unwind::Buffer(size + size / 8 + 1024);
   const std::span<uint8_t> bytes = capture.spare.writable();
   if (bytes.size() < kMostTouched) std::ranges::fill(bytes, 0);  // Takes its page faults now.

@@ -50,7 +50,7 @@ PauseCost StopAll::take(Pause& pause) {
   const PauseCost cost = stops.cost();
 
   for (Capture& capture : pause.captures()) {
-    short_transfers_.check(capture);
+    damage_.check(capture);
     tell_sleep_from_work(capture, switches[&capture], pause.layouts());
   }
   return cost;
@@ -82,7 +82,7 @@ void StopAll::forget(std::span<const uint64_t> keys) {
 
 std::vector<std::string> StopAll::closing_notes(bool /*is_real_time*/) const {
   std::vector<std::string> notes;
-  short_transfers_.add_note(notes);
+  damage_.add_notes(notes);
   return notes;
 }
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "sampler/live/strategies/short_transfers.h"
+#include "sampler/live/strategies/call_damage.h"
 #include "sampler/live/strategies/stop_strategy.h"
 
 namespace pausestack::sampler {
@@ -24,7 +24,7 @@ class StopAll final : public StopStrategy {
   void tell_sleep_from_work(Capture& capture, uint64_t switches, const LockLayouts& layouts);
 
   std::unordered_map<uint64_t, DisturbedSleep> disturbed_;  // By key.
-  ShortTransfers short_transfers_;
+  CallDamage damage_;
 };
 
 }  // namespace pausestack::sampler

@@ -1,5 +1,7 @@
 #include "sampler/live/strategies/stop_running.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "sampler/live/strategies/stack_buffer.h"
@@ -75,7 +77,8 @@ PauseCost StopRunning::take(Pause& pause) {
 
   for (Capture& capture : pause.captures()) {
     if (!capture.stop) continue;
-    short_transfers_.check(capture);
+    const bool has_damaged_call = damage_.check(capture);
+    if (risk_) risk_->add_stop(capture, has_damaged_call, cost.end);
     habits_[capture.thread->key()].calls.add_stop(capture.stop->call.has_value());
   }
   return cost;
@@ -114,16 +117,27 @@ void StopRunning::sample(const Member& member, Pause& pause, StopGroup& stops) {
     pause.tracer().sleep(kTimeToReturn);
     action = pause.inspect(capture);
   }
-  if (is_running(action)) stops.request(capture);
+  if (!is_running(action)) return;
+  if (risk_ && !risk_->allows_stop(capture, pause.tracer().now())) {
+    capture.snapshot.failure = report::End::kInKernel;
+    return;
+  }
+  stops.request(capture);
 }
 
 void StopRunning::forget(std::span<const uint64_t> keys) {
   for (const uint64_t key : keys) habits_.erase(key);
+  if (risk_) risk_->forget(keys);
 }
 
 std::vector<std::string> StopRunning::closing_notes(bool is_real_time) const {
   std::vector<std::string> notes;
-  short_transfers_.add_note(notes);
+  if (risk_ && risk_->has_been_asked()) {
+    notes.push_back(fmt::format(
+        "Without perf events, a thread that is probably in the kernel is left alone and has no stack, and {}. {}.",
+        risk_->describe(), cure_));
+  }
+  damage_.add_notes(notes);
   // Each failure can be a false sample. In real time, though, most come from long calls, where the sample is true.
   if (failed_preemptions_ > 5 + preemptions_ / (is_real_time ? 5 : 20)) {
     notes.emplace_back(

@@ -2,8 +2,9 @@
 
 #include <unordered_map>
 
+#include "sampler/live/strategies/call_damage.h"
 #include "sampler/live/strategies/preemption.h"
-#include "sampler/live/strategies/short_transfers.h"
+#include "sampler/live/strategies/stop_risk.h"
 #include "sampler/live/strategies/stop_strategy.h"
 #include "sampler/live/strategies/thread_habits.h"
 
@@ -12,6 +13,11 @@ namespace pausestack::sampler {
 /// `--stop running`: sleepers are read where they lie, and running threads are stopped together.
 class StopRunning final : public StopStrategy {
  public:
+  StopRunning() = default;
+  /// For `--stop auto` without perf: only threads that are probably in user code are stopped. `cure` says what would
+  /// allow perf.
+  explicit StopRunning(std::string cure) : risk_(std::in_place), cure_(std::move(cure)) {}
+
   PauseCost take(Pause& pause) override;
   void forget(std::span<const uint64_t> keys) override;
   [[nodiscard]] std::vector<std::string> closing_notes(bool is_real_time) const override;
@@ -28,8 +34,10 @@ class StopRunning final : public StopStrategy {
   void sample(const Member& member, Pause& pause, StopGroup& stops);
 
   std::unordered_map<uint64_t, Habits> habits_;  // By key, of the threads that have been stopped.
+  std::optional<StopRisk> risk_;
+  std::string cure_;
   Preemption preemption_;
-  ShortTransfers short_transfers_;
+  CallDamage damage_;
   int waits_left_ = 0;  // In this pause, for calls to return.
   uint64_t preemptions_ = 0, failed_preemptions_ = 0;
 };

@@ -1,11 +1,9 @@
 #include "sampler/live/strategies/stop_strategy.h"
 
-#include <unistd.h>
-
-#include <cerrno>
 #include <stdexcept>
 
 #include "sampler/live/strategies/stop_all.h"
+#include "sampler/live/strategies/stop_auto.h"
 #include "sampler/live/strategies/stop_none.h"
 #include "sampler/live/strategies/stop_running.h"
 
@@ -14,8 +12,12 @@ namespace pausestack::sampler {
 std::unique_ptr<StopStrategy> make_strategy(StopMode mode) {
   if (mode == StopMode::kRunning) return std::make_unique<StopRunning>();
   if (mode == StopMode::kAll) return std::make_unique<StopAll>();
-  if (!PerfProbe::open(gettid())) throw std::runtime_error(explain_perf_refusal(errno));
-  return std::make_unique<StopNone>();
+  const PerfCheck perf = check_perf_access();
+  if (perf.access == PerfAccess::kNone && mode == StopMode::kNone)
+    throw std::runtime_error("--stop none needs perf events, but " + explain_perf_refusal(perf.error));
+  if (perf.access == PerfAccess::kNone) return std::make_unique<StopRunning>(explain_perf_refusal(perf.error));
+  if (mode == StopMode::kNone) return std::make_unique<StopNone>(perf.access);
+  return std::make_unique<StopAuto>(perf.access);
 }
 
 }  // namespace pausestack::sampler

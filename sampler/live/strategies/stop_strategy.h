@@ -22,7 +22,7 @@ class StopStrategy {
   [[nodiscard]] virtual std::vector<std::string> closing_notes(bool is_real_time) const = 0;
 };
 
-enum class StopMode { kRunning, kAll, kNone };
+enum class StopMode { kAuto, kRunning, kAll, kNone };
 
 /// Throws std::runtime_error, with the cause and the cure, if the kernel does not allow the mode.
 std::unique_ptr<StopStrategy> make_strategy(StopMode mode);

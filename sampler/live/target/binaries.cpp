@@ -15,10 +15,10 @@ using unwind::ElfFile;
 
 constexpr size_t kHeaderSize = 1024;  // The program headers and the build id, and no code that a debugger may patch.
 
-std::unique_ptr<ElfFile> open_if_same(FileDescriptor fd, const Mapping& mapping, std::string_view header) {
+std::unique_ptr<ElfFile> open_if_same(const FileDescriptor& fd, const Mapping& mapping, std::string_view header) {
   struct stat status {};
   if (!fd || fstat(fd.get(), &status) != 0) return nullptr;
-  std::unique_ptr<ElfFile> file = ElfFile::open(std::move(fd));
+  std::unique_ptr<ElfFile> file = ElfFile::open(fd);
   if (!file || !unwind::as_text(file->image()).starts_with(header.substr(0, file->image().size()))) return nullptr;
   // Some file systems show another inode in maps than to stat. Then only a build id in the header settles it.
   const bool has_same_id =
@@ -38,21 +38,24 @@ std::vector<std::string> readings_of(const std::string& path) {
   return paths;
 }
 
-std::unique_ptr<ElfFile> open_mapped_file(pid_t tid, const Mapping& mapping, std::string_view header) {
+std::unique_ptr<ElfFile> open_mapped_file(pid_t tid, const unwind::TargetFiles& files, const Mapping& mapping,
+                                          std::string_view header) {
   // map_files leads to the very file, but is open only to root.
-  std::vector<std::string> paths = {proc_path(tid, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end))};
-  for (const std::string& path : readings_of(mapping.path))
-    paths.insert(paths.end(), {proc_path(tid, "root") + path, path});
-  paths.push_back(proc_path(tid, "exe"));
-  for (const std::string& path : paths) {
-    if (auto file = open_if_same(unwind::open_regular_file(path), mapping, header)) return file;
+  for (const std::string& link : {fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end), std::string("exe")}) {
+    if (auto file = open_if_same(unwind::open_regular_file(proc_path(tid, link)), mapping, header)) return file;
+  }
+  // The paths of a process in a chroot are shown from our root, and those of one in a container from its own.
+  for (const std::string& path : readings_of(mapping.path)) {
+    if (auto file = open_if_same(files.open(path), mapping, header)) return file;
+    if (auto file = open_if_same(files.open_outside(path), mapping, header)) return file;
   }
   return nullptr;
 }
 
 }  // namespace
 
-CodeMapping LiveBinaries::open(pid_t tid, const std::vector<Mapping>& mappings, const Mapping& mapping) {
+CodeMapping LiveBinaries::open(pid_t tid, const Program& program, const std::vector<Mapping>& mappings,
+                               const Mapping& mapping) {
   CodeMapping code{mapping.start, mapping.end, mapping.offset};
   const bool is_vdso = mapping.path == kVdsoPath;
   if (mapping.inode == 0 && !is_vdso) return code;
@@ -64,7 +67,7 @@ CodeMapping LiveBinaries::open(pid_t tid, const std::vector<Mapping>& mappings, 
   if (!header.empty() && !header.starts_with(ELFMAG)) return code;
 
   std::shared_ptr<const ElfFile>& file = files_[{mapping.device, mapping.inode, header}];
-  if (!file && !is_vdso) file = open_mapped_file(tid, mapping, header);
+  if (!file && !is_vdso) file = open_mapped_file(tid, program.files(), mapping, header);
   if (!file && !header.empty()) file = copy_loaded_image(memory, load);
   code.path = mapping.path;
   code.file = file;

@@ -16,7 +16,7 @@ namespace pausestack::sampler {
 class LiveBinaries {
  public:
   /// `tid` is any live thread, and `mapping` one of its `mappings`.
-  CodeMapping open(pid_t tid, const std::vector<Mapping>& mappings, const Mapping& mapping);
+  CodeMapping open(pid_t tid, const Program& program, const std::vector<Mapping>& mappings, const Mapping& mapping);
 
  private:
   std::map<std::tuple<uint64_t, uint64_t, std::string>, std::shared_ptr<const unwind::ElfFile>> files_;

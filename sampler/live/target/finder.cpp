@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <span>
+#include <sstream>
 #include <stdexcept>
 
 #include "report/text.h"
 #include "sampler/live/pause/refusal.h"
+#include "sampler/model/command_text.h"
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/stat.h"
@@ -17,7 +19,7 @@
 namespace pausestack::sampler {
 namespace {
 
-constexpr size_t kNameSize = 15;  // The kernel cuts names to this.
+constexpr size_t kNameSize = 15;  // The kernel cuts a thread's name to this.
 constexpr size_t kMostListed = 20;
 
 template <typename... Args>
@@ -28,10 +30,20 @@ template <typename... Args>
 std::vector<std::string> names_of(pid_t pid, const Stat& stat) {
   const std::string arguments = read_file(proc_path(pid, "cmdline")).value_or("");
   const std::string first = arguments.substr(0, arguments.find('\0'));
-  return {stat.name, first, std::string(report::base_name(first)), read_link(proc_path(pid, "exe"))};
+  const std::string program = read_link(proc_path(pid, "exe"));
+  std::vector<std::string> names = {stat.name, first, std::string(report::base_name(first)), program};
+  if (stat.name.size() < kNameSize) return names;
+  // The rest of a name that was cut is in the path of the program or, after the interpreter and its flag, of the
+  // script.
+  std::istringstream words(program + '\0' + arguments);
+  std::string word;
+  for (size_t i = 0; i < 4 && std::getline(words, word, '\0'); ++i) {
+    if (report::base_name(word).starts_with(stat.name)) names.emplace_back(report::base_name(word));
+  }
+  return names;
 }
 
-// The best kind of match that there is: alive and exact, then in another case or cut short, then a zombie.
+// The best kind of match that there is: alive and exact, then in another case, then a zombie.
 std::vector<pid_t> best_matches(const std::string& name) {
   std::array<std::vector<pid_t>, 3> matches;
   for (const pid_t pid : list_numbers(open_directory("/proc"))) {
@@ -40,7 +52,6 @@ std::vector<pid_t> best_matches(const std::string& name) {
     const std::vector<std::string> names = names_of(pid, *stat);
     const bool is_exact = std::ranges::find(names, name) != names.end();
     const bool is_close =
-        stat->name == name.substr(0, kNameSize) ||
         std::ranges::any_of(names, [&](const std::string& own) { return report::equals_ignoring_case(own, name); });
     if (is_exact || is_close)
       matches.at(stat->has_exited() && stat->threads <= 1 ? 2 : is_exact ? 0 : 1).push_back(pid);
@@ -62,7 +73,8 @@ pid_t find_by_name(const std::string& name) {
   if (best.size() == 1) return best.front();
   std::string list;
   for (const pid_t pid : std::span(best).first(std::min(best.size(), kMostListed))) {
-    list += fmt::format("\n  {:>7}  {}", pid, report::clip(report::printable(command_line(pid)), 88));
+    list +=
+        fmt::format("\n  {:>7}  {}", pid, report::clip(report::printable(command_text(command_line(pid), false)), 88));
   }
   refuse("{} processes are named '{}'. Give the pid of one, with --children if it is the parent of the others:{}",
          best.size(), shown, list);

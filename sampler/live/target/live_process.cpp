@@ -177,9 +177,7 @@ std::optional<std::string> LiveProcess::describe_tracer(pid_t tracer) const {
   if (pid == 0 || pid == getpid()) return std::nullopt;
   const Stat stat = read_stat(pid).value_or(Stat());
   if (is_leak_helper(stat)) return std::nullopt;
-  return fmt::format(
-      "It is traced by {} ({}), so its running threads cannot be stopped. Detach that, or use --stop none.", stat.name,
-      pid);
+  return fmt::format("{} ({})", stat.name, pid);
 }
 
 }  // namespace pausestack::sampler

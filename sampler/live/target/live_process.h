@@ -7,6 +7,7 @@
 #include "sampler/live/pause/process_probe.h"
 #include "sampler/live/target/live_process_view.h"
 #include "sampler/live/thread/live_thread.h"
+#include "sampler/os/descriptor_budget.h"
 
 namespace pausestack::sampler {
 
@@ -24,6 +25,8 @@ class LiveProcess final : public ProcessProbe {
   /// Forgets the threads that a pause has found gone, and adds their keys to `gone`. False if there were none.
   bool drop_gone_threads(std::vector<uint64_t>& gone);
 
+  /// If not, it cannot be sampled.
+  [[nodiscard]] bool has_descriptors() const { return static_cast<bool>(descriptors_); }
   [[nodiscard]] bool has_exited() const { return has_exited_; }
   [[nodiscard]] bool is_denied() const { return is_denied_; }
   [[nodiscard]] std::map<pid_t, LiveThread>& threads() { return threads_; }
@@ -50,7 +53,8 @@ class LiveProcess final : public ProcessProbe {
 
   pid_t pid_;
   LiveBinaries& binaries_;
-  FileDescriptor tasks_;  // Stays with this process if its id is reused.
+  DescriptorClaim descriptors_{3};  // Its task directory, its memory and its root.
+  FileDescriptor tasks_;            // Stays with this process if its id is reused.
   std::map<pid_t, LiveThread> threads_;
   std::map<pid_t, pid_t> inner_tids_, outer_tids_;  // Each by the other.
   std::shared_ptr<const ProcessView> view_;

@@ -78,15 +78,13 @@ void LiveProcessView::open_code(pid_t tid, const LiveProcessView* before, LiveBi
     if (!mapping.executable) continue;
     const Mapping* known = before != nullptr ? mapping_from(before->mappings_, mapping.start) : nullptr;
     const bool is_known = known != nullptr && *known == mapping;
-    code_.push_back(is_known ? *before->code_at(mapping.start) : binaries.open(tid, mappings_, mapping));
+    code_.push_back(is_known ? *before->code_at(mapping.start) : binaries.open(tid, *program_, mappings_, mapping));
     may_check_for_leaks_ |= !is_known && report::is_leak_checker(mapping.path);
   }
   const auto with_file = std::ranges::find_if(code_, [](const CodeMapping& code) { return code.file != nullptr; });
   architecture_ = with_file != code_.end() ? &with_file->file->architecture() : &unwind::host_architecture();
 }
 
-FileDescriptor LiveProcessView::open_file(const std::string& path) const {
-  return program_->root ? unwind::open_regular_file(*program_->root, path) : unwind::open_regular_file(path);
-}
+FileDescriptor LiveProcessView::open_file(const std::string& path) const { return program_->files().open(path); }
 
 }  // namespace pausestack::sampler

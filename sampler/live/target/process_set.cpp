@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <utility>
 
 namespace pausestack::sampler {
@@ -12,7 +14,27 @@ ProcessSet::ProcessSet(const TargetSpec& spec)
   add(spec.pid);
 }
 
-bool ProcessSet::add(pid_t pid) { return pid != getpid() && processes_.try_emplace(pid, pid, binaries_).second; }
+bool ProcessSet::add(pid_t pid) {
+  if (pid == getpid() || processes_.contains(pid)) return false;
+  const auto entry = processes_.try_emplace(pid, pid, binaries_).first;
+  if (entry->second.has_descriptors()) return true;
+  processes_.erase(entry);
+  waiting_for_room_.insert(pid);
+  return false;
+}
+
+// One that has ended meanwhile is forgotten, before a stranger can be given its id.
+void ProcessSet::add_waiting() {
+  for (const pid_t pid : std::exchange(waiting_for_room_, {})) {
+    if (kill(pid, 0) != 0 && errno == ESRCH) {
+      family_.erase(pid);
+    } else if (waiting_for_room_.empty()) {
+      add(pid);
+    } else {
+      waiting_for_room_.insert(pid);
+    }
+  }
+}
 
 // loadavg ends with the id that was last given out. Some containers fake the file, hence the timer.
 bool ProcessSet::pids_were_used() {
@@ -75,6 +97,7 @@ std::vector<uint64_t> ProcessSet::drop_gone_threads() {
 
 std::vector<uint64_t> ProcessSet::update(bool is_at_start) {
   const bool used = pids_were_used();
+  add_waiting();
   if (used && spec_.with_children) find_children();
   std::vector<uint64_t> gone;
   for (auto entry = processes_.begin(); entry != processes_.end();) {

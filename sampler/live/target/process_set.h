@@ -38,6 +38,8 @@ class ProcessSet {
 
   /// The same, given that the target itself has just exited.
   [[nodiscard]] bool has_ended_after_exit() const { return spec_.is_launched || family_.size() <= 1; }
+  /// Whether some process is left out for want of descriptors.
+  [[nodiscard]] bool lacks_descriptors() const { return !waiting_for_room_.empty(); }
   /// Every thread that can be sampled.
   [[nodiscard]] std::vector<Member> members();
   [[nodiscard]] bool has_threads() const;
@@ -46,6 +48,7 @@ class ProcessSet {
 
  private:
   bool pids_were_used();
+  void add_waiting();
   void find_children();
 
   TargetSpec spec_;
@@ -56,6 +59,7 @@ class ProcessSet {
   TimePoint listed_at_;
   std::map<pid_t, LiveProcess> processes_;
   std::set<pid_t> family_;
+  std::set<pid_t> waiting_for_room_;
   std::vector<pid_t> seen_;  // Sorted.
 };
 

@@ -20,9 +20,8 @@ bool LiveThread::has_just_run() const {
 ThreadAction LiveThread::observe(const Observation& observation) {
   const ThreadStep next = step(state_, observation);
   state_ = next.state;
-  const bool has_become_idle =
-      next.action == ThreadAction::kKeepSample && last_sleep(state_)->idle_pauses == kLongIdlePauses;
-  if (has_become_idle) probe_->expect_reads(false);
+  const Sleep* sleep = last_sleep(state_);
+  if (sleep != nullptr && sleep->idle_pauses == kLongIdlePauses) probe_->expect_reads(false);
   return next.action;
 }
 

@@ -7,6 +7,7 @@ using thread_state::Asleep;
 using thread_state::Gone;
 using thread_state::InKernel;
 using thread_state::InUserCode;
+using thread_state::KernelWorker;
 using thread_state::New;
 using thread_state::Woken;
 
@@ -71,6 +72,13 @@ ThreadStep on(const ThreadState& /*state*/, const observed::StoppedInSleep& seen
 ThreadStep on(ThreadState state, const observed::MapOutdated& /*seen*/) {
   if (auto* asleep = std::get_if<Asleep>(&state)) asleep->sleep.runs.reset();
   return {state};
+}
+
+ThreadStep on(const ThreadState& state, const observed::Worker& seen) {
+  if (seen.is_running) return {KernelWorker(), ThreadAction::kRecordWorker};
+  const auto* known = std::get_if<KernelWorker>(&state);
+  const bool is_unmoved = known != nullptr && known->asleep_at == seen.runs;
+  return {KernelWorker{seen.runs}, is_unmoved ? ThreadAction::kKeepSample : ThreadAction::kRecordWorker};
 }
 
 ThreadStep on(const ThreadState& /*state*/, const observed::Vanished& /*seen*/) {

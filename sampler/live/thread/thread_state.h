@@ -44,12 +44,16 @@ struct Woken {
 struct InUserCode {};
 /// It is running, and was last sampled in a system call.
 struct InKernel {};
+/// The kernel's own, as io_uring's are. It never runs the program's code, and is never stopped or waited for.
+struct KernelWorker {
+  std::optional<uint64_t> asleep_at;  ///< Its run count, if it was last found asleep.
+};
 struct Gone {};
 
 }  // namespace thread_state
 
 using ThreadState = std::variant<thread_state::New, thread_state::Asleep, thread_state::Woken, thread_state::InUserCode,
-                                 thread_state::InKernel, thread_state::Gone>;
+                                 thread_state::InKernel, thread_state::KernelWorker, thread_state::Gone>;
 
 namespace observed {
 
@@ -86,13 +90,18 @@ struct StoppedInSleep {
 };
 /// Its sample was taken with an old memory map.
 struct MapOutdated {};
+/// It has the flag of a kernel worker.
+struct Worker {
+  uint64_t runs;
+  bool is_running;
+};
 struct Vanished {};
 
 }  // namespace observed
 
-using Observation =
-    std::variant<observed::Nothing, observed::RunCount, observed::Blocked, observed::Copied, observed::Runnable,
-                 observed::Sampled, observed::StoppedInSleep, observed::MapOutdated, observed::Vanished>;
+using Observation = std::variant<observed::Nothing, observed::RunCount, observed::Blocked, observed::Copied,
+                                 observed::Runnable, observed::Sampled, observed::StoppedInSleep, observed::MapOutdated,
+                                 observed::Worker, observed::Vanished>;
 
 enum class ThreadAction {
   kNone,
@@ -103,6 +112,7 @@ enum class ThreadAction {
   kRecordWoken,    ///< Its last stack stands, but as running.
   kLetCallReturn,  ///< It may still be leaving a long, timed call. Best give it a moment before a stop.
   kSampleRunning,  ///< It takes a stop, or perf.
+  kRecordWorker,
   kForget,
 };
 

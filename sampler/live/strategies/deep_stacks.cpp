@@ -1,0 +1,132 @@
+#include "sampler/live/strategies/deep_stacks.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kWatchedPauses = 200;  // After the last stack that needed it.
+constexpr size_t kShallowStack = 32 << 10;
+constexpr Duration kLongestCopy = 50ms;
+constexpr Duration kLongestRetake = 100ms;
+
+// A thread that leaves its core adds a sample and then a switch record, and one that comes back a switch record alone.
+std::optional<unwind::Registers> registers_if_off_core(const PerfEvent& switches, uint64_t head) {
+  const uint64_t sample_size = sizeof(perf_event_header) + sizeof(uint64_t) * (1 + std::popcount(perf_register_mask()));
+  if (head < sample_size + sizeof(perf_event_header)) return std::nullopt;
+  const uint64_t last = head - sizeof(perf_event_header);
+  const perf_event_header record = switches.header_at(last);
+  const perf_event_header sample = switches.header_at(last - sample_size);
+  const bool has_left = record.type == PERF_RECORD_SWITCH && record.size == sizeof record &&
+                        (record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+  if (!has_left || sample.type != PERF_RECORD_SAMPLE || sample.size != sample_size) return std::nullopt;
+  uint64_t position = last - sample_size + sizeof sample;
+  const std::optional<PerfRegisters> saved = switches.read_registers(position);
+  return saved ? std::optional(saved->registers) : std::nullopt;
+}
+
+}  // namespace
+
+bool DeepStacks::is_watched(const LiveThread& thread) {
+  const auto watch = watches_.find(thread.key());
+  if (watch == watches_.end()) return false;
+  --watch->second.pauses_left;
+  if (watch->second.pauses_left > 0) return true;
+  watches_.erase(watch);
+  return false;
+}
+
+bool DeepStacks::watch(const LiveThread& thread) {
+  if (watches_.contains(thread.key())) return true;
+  perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
+  attributes.sample_period = 1;
+  attributes.sample_type = PERF_SAMPLE_REGS_USER;
+  attributes.sample_regs_user = perf_register_mask();
+  attributes.context_switch = 1;
+  std::unique_ptr<PerfEvent> switches = PerfEvent::open(attributes, thread.tid(), 0, true);
+  if (!switches) return false;
+  watches_[thread.key()] = {std::move(switches), kWatchedPauses};
+  return true;
+}
+
+void DeepStacks::preempt(std::span<Capture* const> captures) {
+  Preemption::Cores cores;
+  Duration copy_time{};
+  for (Capture* const capture : captures) {
+    const std::optional<Stat> stat = capture->thread->probe().read_stat();
+    if (!stat) continue;
+    cores[stat->cpu] |= stat->state == 'R';
+    // The helpers let go as soon as the copies are made, so this only has to be enough.
+    copy_time += 2ms + Duration(4 * capture->thread->last_sample().stack_size);
+  }
+  preemption_.take(cores, std::min(copy_time, kLongestCopy));
+}
+
+bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {
+  Watch& watch = watches_.at(capture.thread->key());
+  const uint64_t head = watch.switches->head();
+  const std::optional<unwind::Registers> registers = registers_if_off_core(*watch.switches, head);
+  if (!registers) return false;
+  Capture copy({capture.process, capture.thread});
+  copy.snapshot.registers = *registers;
+  copy.copy_stack(0, pause.budget());
+  if (watch.switches->head() != head) return false;
+
+  const uint64_t sp = registers->get(capture.view().architecture().stack_pointer).value_or(0);
+  const unwind::CopiedMemory& stack = copy.snapshot.stack;
+  const bool is_on_second_stack = stack.size() > stack.from(sp).size() + capture.view().architecture().red_zone;
+  if (stack.size() > kShallowStack || is_on_second_stack) watch.pauses_left = kWatchedPauses;
+  capture.snapshot.registers = *registers;
+  capture.snapshot.stack = std::move(copy.snapshot.stack);
+  return true;
+}
+
+std::vector<Capture*> DeepStacks::sample(std::span<Capture* const> captures, Pause& pause) {
+  std::vector<Capture*> left;
+  if (captures.empty()) return left;
+  preempt(captures);
+  const TimePoint start = pause.tracer().now();
+  bool has_preempted = false;
+  for (Capture* const capture : captures) {
+    if (!is_running(pause.inspect(*capture))) continue;
+    has_preempted = true;
+    if (!copy_if_off_core(*capture, pause)) left.push_back(capture);
+  }
+  preemption_.give_back();
+  if (has_preempted) longest_ = std::max<Duration>(longest_, pause.tracer().now() - start);
+  return left;
+}
+
+// It has to leave a core once before its registers are known. If it shares ours, it gets that while we sleep.
+void DeepStacks::retake(Capture& capture, Pause& pause) {
+  Tracer& tracer = pause.tracer();
+  const TimePoint start = tracer.now();
+  for (Duration nap = 50us; tracer.now() - start < kLongestRetake; nap = std::min<Duration>(2 * nap, 4ms)) {
+    preempt(std::array{&capture});
+    const TimePoint preempted = tracer.now();
+    const bool is_copied = copy_if_off_core(capture, pause);
+    preemption_.give_back();
+    longest_ = std::max<Duration>(longest_, tracer.now() - preempted);
+    if (is_copied) return;
+    const char state = capture.thread->probe().read_state();
+    if (state != 'R') {
+      // Unless it has ended, it has gone to sleep before it was watched. It is then sampled as a sleeper.
+      Capture asleep({capture.process, capture.thread});
+      if (pause.inspect(asleep) != ThreadAction::kRecordSleep) return;
+      capture.snapshot = std::move(asleep.snapshot);
+      capture.sleeper = std::move(asleep.sleeper);
+      capture.is_in_kernel.reset();
+      return;
+    }
+    tracer.sleep(nap);
+  }
+}
+
+void DeepStacks::forget(std::span<const uint64_t> keys) {
+  for (const uint64_t key : keys) watches_.erase(key);
+}
+
+}  // namespace pausestack::sampler

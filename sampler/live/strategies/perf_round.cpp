@@ -1,0 +1,88 @@
+#include "sampler/live/strategies/perf_round.h"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kSampleDelay = 10us;   // From when a sample is due until it is in the ring.
+constexpr Duration kCostOfSample = 20us;  // To the thread: the interrupts that start, take and end it.
+constexpr Duration kLongestQueueing = 500ms;
+
+}  // namespace
+
+void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
+  probe.arm();
+  pending_.push_back({&capture, &probe, patience});
+  last_request_ = pause_.tracer().now();
+}
+
+bool PerfRound::take_sample(const Request& request) {
+  std::optional<PerfSample> sample = request.probe->take();
+  if (!sample) return false;
+  Capture& capture = *request.capture;
+  const bool is_hidden = sample->time_run >= request.patience;
+  capture.is_in_kernel = sample->is_in_kernel || is_hidden;
+  if (is_hidden) {
+    capture.snapshot.failure = report::End::kInKernel;
+  } else {
+    capture.snapshot.registers = sample->registers;
+    capture.snapshot.stack = std::move(sample->stack);
+  }
+  return true;
+}
+
+// A thread may go to sleep before its sample is taken, or be waiting for a processor.
+bool PerfRound::settle(const Request& request, bool is_last_try) {
+  Capture& capture = *request.capture;
+  if (take_sample(request)) return true;
+  if (is_running(pause_.inspect(capture))) {
+    // The timer goes on firing for as long as the thread stays in the kernel, so it is not left on.
+    const bool is_in_kernel = request.probe->time_run() >= request.patience;
+    if (take_sample(request)) return true;
+    if (!is_in_kernel && !is_last_try) return false;
+    capture.snapshot.failure = is_in_kernel ? report::End::kInKernel : report::End::kNoAnswer;
+    if (is_in_kernel) capture.is_in_kernel = true;
+  }
+  request.probe->disarm();
+  return true;
+}
+
+void PerfRound::settle_all(bool is_last_try) {
+  std::vector<Request> unsettled;
+  for (const Request& request : pending_) {
+    if (!settle(request, is_last_try)) unsettled.push_back(request);
+  }
+  pending_ = std::move(unsettled);
+}
+
+PauseCost PerfRound::collect() {
+  Tracer& tracer = pause_.tracer();
+  PauseCost cost{.start = tracer.now(), .end = tracer.now()};
+  if (pending_.empty()) return cost;
+  cost.lost = kCostOfSample;
+  cost.shared_core = std::ranges::any_of(pending_, [](const Request& request) {
+    return is_runnable(request.capture->thread->state()) && request.capture->thread->last_cpu() == sched_getcpu();
+  });
+  // A thread that has no sample is inspected just when one would have been due, so running and sleeping are told apart
+  // at the same instant.
+  const TimePoint due = last_request_ + PerfProbe::period(access_) + kSampleDelay;
+  while (!cost.shared_core && tracer.now() < due) {
+  }
+  settle_all(false);
+  pause_.read_lock_owners();
+  while (!pending_.empty()) {
+    const Duration waited = tracer.now() - cost.start;
+    tracer.sleep(std::clamp<Duration>(waited / 4, 3 * PerfProbe::period(access_), 1ms));
+    settle_all(waited >= kLongestQueueing);
+  }
+  // Any longer, and it was we who were stopped.
+  cost.end = std::min(tracer.now(), cost.start + 2 * kLongestQueueing);
+  return cost;
+}
+
+}  // namespace pausestack::sampler

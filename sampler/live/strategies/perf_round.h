@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "sampler/live/pause/stop_group.h"
+#include "sampler/live/strategies/perf_probe.h"
+
+namespace pausestack::sampler {
+
+/// The perf samples that one pause waits for.
+class PerfRound {
+ public:
+  PerfRound(Pause& pause, PerfAccess access) : pause_(pause), access_(access) {}
+
+  /// The thread need not have been inspected: if it turns out to be asleep, it is read where it lies.
+  ///
+  /// Where perf may not see the kernel, a sample waits until the thread is back in user code. One that has run for
+  /// `patience` without a sample is taken to be in the kernel, and gets no stack.
+  void request(Capture& capture, PerfProbe& probe, Duration patience = Duration::max());
+  /// Fills in every capture that was requested, and reads the locks' owners as soon as most are.
+  PauseCost collect();
+
+ private:
+  struct Request {
+    Capture* capture;
+    PerfProbe* probe;
+    Duration patience;
+  };
+
+  /// False if there is nothing yet.
+  static bool take_sample(const Request& request);
+  bool settle(const Request& request, bool is_last_try);
+  void settle_all(bool is_last_try);
+
+  Pause& pause_;
+  PerfAccess access_;
+  std::vector<Request> pending_;
+  TimePoint last_request_;
+};
+
+}  // namespace pausestack::sampler

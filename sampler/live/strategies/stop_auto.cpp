@@ -1,0 +1,133 @@
+#include "sampler/live/strategies/stop_auto.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+
+namespace pausestack::sampler {
+
+bool StopAuto::is_often_running(const LiveThread& thread) {
+  constexpr float kLeastShare = 0.02F;
+  const auto known = running_.find(thread.key());
+  if (known == running_.end()) return false;
+  known->second.add_pause(is_runnable(thread.state()));
+  const Sleep* sleep = last_sleep(thread.state());
+  const bool is_idle = !is_runnable(thread.state()) && sleep != nullptr && sleep->idle_pauses >= kLongIdlePauses;
+  return !is_idle && (is_runnable(thread.state()) || known->second.value() > kLeastShare);
+}
+
+PauseCost StopAuto::take(Pause& pause) {
+  PerfRound round(pause, access_);
+  const auto inspect_and_request = [&](const Member& member) {
+    Capture& capture = pause.add(member);
+    if (is_running(pause.inspect(capture))) request(capture, round);
+  };
+  ActiveThreads active;
+  std::vector<Capture*> deep;
+  std::vector<Capture*> busy;
+  for (const Member& member : pause.members()) {
+    const bool is_deep = deep_stacks_.is_watched(*member.thread);
+    if (is_often_running(*member.thread)) {
+      (is_deep ? deep : busy).push_back(&pause.add(member));
+      continue;
+    }
+    const bool is_active = active.add(member);
+    if (!is_active && pause.check_idle(*member.thread) == ThreadAction::kInspect) inspect_and_request(member);
+  }
+  for (const Member& member : active.sleeping) inspect_and_request(member);
+  for (const Member& member : active.running) inspect_and_request(member);
+
+  // The threads that are likely to be running come last, and are not inspected first. So they are asked one right after
+  // another, and the sample is not delayed only for those that are running, which would lose the start of every burst.
+  for (Capture* const capture : deep_stacks_.sample(deep, pause)) busy.push_back(capture);
+  for (Capture* const capture : busy) request(*capture, round);
+  PauseCost cost = round.collect();
+
+  complete_stacks(pause);
+  const PauseCost stops = stop_if_safe(pause);
+  const Duration preempted = deep_stacks_.take_time();
+  cost.held = std::max(stops.held, preempted);
+  cost.lost += stops.lost + 2 * preempted;
+  if (stops.end > stops.start) cost.end = stops.end;
+  return cost;
+}
+
+// The first tick of the timer can also be lost to an interrupt, a switch, or a host that holds up its guest. So that
+// alone does not put a thread in the kernel if it is not known to go there.
+Duration StopAuto::patience_for(const Capture& capture) {
+  constexpr double kLeastKernelShare = 0.02;
+  constexpr Duration kLongerThanAnInterrupt = std::chrono::milliseconds(20);
+  if (access_ == PerfAccess::kAll) return Duration::max();
+  const bool goes_there = risk_.kernel_share(capture).value_or(0) >= kLeastKernelShare;
+  return goes_there ? 2 * PerfProbe::period(access_) : kLongerThanAnInterrupt;
+}
+
+void StopAuto::request(Capture& capture, PerfRound& round) {
+  running_.try_emplace(capture.thread->key());
+  if (PerfProbe* const probe = probes_.find_or_open(*capture.thread))
+    return round.request(capture, *probe, patience_for(capture));
+  if (errno != ESRCH) refusal_ = errno;
+  to_stop_.push_back(&capture);
+}
+
+void StopAuto::complete_stacks(Pause& pause) {
+  for (Capture& capture : pause.captures()) {
+    has_hidden_samples_ |= capture.snapshot.failure == report::End::kInKernel;
+    if (!capture.is_in_kernel || capture.snapshot.failure) continue;
+    if (is_whole_stack(capture.stack_request(0), capture.snapshot.stack)) continue;
+    if (access_ != PerfAccess::kAll) {
+      to_stop_.push_back(&capture);
+    } else if (deep_stacks_.watch(*capture.thread)) {
+      deep_stacks_.retake(capture, pause);
+    } else if (errno != ESRCH) {
+      pause.notes().add("Some stacks were cut at 64 KiB: " + explain_perf_refusal(errno) + ".");
+    }
+  }
+}
+
+PauseCost StopAuto::stop_if_safe(Pause& pause) {
+  if (to_stop_.empty()) return {};
+  const std::vector<Capture*> captures = std::exchange(to_stop_, {});
+  StopGroup stops(pause);
+  for (Capture* const capture : captures) {
+    const bool has_sample = capture->is_in_kernel.has_value();
+    if (!has_sample && !is_running(pause.inspect(*capture))) continue;
+    if (risk_.allows_stop(*capture, pause.tracer().now())) {
+      stops.request(*capture);
+      if (has_sample) capture->snapshot.failure.reset();
+    } else if (!has_sample) {
+      capture->snapshot.failure = report::End::kInKernel;
+    }
+  }
+  stops.finish();
+  for (Capture* const capture : captures) risk_.add_stop(*capture, damage_.check(*capture), pause.tracer().now());
+  return stops.cost();
+}
+
+void StopAuto::forget(std::span<const uint64_t> keys) {
+  for (const uint64_t key : keys) running_.erase(key);
+  probes_.forget(keys);
+  deep_stacks_.forget(keys);
+  risk_.forget(keys);
+}
+
+std::vector<std::string> StopAuto::closing_notes(bool /*is_real_time*/) const {
+  constexpr std::string_view kCure = "Use sudo, or `sysctl kernel.perf_event_paranoid=1`";
+  std::vector<std::string> notes;
+  if (refusal_ != 0) {
+    notes.push_back(fmt::format("Some threads were stopped, or left without a stack, and {}. {}.", risk_.describe(),
+                                explain_perf_refusal(refusal_)));
+  } else if (risk_.has_been_asked()) {
+    notes.push_back(fmt::format("Stacks that are too large for perf were cut, or read in a stop, and {}. {}.",
+                                risk_.describe(), kCure));
+  }
+  if (has_hidden_samples_ && access_ != PerfAccess::kAll)
+    notes.push_back(
+        fmt::format("Time in the kernel has no stack, as perf may not see there. {}; or --stop running, at some risk "
+                    "to the target.",
+                    kCure));
+  damage_.add_notes(notes);
+  return notes;
+}
+
+}  // namespace pausestack::sampler

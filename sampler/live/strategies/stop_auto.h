@@ -1,0 +1,44 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "sampler/live/strategies/call_damage.h"
+#include "sampler/live/strategies/deep_stacks.h"
+#include "sampler/live/strategies/perf_round.h"
+#include "sampler/live/strategies/stop_risk.h"
+#include "sampler/live/strategies/stop_strategy.h"
+#include "sampler/live/strategies/thread_habits.h"
+
+namespace pausestack::sampler {
+
+/// `--stop auto` where perf events are allowed: no thread is interrupted while it is in the kernel.
+///
+/// perf samples the running threads. If it may see the kernel, none is ever stopped. If not, a thread whose stack is
+/// too deep for a sample is stopped just after it was seen in user code.
+class StopAuto final : public StopStrategy {
+ public:
+  explicit StopAuto(PerfAccess access) : access_(access), probes_(access) {}
+
+  PauseCost take(Pause& pause) override;
+  void forget(std::span<const uint64_t> keys) override;
+  [[nodiscard]] std::vector<std::string> closing_notes(bool is_real_time) const override;
+
+ private:
+  bool is_often_running(const LiveThread& thread);
+  Duration patience_for(const Capture& capture);
+  void request(Capture& capture, PerfRound& round);
+  void complete_stacks(Pause& pause);
+  PauseCost stop_if_safe(Pause& pause);
+
+  PerfAccess access_;
+  PerfProbes probes_;
+  DeepStacks deep_stacks_;
+  std::unordered_map<uint64_t, RunningShare> running_;  // By key, of the threads that have been found running.
+  std::vector<Capture*> to_stop_;                       // In this pause: those for which perf will not do.
+  StopRisk risk_;
+  CallDamage damage_;
+  int refusal_ = 0;  // Why a thread could get no probe.
+  bool has_hidden_samples_ = false;
+};
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,155 @@
+// Feeds any bytes to each parser of a target's data, and checks what must hold of the result. The fuzzer and the seeded
+// tests share it.
+#pragma once
+
+#include <elf.h>
+
+#include <array>
+#include <stdexcept>
+
+#include "sampler/model/command_text.h"
+#include "sampler/os/locks.h"
+#include "sampler/os/maps.h"
+#include "sampler/os/sockets.h"
+#include "sampler/os/stat.h"
+#include "sampler/os/status.h"
+#include "sampler/os/syscall_file.h"
+#include "sampler/resolve/glibc_locks.h"
+#include "unwind/arch/architectures.h"
+#include "unwind/elf/go_table.h"
+#include "unwind/frames/instruction_set.h"
+#include "unwind/symbols/perf_map.h"
+
+namespace pausestack::test::parsers {
+
+using unwind::Bytes;
+
+inline constexpr uint64_t kBase = 0x10000;
+
+inline void require(bool holds, const char* property) {
+  if (!holds) throw std::logic_error(property);
+}
+
+template <typename T>
+T take(Bytes& input) {
+  const T value = unwind::load<T>(input, 0).value_or(0);
+  input = unwind::slice(input, sizeof value);
+  return value;
+}
+
+inline const unwind::Architecture& take_architecture(Bytes& input) {
+  return take<uint8_t>(input) % 2 == 0 ? *unwind::find_architecture(EM_X86_64, 8)
+                                       : *unwind::find_architecture(EM_386, 4);
+}
+
+inline unwind::CopiedMemory memory_of(Bytes input) {
+  unwind::CopiedMemory memory;
+  memory.add(kBase, unwind::Buffer::copy_of(input));
+  return memory;
+}
+
+inline void expression(Bytes input) {
+  const unwind::Architecture& architecture = take_architecture(input);
+  const unwind::CopiedMemory memory = memory_of(input);
+  unwind::Registers registers;
+  for (unsigned reg = 0; reg < 8; ++reg) registers.set(reg, kBase + reg);
+  unwind::Expression operations;
+  while (!input.empty()) {
+    const auto code = take<uint8_t>(input);
+    const auto small = take<int8_t>(input);
+    const uint64_t first = small == 127 ? take<uint64_t>(input) : small;
+    operations.push_back({code, first, static_cast<uint64_t>(small), 3 * operations.size()});
+  }
+  const unwind::ExpressionContext context{architecture, registers, memory, kBase, kBase};
+  const std::optional<unwind::Location> location = evaluate(operations, context);
+  if (!location) return;
+  const bool is_copied = location->number >= kBase && location->number < kBase + memory.size();
+  const bool is_read = read_word(*location, context).has_value();
+  require(location->kind != unwind::Location::Kind::kMemory || is_copied || !is_read, "only copied memory is read");
+}
+
+inline void go_table(Bytes input) {
+  const std::unique_ptr<unwind::ElfFile> file = unwind::ElfFile::from_memory(unwind::Buffer::copy_of(input));
+  const std::unique_ptr<unwind::GoTable> table = file ? unwind::GoTable::find(*file) : nullptr;
+  for (size_t index = 0; table && index < std::min<size_t>(table->size(), 32); ++index) {
+    const unwind::GoTable::Function function = table->function(index);
+    require(function.name.size() <= input.size(), "a name lies in the file");
+    for (const uint64_t address : {function.start, function.start + 20, function.end - 1}) {
+      static_cast<void>(table->frame_size_at(address));
+      require(table->calls_at(address).size() <= 1000, "inlining ends");
+    }
+  }
+}
+
+inline void perf_map(Bytes input) {
+  const auto cut = take<uint8_t>(input);
+  unwind::PerfMap whole;
+  unwind::PerfMap in_pieces;
+  whole.append(unwind::as_text(input));
+  in_pieces.append(unwind::as_text(unwind::slice(input, 0, cut)));
+  in_pieces.append(unwind::as_text(unwind::slice(input, cut)));
+  for (uint64_t address = 0; address < 0x2000; address += 0x1f)
+    require(whole.find(address) == in_pieces.find(address), "it does not matter where the file is cut");
+}
+
+inline void proc_text(Bytes input) {
+  const std::string_view text = unwind::as_text(input);
+  uint64_t end = 0;
+  for (const sampler::Mapping& mapping : sampler::parse_maps(text)) {
+    require(mapping.start >= end && mapping.end > mapping.start, "mappings are in order and apart");
+    end = mapping.end;
+  }
+  if (const std::optional<sampler::Stat> stat = sampler::parse_stat(text))
+    require(text.find(stat->name) != std::string_view::npos, "a name is in the text");
+  static_cast<void>(sampler::parse_status(text));
+  static_cast<void>(sampler::parse_lock(text));
+  static_cast<void>(sampler::parse_inet_sockets(text, "tcp"));
+  static_cast<void>(sampler::parse_syscall_file(text, unwind::host_architecture()));
+  require(sampler::command_text(text, false).find('\0') == std::string::npos, "a command has no NUL");
+}
+
+inline void prologue(Bytes input) {
+  const unwind::InstructionSet& instructions = take_architecture(input).instructions;
+  const unwind::CodePoint point{kBase + take<uint8_t>(input), take<uint8_t>(input) % 2 == 0};
+  const unwind::CopiedMemory code = memory_of(input);
+  const std::unique_ptr<unwind::CodeReader> reader = instructions.make_reader(code);
+  const unwind::FrameLayout layout = reader->trace_from_entry(kBase, point, kBase);
+  require(layout.reached || (!layout.from_sp && !layout.from_fp), "a point that is not reached has no rule");
+  reader->trace_to_return(point);
+  reader->call_before(point.pc, [](uint64_t address) { return address % 2 == 0; });
+  static_cast<void>(instructions.signal_return_rule(code, point));
+  static_cast<void>(instructions.interrupted_sp(code, kBase));
+  static_cast<void>(instructions.system_call_numbers(code, point.pc));
+  static_cast<void>(instructions.follows_clone(code, point.pc));
+  for (const unwind::LinkerStub& stub : instructions.linker_stubs(input, kBase))
+    require(stub.address >= kBase && stub.address < kBase + input.size(), "a stub lies in its table");
+}
+
+inline void lock_layout(Bytes input) {
+  const unwind::Architecture& architecture = take_architecture(input);
+  const uint64_t word = kBase + take<uint8_t>(input);
+  const uint64_t operation = take<uint16_t>(input);
+  const sampler::SystemCall call{"futex", {word, operation, take<uint32_t>(input), take<uint8_t>(input), 0, ~0U}};
+  const unwind::CopiedMemory memory = memory_of(input);
+  const sampler::GlibcLocks layouts;
+  unwind::CopiedMemory copy;
+  layouts.copy_object(call, kBase + 2, architecture, memory, copy);
+  require(sampler::classify_futex(call, kBase + 2, architecture, copy) ==
+              sampler::classify_futex(call, kBase + 2, architecture, memory),
+          "the copy has all that tells what the lock is");
+  static_cast<void>(layouts.owner_id(word, architecture, memory));
+}
+
+struct Parser {
+  const char* name;
+  void (*feed)(Bytes);
+};
+
+inline constexpr std::array<Parser, 6> kAll = {{{"expression", expression},
+                                                {"go_table", go_table},
+                                                {"perf_map", perf_map},
+                                                {"proc_text", proc_text},
+                                                {"prologue", prologue},
+                                                {"lock_layout", lock_layout}}};
+
+}  // namespace pausestack::test::parsers

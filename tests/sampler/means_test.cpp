@@ -1,0 +1,41 @@
+// Sampling with little memory, few descriptors, or a call that is refused.
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "tests/support/product.h"
+
+namespace pausestack::test {
+namespace {
+
+TEST(Means, TheDeepestStacksAreCutToFitAndSaidToBe) {
+  const Target target({"in_kernel", "nappers"});
+  const Json tight = pausestack_json({"record", "-n", "3", "--max-memory", "32M", target.id()});
+  EXPECT_EQ(tight["pauses"], 3);
+  EXPECT_GT(tight["incomplete"].value("stack_cut", 0.0), 0.5);
+  EXPECT_THAT(tight["notes"].dump(), HasSubstr("--max-memory"));
+  const Json ample = pausestack_json({"record", "-n", "1", "--max-memory", "2G", target.id()});
+  EXPECT_EQ(ample["incomplete"].value("stack_cut", 0.0), 0);
+  EXPECT_THAT(ample["notes"].dump(), Not(HasSubstr("--max-memory")));
+}
+
+TEST(Means, FewDescriptorsAreEnoughForManyThreads) {
+  const Target target({"hazards", "idle", "300"});
+  const test::Setup few{.before_exec = [] {
+    const rlimit limit{32, 32};
+    setrlimit(RLIMIT_NOFILE, &limit);
+  }};
+  const Json threads = pausestack_json({"dump", target.id()}, few)["threads"];
+  EXPECT_EQ(std::ranges::count_if(threads, [](const Json& thread) { return thread["end"] == "complete"; }), 301);
+  const Json report = pausestack_json({"record", "-n", "30", "-i", "2ms", target.id()}, few);
+  EXPECT_GT(row_at(group_named(report, "main"), "hazards.cpp", "burn")["fraction"], 0.8);
+}
+
+TEST(Means, MemoryIsReadThroughProcIfTheCallIsRefused) {
+  const Target target({"waits", "deadlock", "busy"});
+  const Json dump = pausestack_json({"dump", "--stop", "running", target.id()}, refusing(SYS_process_vm_readv));
+  for (const Json& thread : dump["threads"]) EXPECT_EQ(thread["end"], "complete");
+  EXPECT_EQ(dump["deadlocks"].size(), 1U);
+}
+
+}  // namespace
+}  // namespace pausestack::test
