@@ -8,7 +8,7 @@ namespace pausestack::test {
 namespace {
 
 TEST(Means, TheDeepestStacksAreCutToFitAndSaidToBe) {
-  const Target target({"in_kernel", "nappers"});
+  const Target target({"in_kernel", "sleepers"});
   const Json tight = pausestack_json({"record", "-n", "3", "--max-memory", "32M", target.id()});
   EXPECT_EQ(tight["pauses"], 3);
   EXPECT_GT(tight["incomplete"].value("stack_cut", 0.0), 0.5);

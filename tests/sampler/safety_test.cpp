@@ -285,7 +285,8 @@ TEST(Safety, FullDiskStillReports) {
   EXPECT_THAT(pausestack({"report", "part.jsonl"}).err, HasSubstr("cut off"));
 }
 
-TEST(Safety, ImpossibleRateIsSlowedDownAndSaidSo) {
+// A target that has to queue for a processor sets the pace itself.
+TEST(SafetyAlone, ImpossibleRateIsSlowedDownAndSaidSo) {
   const Target target({"hazards", "busy"});
   EXPECT_THAT(pausestack_text({"-i", "2us", "-d", "1s", target.id()}), HasSubstr("Slowed down"));
 }

@@ -86,15 +86,9 @@ FRAME int dive(int depth, void (*at_bottom)()) {
 
 void deep_in_calls() { dive(100, random_bytes); }
 
-void deep_nappers() {
-  for (int i = 0; i < 40; ++i) {
-    start("napper", [] {
-      dive(500, [] {
-        while (true) usleep(10'000);
-      });
-    });
-  }
-  usleep(300'000);
+void deep_sleepers() {
+  for (int i = 0; i < 40; ++i) start("sleeper", [] { dive(500, sleep_for_ever); });
+  wait_for_sleepers();
   ready();
   sleep_for_ever();
 }
@@ -116,6 +110,6 @@ int main(int /*argc*/, char** argv) {
                              {"urandom", random_bytes},
                              {"long", long_call},
                              {"deep", deep_in_calls},
-                             {"nappers", deep_nappers},
+                             {"sleepers", deep_sleepers},
                              {"ring", ring_poller}});
 }

@@ -40,8 +40,17 @@ void PerfProbe::arm() {
     ioctl(event_->fd(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
     count_at_arming_ = read_count();
   }
-  // REFRESH adds to the number of samples after which the event disables itself, so it is not repeated for one that
-  // never came.
+  enable();
+}
+
+void PerfProbe::remind() {
+  enable();
+  was_reminded_ = true;
+}
+
+// REFRESH adds to the number of samples after which the event disables itself, so it is not repeated for one that
+// never came.
+void PerfProbe::enable() {
   ioctl(event_->fd(), owes_sample_ ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_REFRESH, owes_sample_ ? 0 : 1);
   owes_sample_ = true;
   is_armed_ = true;
@@ -50,6 +59,7 @@ void PerfProbe::arm() {
 void PerfProbe::disarm() {
   ioctl(event_->fd(), PERF_EVENT_IOC_DISABLE, 0);
   is_armed_ = false;
+  was_reminded_ = false;
 }
 
 Duration PerfProbe::since_arming(uint64_t count) const {
@@ -86,6 +96,8 @@ std::optional<PerfSample> PerfProbe::take() {
     }
     position += std::max<uint64_t>(header.size, sizeof header);
   }
+  // A reminder that came just after the sample has turned the event on for good.
+  if (sample && was_reminded_) disarm();
   event_->consume(end);
   return sample;
 }

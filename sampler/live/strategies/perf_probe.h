@@ -30,6 +30,9 @@ class PerfProbe {
 
   /// Asks for one sample.
   void arm();
+  /// Asks again while the sample is awaited. The kernel turns the event off some time after a sample, which may be
+  /// after the next has been asked for, and a sample may have no registers.
+  void remind();
   void disarm();
   [[nodiscard]] bool is_armed() const { return is_armed_; }
   /// Nothing while there is no sample.
@@ -38,6 +41,7 @@ class PerfProbe {
   [[nodiscard]] Duration time_run() const;
 
  private:
+  void enable();
   [[nodiscard]] uint64_t read_count() const;
   [[nodiscard]] Duration since_arming(uint64_t count) const;
   [[nodiscard]] std::optional<PerfSample> read_sample(uint64_t position) const;
@@ -47,6 +51,7 @@ class PerfProbe {
   uint64_t count_at_arming_ = 0;
   bool is_armed_ = false;
   bool owes_sample_ = false;
+  bool was_reminded_ = false;
 };
 
 /// The probes of the threads that have been found running.

@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kSampleDelay = 10us;   // From when a sample is due until it is in the ring.
 constexpr Duration kCostOfSample = 20us;  // To the thread: the interrupts that start, take and end it.
+constexpr Duration kTimeToRemind = 500us;
 constexpr Duration kLongestQueueing = 500ms;
 
 }  // namespace
@@ -79,6 +80,8 @@ PauseCost PerfRound::collect() {
     const Duration waited = tracer.now() - cost.start;
     tracer.sleep(std::clamp<Duration>(waited / 4, 3 * PerfProbe::period(access_), 1ms));
     settle_all(waited >= kLongestQueueing);
+    if (waited < kTimeToRemind) continue;
+    for (const Request& request : pending_) request.probe->remind();
   }
   // Any longer, and it was we who were stopped.
   cost.end = std::min(tracer.now(), cost.start + 2 * kLongestQueueing);
