@@ -96,7 +96,8 @@ TEST(SharesAlone, TinyCallsAsAPlainUser) {
   expect_true_share("shares", "tiny_call", {.unprivileged = true});
 }
 
-// With or without perf, a plain user's samples in the kernel have no stack, and all the others are true.
+// With or without perf, a plain user's samples in the kernel have no stack. A line's true share then lies between what
+// was seen of it, and that with those samples added.
 TEST(SharesAlone, WhatAPlainUserCannotSeeIsCounted) {
   if (!has_short_slices()) GTEST_SKIP() << "needs Linux 6.12";
   for (const std::string scenario : {"solve", "sleep", "tiny_call"}) {
@@ -104,7 +105,11 @@ TEST(SharesAlone, WhatAPlainUserCannotSeeIsCounted) {
     const Json row = row_at(group_named(report, "main"), "shares.cpp", scenario);
     const double seen = row.is_null() ? 0.0 : row["fraction"].get<double>();
     const double hidden = report["incomplete"].value("in_kernel", 0.0);
-    EXPECT_NEAR(scenario == "tiny_call" ? seen + hidden : seen, truth, tolerance) << scenario;
+    // All of that scenario's time in the kernel is on its line, and the others have next to none.
+    const bool makes_calls = scenario == "tiny_call";
+    EXPECT_LE(hidden, (makes_calls ? truth : 0) + tolerance) << scenario;
+    EXPECT_LE(seen, truth + tolerance) << scenario;
+    EXPECT_GE(makes_calls ? seen + hidden : seen, truth - tolerance) << scenario;
   }
 }
 

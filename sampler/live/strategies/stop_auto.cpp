@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace pausestack::sampler {
@@ -53,13 +54,16 @@ PauseCost StopAuto::take(Pause& pause) {
 }
 
 // The first tick of the timer can also be lost to an interrupt, a switch, or a host that holds up its guest. So that
-// alone does not put a thread in the kernel if it is not known to go there.
+// alone puts a thread in the kernel no more often than the kernel's own account of its time allows.
 Duration StopAuto::patience_for(const Capture& capture) {
   constexpr double kLeastKernelShare = 0.02;
+  constexpr double kMostAllowance = 20;
   constexpr Duration kLongerThanAnInterrupt = std::chrono::milliseconds(20);
   if (access_ == PerfAccess::kAll) return Duration::max();
-  const bool goes_there = risk_.kernel_share(capture).value_or(0) >= kLeastKernelShare;
-  return goes_there ? 2 * PerfProbe::period(access_) : kLongerThanAnInterrupt;
+  const double share = risk_.kernel_share(capture).value_or(0);
+  double& allowance = kernel_allowance_[capture.thread->key()];
+  allowance = std::clamp(allowance + share, -kMostAllowance, kMostAllowance);
+  return share >= kLeastKernelShare && allowance > 0 ? 2 * PerfProbe::period(access_) : kLongerThanAnInterrupt;
 }
 
 void StopAuto::request(Capture& capture, PerfRound& round) {
@@ -72,7 +76,10 @@ void StopAuto::request(Capture& capture, PerfRound& round) {
 
 void StopAuto::complete_stacks(Pause& pause) {
   for (Capture& capture : pause.captures()) {
-    has_hidden_samples_ |= capture.snapshot.failure == report::End::kInKernel;
+    if (capture.snapshot.failure == report::End::kInKernel) {
+      has_hidden_samples_ = true;
+      --kernel_allowance_[capture.thread->key()];
+    }
     if (!capture.is_in_kernel || capture.snapshot.failure) continue;
     if (is_whole_stack(capture.stack_request(0), capture.snapshot.stack)) continue;
     if (access_ != PerfAccess::kAll) {
@@ -105,7 +112,10 @@ PauseCost StopAuto::stop_if_safe(Pause& pause) {
 }
 
 void StopAuto::forget(std::span<const uint64_t> keys) {
-  for (const uint64_t key : keys) running_.erase(key);
+  for (const uint64_t key : keys) {
+    running_.erase(key);
+    kernel_allowance_.erase(key);
+  }
   probes_.forget(keys);
   deep_stacks_.forget(keys);
   risk_.forget(keys);

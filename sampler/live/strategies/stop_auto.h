@@ -33,8 +33,9 @@ class StopAuto final : public StopStrategy {
   PerfAccess access_;
   PerfProbes probes_;
   DeepStacks deep_stacks_;
-  std::unordered_map<uint64_t, RunningShare> running_;  // By key, of the threads that have been found running.
-  std::vector<Capture*> to_stop_;                       // In this pause: those for which perf will not do.
+  std::unordered_map<uint64_t, RunningShare> running_;     // By key, of the threads that have been found running.
+  std::vector<Capture*> to_stop_;                          // In this pause: those for which perf will not do.
+  std::unordered_map<uint64_t, double> kernel_allowance_;  // By key: how many more samples may be put in the kernel.
   StopRisk risk_;
   CallDamage damage_;
   int refusal_ = 0;  // Why a thread could get no probe.
