@@ -5,6 +5,7 @@
 #include <sys/xattr.h>
 
 #include <algorithm>
+#include <array>
 
 #include "sampler/live/host/file_lock_holders.h"
 #include "sampler/os/fields.h"
