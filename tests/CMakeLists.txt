@@ -4,7 +4,7 @@ include(GoogleTest)
 # The programs that the tests sample. They never get the sanitizers or our warnings' flags.
 function(test_target name source)
   add_executable(${name} targets/${source})
-  target_compile_options(${name} PRIVATE -g -Wall -Wextra $<$<BOOL:${PAUSESTACK_WERROR}>:-Werror> ${ARGN})
+  target_compile_options(${name} PRIVATE -g -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${PAUSESTACK_WERROR}>:-Werror> ${ARGN})
   target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/targets)
   # Each is one file, and a unity file around it would only hide its name.

@@ -29,14 +29,14 @@ bool is_same_line(std::string a, std::string b) {
 
 }  // namespace
 
-RecordingSources::RecordingSources(const Recording& recording, SourceMap map)
-    : recording_(recording), map_(std::move(map)), access_(least_access(recording)) {}
+RecordingSources::RecordingSources(const Recording& recording, SourceReader read)
+    : recording_(recording), read_(std::move(read)), access_(least_access(recording)) {}
 
 const SourceText* RecordingSources::text(Id file) {
   const auto [entry, is_new] = texts_.try_emplace(file);
   std::optional<SourceText>& text = entry->second;
   if (is_new) {
-    text = read_source(recording_.files[file], map_, access_);
+    text = read_(recording_.files[file], access_);
     const auto recorded = recording_.sources.find(file);
     const auto agrees = [&](const auto& line) {
       const std::string* now = text->line(line.first);
@@ -48,7 +48,7 @@ const SourceText* RecordingSources::text(Id file) {
   return text ? &*text : nullptr;
 }
 
-void add_missing_source_lines(Recording& recording, const SourceMap& map) {
+void add_missing_source_lines(Recording& recording, const SourceReader& read) {
   std::map<Id, std::vector<uint32_t>> missing;
   for (Id id = 0; id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
@@ -58,7 +58,7 @@ void add_missing_source_lines(Recording& recording, const SourceMap& map) {
   const int64_t started =
       recording.runs.empty() ? 0 : std::ranges::min_element(recording.runs, {}, &Run::started)->started;
   for (const auto& [file, lines] : missing) {
-    const std::optional<SourceText> text = read_source(recording.files[file], map, access);
+    const std::optional<SourceText> text = read(recording.files[file], access);
     for (const uint32_t number : lines) {
       const std::string* line = text ? text->line(number) : nullptr;
       if (line == nullptr) continue;

@@ -30,7 +30,7 @@ report::Recording load(const std::vector<std::string>& files, const Options& opt
     if (const std::optional<std::string> warning = report::read_recording(file, recording))
       tell("warning: " + *warning);
   }
-  report::add_missing_source_lines(recording, options.session.recorder.source_map);
+  report::add_missing_source_lines(recording, sampler::recorded_source_reader(options.session.recorder.source_map));
   return recording;
 }
 
@@ -113,7 +113,7 @@ void run_file_command(const Options& options) {
       options.files.empty() ? std::vector<std::string>{sampler::kDefaultRecording} : options.files;
   const report::Recording recording = load(files, options);
   const report::Profile profile(recording, options.filter);
-  report::RecordingSources sources(recording, options.session.recorder.source_map);
+  report::RecordingSources sources(recording, sampler::recorded_source_reader(options.session.recorder.source_map));
   if (options.command == Command::kSamples) return show_samples(profile, options);
   if (options.command == Command::kExport) return export_profile(profile, sources, files, options);
   if (options.command == Command::kAnnotate)

@@ -17,13 +17,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Half is for the pause that is being taken, and half for those that wait to be walked.
+// The copies are shared between the pause that is being taken and those that wait to be walked. The rest of the budget,
+// if there is one, is for debug information.
 void share_out_memory(const Options& options, sampler::SessionOptions& session) {
   constexpr uint64_t kUsual = 256 << 20;
   const std::optional<uint64_t> limit = sampler::own_memory_limit();
-  const uint64_t bytes = options.max_memory.value_or(limit ? std::min(kUsual, *limit / 8) : kUsual);
-  session.live.capture.bytes_per_pause = bytes / 2;
-  session.queue_bytes = bytes / 2;
+  std::optional<uint64_t> budget = options.max_memory;
+  if (!budget && limit) budget = *limit / 2;
+  uint64_t copies = budget ? std::min(kUsual, *budget / 4) : kUsual;
+  if (options.max_memory) copies = *options.max_memory / 2;
+  session.live.capture.bytes_per_pause = copies / 2;
+  session.queue_bytes = copies / 2;
+  if (budget) session.recorder.debug_bytes = static_cast<int64_t>(*budget - copies);
   // Each arena takes 64 MiB of address space, whatever it holds.
   if (limit && *limit < 8 * kUsual) mallopt(M_ARENA_MAX, 2);
 }

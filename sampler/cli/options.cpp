@@ -108,7 +108,7 @@ Flags& Flags::target() {
         [&s](Text text) { s.live.plan.delay = parse_duration(text, 0s); });
   choice("--stop", {"auto", "running", "all", "none"}, "Which threads a pause stops (auto: none that is in the kernel)",
          [&o](size_t index) { o.stop = static_cast<sampler::StopMode>(index); });
-  value("--max-memory", "SIZE", "For copies of stacks; beyond it the deepest are cut (256M)",
+  value("--max-memory", "SIZE", "For copies of stacks and debug information; beyond it the deepest stacks are cut",
         [&o](Text text) { o.max_memory = parse_size(text); });
   choice("--unwinder", {"libdw", "libunwind"}, "What walks stopped threads (libdw)",
          [&s](size_t index) { s.live.capture.use_libunwind = index == 1; });

@@ -82,9 +82,7 @@ Id FrameNamer::name_outside_modules(const unwind::RawFrame& raw, const unwind::C
 
 // One path can name different files in two containers. All but the first go by the path that leads to them from here.
 const FrameNamer::Source& FrameNamer::add_source(const std::string& path, const Program& program) {
-  const bool is_confined = program.root != nullptr;
-  std::optional<report::SourceText> text = report::read_source(
-      path, source_map_, {program.uid, program.gid, is_confined, is_confined ? program.root->get() : -1});
+  std::optional<report::SourceText> text = read_source(path, source_map_, {program.root, program.uid, program.gid});
   bool is_path_taken = false;
   for (auto [version, end] = versions_.equal_range(path); version != end; ++version) {
     const std::optional<report::SourceText>& known = version->second.text;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "report/recording/writer.h"
-#include "report/source/source_reader.h"
 #include "sampler/model/process_view.h"
+#include "sampler/record/source_files.h"
 #include "unwind/symbols/symbolizer.h"
 
 namespace pausestack::sampler {
@@ -14,8 +14,7 @@ namespace pausestack::sampler {
 /// Turns raw frames into the recording's frames, with their functions, lines and source text.
 class FrameNamer {
  public:
-  FrameNamer(report::Recording& recording, report::Writer& writer, unwind::Symbolizer& symbolizer,
-             report::SourceMap source_map)
+  FrameNamer(report::Recording& recording, report::Writer& writer, unwind::Symbolizer& symbolizer, SourceMap source_map)
       : recording_(recording), writer_(writer), symbolizer_(symbolizer), source_map_(std::move(source_map)) {}
 
   /// The frames of a raw frame in a module, innermost first. `process` is the recording's id for `program`.
@@ -43,7 +42,7 @@ class FrameNamer {
   report::Recording& recording_;
   report::Writer& writer_;
   unwind::Symbolizer& symbolizer_;
-  report::SourceMap source_map_;
+  SourceMap source_map_;
   std::map<std::pair<const unwind::Module*, uint64_t>, std::vector<report::Frame>> symbols_;
   std::unordered_map<const unwind::Module*, report::Id> modules_;
   std::map<std::pair<report::Id, report::Id>, std::map<uint64_t, uint32_t>>

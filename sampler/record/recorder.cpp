@@ -17,7 +17,7 @@ Recorder::Recorder(report::Recording& recording, report::Writer& writer, HostVie
       keeps_secrets_(options.keeps_secrets),
       is_in_a_hurry_(options.is_in_a_hurry),
       modules_(options.debug),
-      symbolizer_(options.with_arguments),
+      symbolizer_(options.with_arguments, options.debug_bytes),
       namer_(recording, writer, symbolizer_, options.source_map),
       resolver_(host) {}
 

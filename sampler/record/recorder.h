@@ -14,8 +14,9 @@ struct RecorderOptions {
   bool with_arguments = false;
   bool keeps_secrets = false;  ///< In command lines.
   unwind::DebugSearch debug;
-  report::SourceMap source_map;
-  bool is_in_a_hurry = false;  ///< Load modules side by side, though that may take the target's processor.
+  SourceMap source_map;
+  int64_t debug_bytes = INT64_MAX;  ///< For debug sections that have to be expanded.
+  bool is_in_a_hurry = false;       ///< Load modules side by side, though that may take the target's processor.
 };
 
 /// Turns snapshots into a recording, whatever their source.

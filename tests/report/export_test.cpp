@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "report/views/json_view.h"
+#include "sampler/record/source_files.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
@@ -58,7 +59,7 @@ class Made {
   /// Writes "out" or "out.html" in the scratch directory, and the JSON report beside it.
   std::string write(const std::string& format, const Filter& filter = {}) const {
     const report::Profile profile(recording, filter);
-    report::RecordingSources sources(recording, {});
+    report::RecordingSources sources(recording, sampler::recorded_source_reader({}));
     std::ostringstream out;
     std::ostringstream json;
     report::write_export(out, format, profile, sources);

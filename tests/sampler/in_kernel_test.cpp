@@ -37,6 +37,24 @@ TEST_P(CallsAlone, AreHarmedTenTimesLessWithoutPerf) {
 
 INSTANTIATE_TEST_SUITE_P(Kernel, CallsAlone, testing::Values("waitall", "urandom", "deep"));
 
+// Whether a stop harms these depends on the kernel, or on a narrow race.
+TEST(InKernelAlone, CallsThatFailOnSomeKernelsDoNot) {
+  for (const std::string scenario : {"fallocate", "fuse"}) {
+    for (const bool has_perf : {true, false}) {
+      Target target({"in_kernel", scenario});
+      if (target.out() != "ready\n") GTEST_SKIP() << "needs root and FUSE";
+      const Json report = record_densely(target, "auto", has_perf ? test::Setup() : refusing(SYS_perf_event_open));
+      const Json counts = target.finish();
+      EXPECT_GT(counts["rounds"], 0) << scenario;
+      const bool is_never_stopped = has_perf && geteuid() == 0;
+      EXPECT_LE(counts["harmed"], is_never_stopped ? 0 : 1) << scenario;
+      if (counts["harmed"] > 0) {
+        EXPECT_THAT(report["notes"].dump(), HasSubstr("a stop can land in a system call"));
+      }
+    }
+  }
+}
+
 TEST(InKernelAlone, ATimeoutStillFires) {
   for (const test::Setup& setup : {test::Setup(), {.unprivileged = true}, refusing(SYS_perf_event_open)}) {
     Target target({"in_kernel", "timeout"}, setup);

@@ -18,6 +18,20 @@ TEST(Means, TheDeepestStacksAreCutToFitAndSaidToBe) {
   EXPECT_THAT(ample["notes"].dump(), Not(HasSubstr("--max-memory")));
 }
 
+TEST(Means, DebugInformationThatDoesNotFitIsLeftOutAndSaidToBe) {
+  const Target target({"/usr/bin/python3", "-c", "import time; print('ready', flush=True); time.sleep(300)"});
+  wait_until_asleep(target.pid());
+  // Debian's debug files are compressed, and each of these takes over 8 MiB.
+  const auto first_frame = [&](const std::string& budget) {
+    return pausestack_json({"dump", "--max-memory", budget, target.id()})["threads"][0]["frames"][0];
+  };
+  EXPECT_TRUE(first_frame("1G")["line"].is_number());
+  const Json tight = first_frame("8M");
+  EXPECT_EQ(tight["function"], "clock_nanosleep");
+  EXPECT_TRUE(tight["line"].is_null());
+  EXPECT_THAT(pausestack_text({"dump", "--max-memory", "8M", target.id()}), HasSubstr("more than --max-memory leaves"));
+}
+
 TEST(Means, FewDescriptorsAreEnoughForManyThreads) {
   const Target target({"hazards", "idle", "300"});
   const test::Setup few{.before_exec = [] {

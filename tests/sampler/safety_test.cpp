@@ -19,6 +19,7 @@
 #include "sampler/os/proc_file.h"
 #include "sampler/os/status.h"
 #include "sampler/resolve/glibc_locks.h"
+#include "tests/support/cgroup.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
@@ -99,16 +100,12 @@ TEST(Safety, StoppedTargetStaysStopped) {
 }
 
 TEST(Safety, FrozenTargetIsRead) {
-  SKIP_UNLESS_ROOT();
-  const std::string mount = shell("findmnt -n -t cgroup2 -o TARGET | head -1 | tr -d '\\n'");
   const Target target({"hazards", "busy"});
-  const std::string group = mount + "/pausestack-test-" + target.id();
-  shell(
-      fmt::format("mkdir {0}; echo {1} > {0}/cgroup.procs; echo 1 > {0}/cgroup.freeze; until grep -q 'frozen 1' "
-                  "{0}/cgroup.events; do :; done",
-                  group, target.id()));
+  const Cgroup group(Cgroup::Job::kFreeze);
+  if (!group) GTEST_SKIP() << "needs root and cgroups";
+  group.add(target.pid());
+  group.set_frozen(true);
   const Result dump = pausestack({"dump", "--json", target.id()});
-  shell(fmt::format("echo 0 > {0}/cgroup.freeze; echo {1} > {2}/cgroup.procs; rmdir {0}", group, target.id(), mount));
   EXPECT_THAT(lines_in(Json::parse(dump.out)["threads"][0], "hazards.cpp"),
               testing::Contains(mark("hazards.cpp", "burn")));
 }

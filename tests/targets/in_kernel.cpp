@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <vector>
 
+#include "fuse.h"
 #include "target.h"
 
 using Clock = std::chrono::steady_clock;
@@ -62,6 +63,27 @@ void random_bytes() {
   count_harm([&] { return read(source, bytes.data(), bytes.size()) == std::ssize(bytes); });
 }
 
+// Before Linux 6.6 any signal makes this fail, and undo its work.
+void shared_segments() {
+  count_harm([] {
+    const int file = memfd_create("segment", 0);
+    const bool is_allocated = fallocate(file, 0, 0, 16 << 20) == 0;
+    close(file);
+    return is_allocated;
+  });
+}
+
+// Asks a file system that fails every request which the kernel says was interrupted.
+void remote_files() {
+  const Fuse fuse;
+  if (!fuse) return ready();
+  start("server", [&] { fuse.serve(); });
+  count_harm([] {
+    struct stat status {};
+    return stat("mount", &status) == 0;
+  });
+}
+
 // Filling a mapping takes far longer than a stop is usually waited for.
 void long_call() {
   constexpr size_t kSize = 200 << 20;
@@ -108,6 +130,8 @@ int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"waitall", whole_messages},
                              {"timeout", restless_timeout},
                              {"urandom", random_bytes},
+                             {"fallocate", shared_segments},
+                             {"fuse", remote_files},
                              {"long", long_call},
                              {"deep", deep_in_calls},
                              {"sleepers", deep_sleepers},

@@ -118,6 +118,19 @@ std::unique_ptr<DwarfFile> DwarfFile::open(const ElfFile& file, Job job) {
   return dwarf != nullptr ? std::make_unique<DwarfFile>(nullptr, dwarf) : nullptr;
 }
 
+uint64_t DwarfFile::expanded_size(const ElfFile& file, Job job) {
+  uint64_t size = 0;
+  bool compressed = false;
+  for (const std::string_view name : sections_for(job)) {
+    const Section* section = file.section(name);
+    const auto contents = section != nullptr ? inspect_section(*section, file.architecture()) : std::nullopt;
+    if (!contents) continue;
+    size += contents->size;
+    compressed |= contents->format != PackedSection::Format::kPlain;
+  }
+  return compressed ? size : 0;
+}
+
 std::unique_ptr<DwarfFile> DwarfFile::empty() {
   static constexpr std::array<uint8_t, 1> kNothing{};
   return open_image({{".debug_info", {PackedSection::Format::kPlain, kNothing, kNothing.size()}}}, host_architecture());

@@ -18,6 +18,8 @@ class DwarfFile {
 
   /// Null if the file lacks the sections or they are damaged. `file` must outlive the result.
   static std::unique_ptr<DwarfFile> open(const ElfFile& file, Job job);
+  /// The memory that `open` would take for sections that are compressed.
+  static uint64_t expanded_size(const ElfFile& file, Job job);
   /// Debug information about nothing.
   static std::unique_ptr<DwarfFile> empty();
 

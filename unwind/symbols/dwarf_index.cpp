@@ -46,15 +46,11 @@ std::filesystem::path split_file_of(Dwarf_Die unit) {
 
 }  // namespace
 
-DwarfIndex::DwarfIndex(Module& module, DwarfFile::Job job)
-    : files_(module.origin().files),
-      dwarf_(DwarfFile::open(module.dwarf_source(), job)),
-      problem_(module.debug_file().problem) {
-  if (!dwarf_) {
-    if (module.dwarf_source().section(".debug_info") != nullptr) problem_ = "its debug information is damaged";
-    return;
-  }
-  attach_supplement(module, job);
+DwarfIndex::DwarfIndex(Module& module, DwarfFile::Job job, std::atomic<int64_t>& bytes_left)
+    : files_(module.origin().files), problem_(module.debug_file().problem) {
+  dwarf_ = open_within(module.dwarf_source(), job, bytes_left);
+  if (!dwarf_) return;
+  attach_supplement(module, job, bytes_left);
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
   uint8_t type = 0;
@@ -66,15 +62,29 @@ DwarfIndex::DwarfIndex(Module& module, DwarfFile::Job job)
   sort_ranges(unit_ranges_);
 }
 
+std::unique_ptr<DwarfFile> DwarfIndex::open_within(const ElfFile& file, DwarfFile::Job job,
+                                                   std::atomic<int64_t>& bytes_left) {
+  const auto size = static_cast<int64_t>(DwarfFile::expanded_size(file, job));
+  if (size > 0 && bytes_left.fetch_sub(size) < size) {
+    bytes_left += size;
+    problem_ = fmt::format("its debug information takes {} MiB once expanded, which is more than --max-memory leaves",
+                           (size >> 20) + 1);
+    return nullptr;
+  }
+  std::unique_ptr<DwarfFile> dwarf = DwarfFile::open(file, job);
+  if (!dwarf && file.section(".debug_info") != nullptr) problem_ = "its debug information is damaged";
+  return dwarf;
+}
+
 // Given no supplement, libdw would open whatever the link names, without comparing build ids.
-void DwarfIndex::attach_supplement(Module& module, DwarfFile::Job job) {
+void DwarfIndex::attach_supplement(Module& module, DwarfFile::Job job, std::atomic<int64_t>& bytes_left) {
   if (module.dwarf_source().section(".gnu_debugaltlink") == nullptr) return;
   ModuleOrigin origin = module.origin();
   if (module.debug_file().file) origin.path = module.debug_file().path;
   FoundDebugFile found = find_supplement(module.dwarf_source(), origin, module.search());
   problem_ = found.problem;
   supplement_file_ = std::move(found.file);
-  if (supplement_file_) supplement_ = DwarfFile::open(*supplement_file_, job);
+  if (supplement_file_) supplement_ = open_within(*supplement_file_, job, bytes_left);
   if (!supplement_) supplement_ = DwarfFile::empty();
   dwarf_setalt(dwarf_->handle(), supplement_->handle());
 }

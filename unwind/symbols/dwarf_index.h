@@ -1,6 +1,7 @@
 #pragma once
 
 // Private to unwind/symbols.
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -22,7 +23,8 @@ class DwarfIndex {
     std::vector<Dwarf_Die> functions;  ///< The function, then each call inlined into it. May be empty.
   };
 
-  DwarfIndex(Module& module, DwarfFile::Job job);
+  /// What it takes to expand compressed sections comes out of `bytes_left`. If that is too little, it stays empty.
+  DwarfIndex(Module& module, DwarfFile::Job job, std::atomic<int64_t>& bytes_left);
 
   [[nodiscard]] bool empty() const { return unit_ranges_.empty(); }
   /// What is missing or was refused, if anything.
@@ -42,7 +44,8 @@ class DwarfIndex {
     std::vector<Range<Dwarf_Die>> functions;
   };
 
-  void attach_supplement(Module& module, DwarfFile::Job job);
+  std::unique_ptr<DwarfFile> open_within(const ElfFile& file, DwarfFile::Job job, std::atomic<int64_t>& bytes_left);
+  void attach_supplement(Module& module, DwarfFile::Job job, std::atomic<int64_t>& bytes_left);
   void index_unit(Unit& unit);
   static void index_functions(Dwarf_Die parent, int depth, Unit& unit);
 

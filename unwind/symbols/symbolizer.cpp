@@ -56,19 +56,19 @@ std::vector<SourceFrame> go_frames(const GoTable& table, uint64_t address) {
 }  // namespace
 
 struct Symbolizer::Debug {
-  Debug(Module& module, bool with_values)
-      : index(module, with_values ? DwarfFile::Job::kValues : DwarfFile::Job::kLines) {}
+  Debug(Module& module, bool with_values, std::atomic<int64_t>& bytes_left)
+      : index(module, with_values ? DwarfFile::Job::kValues : DwarfFile::Job::kLines, bytes_left) {}
 
   DwarfIndex index;
   DieNames names;
 };
 
-Symbolizer::Symbolizer(bool with_values) : with_values_(with_values) {}
+Symbolizer::Symbolizer(bool with_values, int64_t most_bytes) : with_values_(with_values), bytes_left_(most_bytes) {}
 Symbolizer::~Symbolizer() = default;
 
 Symbolizer::Debug& Symbolizer::debug(Module& module) {
   std::unique_ptr<Debug>& known = modules_[&module];
-  if (!known) known = std::make_unique<Debug>(module, with_values_);
+  if (!known) known = std::make_unique<Debug>(module, with_values_, bytes_left_);
   return *known;
 }
 
@@ -81,7 +81,7 @@ void Symbolizer::prepare(const std::vector<Module*>& modules) {
   std::atomic<size_t> next = 0;
   const auto work = [&] {
     for (size_t job = next++; job < jobs.size(); job = next++) {
-      *jobs[job].second = std::make_unique<Debug>(*jobs[job].first, with_values_);
+      *jobs[job].second = std::make_unique<Debug>(*jobs[job].first, with_values_, bytes_left_);
       jobs[job].first->symbols();
     }
   };

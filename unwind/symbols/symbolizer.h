@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,7 +41,8 @@ struct ArgumentContext {
 class Symbolizer {
  public:
   /// Without `with_values` the sections that locate variables are not loaded, and no frame has arguments.
-  explicit Symbolizer(bool with_values);
+  /// A module whose expanded debug sections would take the total over `most_bytes` gets only its symbols.
+  explicit Symbolizer(bool with_values, int64_t most_bytes = INT64_MAX);
   ~Symbolizer();
 
   /// Loads the debug information of several modules side by side. They must outlive the symbolizer.
@@ -61,6 +63,7 @@ class Symbolizer {
   Debug& debug(Module& module);
 
   bool with_values_;
+  std::atomic<int64_t> bytes_left_;
   std::unordered_map<const Module*, std::unique_ptr<Debug>> modules_;
 };
 

@@ -1,21 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 namespace pausestack::report {
-
-/// Pairs of a directory as the debug information names it and where it is here.
-using SourceMap = std::vector<std::pair<std::string, std::string>>;
 
 /// On whose behalf a source file is read. Its path comes from a binary or a recording, and so is that user's word.
 struct SourceAccess {
   uint32_t uid = 0, gid = 0;
   bool confined = false;  ///< The user lives in a container or chroot, and has no rights outside it.
-  int root = -1;          ///< The root directory there, while it is still to be had.
 };
 
 struct SourceText {
@@ -28,7 +24,10 @@ struct SourceText {
   }
 };
 
-/// Nothing unless it is a regular text file of at most 16 MiB that the user of `access` could read.
-std::optional<SourceText> read_source(const std::string& path, const SourceMap& map, const SourceAccess& access);
+/// Nothing unless the bytes are text.
+std::optional<SourceText> split_source(const std::string& bytes, int64_t modified);
+
+/// Reads the source file at a path, if that user could.
+using SourceReader = std::function<std::optional<SourceText>(const std::string& path, const SourceAccess& access)>;
 
 }  // namespace pausestack::report
