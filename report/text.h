@@ -21,6 +21,11 @@ std::string duration_text(std::chrono::nanoseconds duration);
 /// "1 thread", "2 threads".
 std::string count_of(size_t count, std::string_view noun);
 
+/// "41,000". Only the first two digits of a rate mean anything.
+std::string rate_text(double rate);
+/// As a shell takes it for one word: in quotes, if it needs them.
+std::string shell_word(std::string_view text);
+
 /// The last part of a path.
 std::string_view base_name(std::string_view path);
 

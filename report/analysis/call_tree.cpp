@@ -90,7 +90,7 @@ class TreeBuilder {
   std::unordered_set<Id> jobs_;
   std::vector<CallTree::Node>& nodes_;
   IdMap<Id> known_;
-  IdIndex children_;
+  IdIndex<2> children_;
   std::vector<Id> pending_;
 };
 

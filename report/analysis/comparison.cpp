@@ -42,7 +42,9 @@ Candidates by_function(const Profile& profile, const Group& group, Grain grain) 
     if (by_line) name += fmt::format(" in {}", base_name(recording.files[frame.file]));
     if (name.empty()) {
       name = fmt::format("{}+{:x}", frame.module == kNone ? "" : base_name(recording.modules[frame.module].path),
-                         frame.offset.value_or(frame.address.value_or(0)));
+                         frame.kind == FrameKind::kGenerated
+                             ? 0
+                             : frame.start.value_or(frame.offset.value_or(frame.address.value_or(0))));
     }
     std::string text(by_line && !recording.has_doubtful_source(frame) ? recording.source_text(frame) : "");
     std::erase_if(text, [](char c) { return c == ' ' || c == '\t'; });
@@ -134,6 +136,21 @@ void mark_significant(std::vector<GroupComparison>& groups) {
 }
 
 }  // namespace
+
+std::optional<double> find_speedup(const Profile& before, const Profile& after) {
+  const auto is_whole_launch = [](const Profile& profile) {
+    const std::vector<Run>& runs = profile.recording().runs;
+    return runs.size() == 1 && runs[0].is_launch && runs[0].target_exited && !profile.filter().from &&
+           !profile.filter().to && profile.duration() > Duration();
+  };
+  if (!is_whole_launch(before) || !is_whole_launch(after)) return std::nullopt;
+  return std::chrono::duration<double>(before.duration()) / after.duration();
+}
+
+double seconds_of(const Profile& profile, const Group& group, const Share& share) {
+  const double all = profile.weight(0, static_cast<Id>(profile.recording().pauses().size()));
+  return all > 0 ? std::chrono::duration<double>(profile.duration()).count() * share.fraction * group.total / all : 0;
+}
 
 std::vector<GroupComparison> compare(const Profile& before, const Profile& after) {
   // Two builds of one program may have different names.

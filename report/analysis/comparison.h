@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ struct GroupComparison {
   const Group* after = nullptr;
   std::vector<Change> lines, functions;  ///< The largest change first.
 };
+
+/// How many times as fast the command has become. Nothing unless each profile is of one launch, from start to end.
+std::optional<double> find_speedup(const Profile& before, const Profile& after);
+/// The thread-time that a share of a group stands for.
+double seconds_of(const Profile& profile, const Group& group, const Share& share);
 
 /// Holm's method keeps false marks, over all rows of all groups together, to kFalseAlarmRate.
 std::vector<GroupComparison> compare(const Profile& before, const Profile& after);

@@ -20,6 +20,27 @@ std::vector<Chain> link_chains(const std::vector<Row>& rows) {
   return chains;
 }
 
+// A caller that does next to nothing else says the same as its callee.
+void join_near_chains(const Places& places, std::vector<Chain>& chains) {
+  constexpr double kNearly = 0.98;
+  std::unordered_map<Id, Chain*> by_innermost;
+  for (Chain& chain : chains) by_innermost.emplace(chain.front().key, &chain);
+  std::vector<Chain*> deepest_first;
+  for (Chain& chain : chains) deepest_first.push_back(&chain);
+  std::ranges::stable_sort(deepest_first, std::greater(), [](const Chain* chain) { return chain->front().depth; });
+  for (Chain* chain : deepest_first) {
+    while (!chain->empty() && chain->back().caller != kNone) {
+      const auto caller = by_innermost.find(places.key(chain->back().caller, Grain::kLine));
+      if (caller == by_innermost.end() || caller->second == chain || caller->second->empty()) break;
+      const double ratio = chain->front().cost.weight / caller->second->front().cost.weight;
+      if (ratio < kNearly || ratio > 1) break;
+      chain->insert(chain->end(), caller->second->begin(), caller->second->end());
+      caller->second->clear();
+    }
+  }
+  std::erase_if(chains, [](const Chain& chain) { return chain.empty(); });
+}
+
 // Takes out the lines that would fill a table without saying where the time goes. The innermost few may be the very
 // call to avoid, so they stay unless they are outermost too, or on practically every sample.
 std::vector<Row> take_trunk(std::vector<Chain>& chains, double total) {
@@ -48,6 +69,7 @@ std::vector<Row> take_trunk(std::vector<Chain>& chains, double total) {
 CostTable merge_rows(const Places& places, const std::vector<Row>& rows, const Cost& all) {
   CostTable costs;
   std::vector<Chain> chains = link_chains(rows);
+  join_near_chains(places, chains);
   for (const Row& row : take_trunk(chains, all.weight)) {
     costs.trunk.push_back(row.frame);
     if (row.cost.signature != all.signature)
@@ -85,6 +107,23 @@ void add_line_mates(const Places& places, std::vector<CostRow>& rows) {
   }
 }
 
+// Returns the weight of the waits for work.
+double drop_idle_rows(const Profile& profile, const Activities& activities, const Group& group, Grain grain,
+                      std::vector<Row>& rows) {
+  std::vector<Stay> idle;
+  std::ranges::copy_if(group.stays, std::back_inserter(idle),
+                       [&](const Stay& stay) { return activities.of(stay) == Activity::kForWork; });
+  const CallTree tree(profile, idle, grain, true);
+  std::unordered_map<Id, double> idle_weights;
+  for (const Row& row :
+       tally(tree, [&](const CallTree::Node& node) { return profile.places().key(node.frame, grain); }))
+    idle_weights[row.key] = row.cost.weight;
+  std::erase_if(rows, [&](const Row& row) {
+    return idle_weights.contains(row.key) && idle_weights[row.key] > row.cost.weight / 4;
+  });
+  return tree.nodes()[0].cost.weight;
+}
+
 // The scheduler's sleeping threads outnumber the working ones, and would lead every table.
 void set_idle_go_aside(const Profile& profile, const Group& group, CostTable& costs) {
   const auto is_idle = [&](const CostRow& entry) {
@@ -103,16 +142,20 @@ bool is_idle_go_stay(const Profile& profile, const Stay& stay) {
          profile.places().is_library(profile.places().own_frame(sample.stack));
 }
 
-CostTable find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames) {
+CostTable find_costs(const Profile& profile, const Activities& activities, const Group& group, Grain grain,
+                     bool all_frames) {
   const CallTree tree(profile, group.stays, grain, all_frames);
-  const std::vector<Row> rows =
+  std::vector<Row> rows =
       tally(tree, [&](const CallTree::Node& node) { return profile.places().key(node.frame, grain); });
+  const bool shows_idle = all_frames || profile.filter().chooses_samples();
+  const double idle_weight = shows_idle ? 0 : drop_idle_rows(profile, activities, group, grain, rows);
   CostTable costs;
   if (all_frames || grain == Grain::kFunction) {
     for (const Row& row : rows) costs.rows.push_back({row, {}});
   } else {
     costs = merge_rows(profile.places(), rows, tree.nodes()[0].cost);
   }
+  costs.idle_weight = idle_weight;
   if (grain == Grain::kLine) add_line_mates(profile.places(), costs.rows);
   if (group.is_go && !all_frames) set_idle_go_aside(profile, group, costs);
   for (const Stay& stay : group.stays) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "report/analysis/activity.h"
 #include "report/analysis/call_tree.h"
 
 namespace pausestack::report {
@@ -18,12 +19,15 @@ struct CostTable {
   std::vector<Id> trunk;   ///< The frames that are on all samples or nearly, and only call the rest. Outermost first.
   double trunk_share = 1;  ///< The least part of the samples that has one of them.
   std::vector<CostRow> rows;
+  double idle_weight = 0;     ///< Of waits for work.
   double idle_go_weight = 0;  ///< Of Go's threads that have no work, whose lines get no rows.
   double hidden_weight = 0;   ///< Of samples in the kernel that have no stack, and so could be on any line.
 };
 
-/// A group's table as a reader wants it. With `all_frames` nothing is folded or merged.
-CostTable find_costs(const Profile& profile, const Group& group, Grain grain, bool all_frames);
+/// A group's table as a reader wants it, without the lines that mostly wait for work. With `all_frames` nothing is
+/// folded, merged or left out.
+CostTable find_costs(const Profile& profile, const Activities& activities, const Group& group, Grain grain,
+                     bool all_frames);
 
 /// Whether a thread of a Go program sleeps in the runtime, with none of the user's code on its stack.
 bool is_idle_go_stay(const Profile& profile, const Stay& stay);

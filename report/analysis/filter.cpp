@@ -40,23 +40,17 @@ void narrow(std::vector<bool>& in_scope, std::string_view flag, const std::vecto
   for (Id thread = 0; thread < kept.size(); ++thread) in_scope[thread] = in_scope[thread] && kept[thread];
 }
 
-std::vector<bool> stacks_matching(const Places& places, const std::vector<std::string>& patterns, bool must_match) {
+std::vector<bool> stacks_matching(const Places& places, const std::vector<std::string>& patterns) {
   std::vector<std::vector<bool>> matches;
   matches.reserve(patterns.size());
-  for (const std::string& pattern : patterns) {
-    if (must_match) check_pattern({&places}, pattern);
-    matches.push_back(match_frames(places, pattern));
-  }
+  for (const std::string& pattern : patterns) matches.push_back(match_frames(places, pattern));
   return places.recording().stacks_with([&](Id frame) {
     return std::ranges::any_of(matches, [frame](const std::vector<bool>& frames) { return frames[frame]; });
   });
 }
 
 void describe_flag(std::vector<std::string>& parts, std::string_view flag, const std::vector<std::string>& values) {
-  for (const std::string& value : values) {
-    const bool is_plain = value.find_first_of(" |*()[]<>&;$\\") == std::string::npos;
-    parts.push_back(is_plain ? fmt::format("{} {}", flag, value) : fmt::format("{} '{}'", flag, value));
-  }
+  for (const std::string& value : values) parts.push_back(fmt::format("{} {}", flag, shell_word(value)));
 }
 
 }  // namespace
@@ -82,7 +76,9 @@ std::string Filter::describe() const { return trimmed(describe_scope() + " " + d
 
 std::vector<bool> threads_in_scope(const Recording& recording, const Filter& filter,
                                    const std::vector<std::string>& roles) {
-  std::vector<bool> in_scope(recording.threads.size(), true);
+  std::vector<bool> in_scope(recording.threads.size());
+  for (Id thread = 0; thread < in_scope.size(); ++thread)
+    in_scope[thread] = !recording.process_of(thread).unasked || filter.unasked_from || !filter.processes.empty();
   narrow(
       in_scope, "--thread", filter.threads,
       [&](const std::string& value, Id id) {
@@ -100,10 +96,25 @@ std::vector<bool> threads_in_scope(const Recording& recording, const Filter& fil
   return in_scope;
 }
 
+void check_patterns(const std::vector<const Places*>& recordings, const Filter& filter) {
+  for (const auto& [flag, patterns] : {std::pair("--focus", &filter.focus), std::pair("--ignore", &filter.ignore)}) {
+    for (const std::string& pattern : *patterns) {
+      check_pattern(recordings, pattern);
+      const auto has_match = [&](const Places* places) {
+        return std::ranges::count(match_frames(*places, pattern), true) > 0;
+      };
+      if (std::ranges::any_of(recordings, has_match)) continue;
+      throw std::runtime_error(fmt::format(
+          "{} {} matches no sample. `pausestack report --all-frames` lists what was seen", flag, shell_word(pattern)));
+    }
+  }
+}
+
 std::vector<bool> chosen_samples(const Places& places, const Filter& filter) {
+  if (filter.must_match) check_patterns({&places}, filter);
   const Recording& recording = places.recording();
-  const std::vector<bool> focused = stacks_matching(places, filter.focus, filter.must_match);
-  const std::vector<bool> ignored = stacks_matching(places, filter.ignore, filter.must_match);
+  const std::vector<bool> focused = stacks_matching(places, filter.focus);
+  const std::vector<bool> ignored = stacks_matching(places, filter.ignore);
   std::vector<bool> chosen(recording.samples.size());
   for (Id id = 0; id < chosen.size(); ++id) {
     const Sample& sample = recording.samples[id];

@@ -12,12 +12,13 @@ namespace {
 
 constexpr double kLeastLibraryShare = 0.05;
 
-struct Activity {
+struct KindOfWork {
   const char* name;
   Role role;
 };
 
-constexpr std::array kActivities = {Activity{"allocation", Role::kAllocation}, Activity{"copying", Role::kCopying}};
+constexpr std::array kKindsOfWork = {KindOfWork{"allocation", Role::kAllocation},
+                                     KindOfWork{"copying", Role::kCopying}};
 
 // The cost of the nodes that match, and the lines of the user's from which they are reached.
 LibraryWork total_of(const Places& places, const CallTree& tree, const std::vector<bool>& matches) {
@@ -61,10 +62,10 @@ std::vector<LibraryWork> find_library_work(const Profile& profile, const Group& 
   const Places& places = profile.places();
   const CallTree tree(profile, group.stays, Grain::kLine, true);
   std::vector<LibraryWork> work;
-  for (const Activity& activity : kActivities) {
-    const std::string pattern(pattern_of(activity.role));
+  for (const KindOfWork& kind : kKindsOfWork) {
+    const std::string pattern(pattern_of(kind.role));
     work.push_back(total_of(places, tree, match_frames(places, pattern)));
-    work.back().name = activity.name;
+    work.back().name = kind.name;
     work.back().pattern = pattern;
   }
   add_entry_points(places, tree, work);

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "report/knowledge/known_functions.h"
 #include "report/recording/recording.h"
 
 namespace pausestack::report {
@@ -12,7 +13,7 @@ enum class Grain { kLine, kFunction };
 
 /// Says of each frame which line and which function it is in, and whose code that is.
 ///
-/// A frame without a line stands for its function, and one without a function for its address.
+/// A frame without a line stands for its function, and one without a name for the function that starts where its does.
 class Places {
  public:
   explicit Places(const Recording& recording) : recording_(&recording) { update(); }
@@ -33,6 +34,11 @@ class Places {
   [[nodiscard]] bool is_folded(Id frame) const { return frames_[frame].is_folded; }
   /// The innermost frame that is not folded; failing that, the innermost. kNone for an empty stack.
   [[nodiscard]] Id own_frame(Id stack) const;
+  /// The first few of those that are not folded, innermost first.
+  [[nodiscard]] std::vector<Id> own_frames(Id stack, size_t most) const;
+  /// For each stack, whether it has a function with that role.
+  [[nodiscard]] std::vector<bool> stacks_with(Role role) const;
+  [[nodiscard]] bool is_in_openmp(const Frame& frame) const;
   /// Whether a library's frame only starts a thread or a program, and says nothing of its job.
   [[nodiscard]] bool is_trampoline(Id frame) const { return frames_[frame].is_trampoline; }
   /// The outermost frame that is no trampoline; failing that, the innermost.
@@ -45,7 +51,12 @@ class Places {
     Id line, function, name;
     bool is_library, is_folded, is_trampoline;
   };
-  [[nodiscard]] bool judge_trampoline(Id frame) const;
+  struct Contents {
+    bool has_c_library = false, has_rust = false;
+  };
+  void find_contents();
+  [[nodiscard]] uint64_t unnamed_function(const Frame& frame) const;
+  [[nodiscard]] bool judge_trampoline(Id frame, bool is_library) const;
   [[nodiscard]] bool judge_library(const Frame& frame) const;
 
   const Recording* recording_;
@@ -56,6 +67,7 @@ class Places {
   std::vector<Facts> frames_;
   std::vector<Id> own_frames_, job_frames_;   // By stack.
   std::vector<bool> is_program_, has_names_;  // By module.
+  std::vector<Contents> contents_;            // By module.
   bool has_own_program_ = false;
 };
 

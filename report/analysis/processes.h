@@ -2,21 +2,20 @@
 
 #include <vector>
 
-#include "report/analysis/profile.h"
+#include "report/analysis/activity.h"
 
 namespace pausestack::report {
 
-/// How long one program ran in one process.
+/// What one program did in one process.
 struct ProcessTime {
   Id process;
-  Duration wall;   ///< From its first pause to its last, and one mean gap.
-  double running;  ///< The mean number of its threads that were running.
+  Duration wall;  ///< From its first pause to its last, and one mean gap.
+  /// Mean numbers of its threads, while it lived.
+  double running = 0, mid_work = 0, other_waits = 0;
+  std::vector<Stay> stays;  ///< The chosen ones.
 };
 
-/// The processes that the filter takes in, the longest-lived first.
-std::vector<ProcessTime> time_processes(const Profile& profile);
-
-/// Whether some thread waits for a process that was not sampled.
-bool waits_for_outsiders(const Profile& profile);
+/// The processes that the filter takes in, those that worked or were held up longest first.
+std::vector<ProcessTime> time_processes(const Profile& profile, const Activities& activities);
 
 }  // namespace pausestack::report

@@ -46,8 +46,10 @@ Profile::Profile(const Recording& recording, Filter filter)
     const Process& process = recording.process_of(id);
     by_run_pid_tid_.emplace(std::tuple(process.run, process.pid, recording.threads[id].tid), id);
   }
-  clip_to_time();
-  form_groups(threads_in_scope(recording, filter_, roles_));
+  const std::vector<bool> in_scope = threads_in_scope(recording, filter_, roles_);
+  clip_to_time(in_scope);
+  index_surveys();
+  form_groups(in_scope);
 
   const std::vector<bool> is_chosen = chosen_samples(places_, filter_);
   std::multimap<std::tuple<double, bool, double>, Group, std::greater<>> ranked;
@@ -71,23 +73,41 @@ Profile::Profile(const Recording& recording, Filter filter)
   }
 }
 
-void Profile::clip_to_time() {
+void Profile::index_surveys() {
+  surveys_.resize(recording().processes.size());
+  for (const Survey& survey : recording().readings.surveys) {
+    const bool is_within =
+        survey.time >= filter_.from.value_or(Duration::min()) && survey.time <= filter_.to.value_or(Duration::max());
+    if (is_within) surveys_[survey.process].push_back(&survey);
+  }
+}
+
+const std::string& Profile::command_of(Id process) const {
+  const Survey* survey = last_survey(process);
+  const Process& known = recording().processes[process];
+  if (survey != nullptr && !survey->command.empty()) return survey->command;
+  return known.command.empty() ? known.name : known.command;
+}
+
+void Profile::clip_to_time(const std::vector<bool>& in_scope) {
   const std::vector<Pause>& all = recording().pauses();
-  std::vector<std::pair<Id, Id>> windows;
   for (const Run& run : recording().runs) {
     const std::span<const Pause> pauses = std::span(all).first(run.end_pause).subspan(run.first_pause);
-    const Duration from = filter_.from.value_or(Duration::zero());
+    Duration from = filter_.from.value_or(Duration::zero());
+    const Id joined = filter_.unasked_from.value_or(0);
+    if (joined > run.first_pause && joined < run.end_pause) from = std::max(from, all[joined].time);
     const Duration to = filter_.to.value_or(Duration::max());
     const auto first =
         static_cast<Id>(run.first_pause + (std::ranges::lower_bound(pauses, from, {}, &Pause::time) - pauses.begin()));
     const auto end =
         static_cast<Id>(run.first_pause + (std::ranges::upper_bound(pauses, to, {}, &Pause::time) - pauses.begin()));
-    windows.emplace_back(first, end);
+    windows_.emplace_back(first, end);
     for (Id pause = first; pause < end; ++pause) pauses_.push_back(pause);
     duration_ += std::clamp(std::min(to, run.duration) - from, Duration::zero(), Duration::max() - duration_);
   }
   for (Stay stay : recording().stays()) {
-    const auto [first, end] = windows[recording().process_of(stay.thread).run];
+    if (recording().process_of(stay.thread).unasked && !in_scope[stay.thread]) continue;
+    const auto [first, end] = windows_[recording().process_of(stay.thread).run];
     stay.ran = stay.ran && stay.first >= first;
     stay.first = std::max(stay.first, first);
     stay.end = std::min(stay.end, end);

@@ -18,6 +18,9 @@ struct Filter {
   std::optional<bool> running;
   std::vector<std::string> focus, ignore;
   bool must_match = true;  ///< Whether it is an error if they choose none.
+  /// If set, processes that were sampled unasked count too, and all from this pause on. Else only `processes` takes
+  /// them in.
+  std::optional<Id> unasked_from;
 
   [[nodiscard]] bool chooses_samples() const { return running || !focus.empty() || !ignore.empty(); }
   /// As flags; empty if there are none.
@@ -58,6 +61,8 @@ class Profile {
   [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
   /// The pauses between --from and --to.
   [[nodiscard]] const std::vector<Id>& pauses() const { return pauses_; }
+  /// The first and the end of those that are in one of the recording's runs.
+  [[nodiscard]] std::pair<Id, Id> window(const Run& run) const { return windows_[&run - recording().runs.data()]; }
   [[nodiscard]] Duration duration() const { return duration_; }
   [[nodiscard]] bool anything_ran() const { return anything_ran_; }
   /// Whether every run is a single instant, from a core file.
@@ -77,19 +82,30 @@ class Profile {
   /// A thread's stays between --from and --to, in order, whatever the other filters say.
   [[nodiscard]] const std::vector<Stay>& history(Id thread) const { return histories_[thread]; }
   [[nodiscard]] const Stay* stay_at(Id thread, Id pause) const;
+  /// A process's surveys between --from and --to, in order.
+  [[nodiscard]] const std::vector<const Survey*>& surveys(Id process) const { return surveys_[process]; }
+  /// Null if there is none.
+  [[nodiscard]] const Survey* last_survey(Id process) const {
+    return surveys_[process].empty() ? nullptr : surveys_[process].back();
+  }
+  /// As it was last seen.
+  [[nodiscard]] const std::string& command_of(Id process) const;
   /// The threads that `owner` names, as seen from a thread of the same run.
   [[nodiscard]] std::vector<Id> threads_of(const Owner& owner, Id waiter) const;
 
  private:
-  void clip_to_time();
+  void clip_to_time(const std::vector<bool>& in_scope);
+  void index_surveys();
   void form_groups(const std::vector<bool>& in_scope);
   void fill_group(Group& group, const std::vector<bool>& is_chosen) const;
 
   Places places_;
   Filter filter_;
   std::vector<Id> pauses_;
-  std::vector<double> weights_;  // Of all pauses before each.
+  std::vector<std::pair<Id, Id>> windows_;  // By run.
+  std::vector<double> weights_;             // Of all pauses before each.
   std::vector<std::vector<Stay>> histories_;
+  std::vector<std::vector<const Survey*>> surveys_;
   std::multimap<std::tuple<Id, int, int>, Id> by_run_pid_tid_;
   std::vector<std::string> roles_;
   std::vector<Group> groups_;

@@ -111,7 +111,7 @@ std::vector<std::string> thread_roles(const Places& places) {
                   (recording.frames[id].file != kNone && recording.files[recording.frames[id].file].ends_with(".go")));
         });
     if (is_kernel_worker[thread]) {
-      roles.emplace_back("kernel workers");
+      roles.emplace_back(kKernelWorkerRole);
     } else if (is_go) {
       roles.emplace_back(kGoRole);
     } else if (recording.threads[thread].tid == process.pid) {

@@ -8,6 +8,7 @@
 namespace pausestack::report {
 
 inline constexpr std::string_view kMainRole = "main";
+inline constexpr std::string_view kKernelWorkerRole = "kernel workers";
 inline constexpr std::string_view kGoRole = "Go threads";
 
 /// For each thread, "main" or the function that it was started in, looking through std::thread and the like.

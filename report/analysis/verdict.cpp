@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "report/analysis/processes.h"
-
 namespace pausestack::report {
 namespace {
 
@@ -27,6 +25,18 @@ std::vector<Deadlock> final_deadlocks(const Profile& profile) {
   return all;
 }
 
+// A system call can do new work with the same registers.
+bool makes_no_progress(const Profile& profile, const std::vector<Stay>& history) {
+  const Recording& recording = profile.recording();
+  const auto repeats = std::ranges::count_if(history, [&](const Stay& stay) {
+    const Sample& sample = recording.samples[stay.sample];
+    if (!sample.is_repeat || sample.stack == kNone) return false;
+    return sample.mode != Mode::kKernel ||
+           has_role(profile.places().function_name(recording.stacks[sample.stack].frame), Role::kYield);
+  });
+  return 2 * repeats >= std::ssize(history);
+}
+
 std::optional<Spin> find_spin(const Profile& profile, Id thread) {
   const Recording& recording = profile.recording();
   const std::vector<Stay>& history = profile.history(thread);
@@ -34,6 +44,7 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
   // A loop that came to an end was work.
   if (history.size() < kLeastSamplesForSpin || run.target_exited || history.back().end <= profile.pauses().back())
     return std::nullopt;
+  if (run.marks_repeats && !makes_no_progress(profile, history)) return std::nullopt;
   std::set<Id> lines;
   for (const Stay& stay : history) {
     const Id frame = profile.places().own_frame(recording.samples[stay.sample].stack);
@@ -56,7 +67,7 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
     if (row.cost.signature == all.signature && (!anchor || row.depth > anchor->depth)) anchor = row;
   }
   if (!anchor) return std::nullopt;
-  Spin spin{{thread}, anchor->frame, {}};
+  Spin spin{{thread}, anchor->frame, {}, run.marks_repeats};
   const auto in_anchor = [&](const CallTree::Node& node) {
     return function_of(node) == anchor->key ? profile.places().key(node.frame, Grain::kLine) : kNone;
   };
@@ -123,8 +134,7 @@ Verdict judge(const Profile& profile) {
                  : !verdict.spins.empty()   ? Verdict::Kind::kSpinning
                                             : Verdict::Kind::kWorking;
   const bool is_stuck = verdict.kind == Verdict::Kind::kStuck;
-  verdict.waits_for_outsiders = is_stuck && waits_for_outsiders(profile);
-  verdict.may_be_idle &= is_stuck && !verdict.waits_for_outsiders;
+  verdict.may_be_idle &= is_stuck;
   if (!is_stuck) verdict.unexplained_waiters = 0;
   if (is_stuck) verdict.semaphores = semaphores.size();
   return verdict;

@@ -13,6 +13,7 @@ struct Spin {
   std::vector<Id> threads;
   Id anchor;                                 ///< The deepest frame of the user's that was on every sample.
   std::vector<std::pair<Id, double>> lines;  ///< The frames of the loop, with their shares.
+  bool is_proven = false;  ///< Its samples repeat each other. Those of format version 1 cannot show that.
 };
 
 struct Verdict {
@@ -21,10 +22,9 @@ struct Verdict {
   Kind kind = Kind::kNoSamples;
   size_t threads = 0, moved = 0;
   // These are set only if it is stuck.
-  bool waits_for_outsiders = false;  ///< It waits for a process that was not sampled.
-  bool may_be_idle = false;          ///< It waits only for what a server waits for between requests.
-  size_t unexplained_waiters = 0;    ///< Threads that wait for ever for a lock whose holder is unknown.
-  size_t semaphores = 0;             ///< Those that are waited on for ever. They may be locks, as Python's are.
+  bool may_be_idle = false;        ///< It waits only for what a server waits for between requests.
+  size_t unexplained_waiters = 0;  ///< Threads that wait for ever for a lock whose holder is unknown.
+  size_t semaphores = 0;           ///< Those that are waited on for ever. They may be locks, as Python's are.
   std::vector<Deadlock> deadlocks;
   std::vector<Spin> spins;
 };

@@ -1,6 +1,6 @@
 #include "report/export/exported_names.h"
 
-#include "report/views/frame_text.h"
+#include "report/words/frame_text.h"
 
 namespace pausestack::report {
 

@@ -12,9 +12,12 @@
 #include "report/export/thread_time.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"
+#include "report/views/findings_view.h"
 #include "report/views/stack_text.h"
+#include "report/views/time_view.h"
 #include "report/views/verdict_view.h"
-#include "report/views/wait_text.h"
+#include "report/words/frame_text.h"
+#include "report/words/wait_text.h"
 
 namespace pausestack::report {
 namespace {
@@ -28,7 +31,11 @@ int64_t renumber(InternTable<Id>& table, Id id) { return id == kNone ? -1 : int6
 class PageData {
  public:
   PageData(const Profile& profile, RecordingSources& sources)
-      : profile_(profile), recording_(profile.recording()), places_(profile.places()), sources_(sources) {}
+      : profile_(profile),
+        recording_(profile.recording()),
+        places_(profile.places()),
+        sources_(sources),
+        diagnosis_(profile, std::nullopt) {}
 
   // Each table is written after those that refer to it.
   Json build() {
@@ -50,20 +57,23 @@ class PageData {
 
  private:
   [[nodiscard]] Json verdict_json() const {
-    const Verdict verdict = judge(profile_);
+    const Evidence& shown = diagnosis_.shown();
+    const Verdict& verdict = diagnosis_.asked().verdict;
     const Look look{.width = 140};
     std::ostringstream text;
-    print_verdict(text, profile_, verdict, look);
-    std::vector<Stay> still;
-    for (const Group& group : profile_.groups()) {
-      const std::vector<Stay>& stays = profile_.anything_ran() ? group.parked_stays : group.stays;
-      still.insert(still.end(), stays.begin(), stays.end());
-    }
-    print_waiters(text, profile_, verdict, profile_.anything_ran() ? "Parked" : "Waiting", still, look);
-    const std::string lines = text.str();
-    return {{"verdict", verdict.kind == Verdict::Kind::kNoSamples ? "" : name_of(verdict.kind)},
-            {"headline", headline(profile_, verdict)},
-            {"details", lines.substr(lines.find('\n') + 1)},
+    print_verdict(text, shown.profile, shown.verdict, look);
+    print_peers(text, shown, look);
+    print_waits(text, shown, look);
+    Json findings = Json::array();
+    for (const Finding& finding : diagnosis_.findings())
+      findings.push_back({{"text", finding.text}, {"next", finding.next}});
+    const bool is_idle = diagnosis_.has(FindingKind::kIdle);
+    return {{"verdict", verdict.kind == Verdict::Kind::kNoSamples ? ""
+                        : is_idle                                 ? "idle"
+                                                                  : name_of(verdict.kind)},
+            {"headline", headline(diagnosis_)},
+            {"findings", findings},
+            {"details", text.str()},
             {"caveats", caveats(profile_)},
             {"scope", printable(profile_.filter().describe_scope())},
             {"choice", printable(profile_.filter().describe_choice())}};
@@ -154,6 +164,7 @@ class PageData {
             {"parked", group.parked.size()},
             {"total", group.total},
             {"chosen", group.chosen},
+            {"time", time_split_text(diagnosis_.asked().usage.split(group.threads))},
             {"libraryWork", std::move(work)},
             {"threads", std::move(threads)},
             {"rows", {{"line", rows_json(group, Grain::kLine)}, {"function", rows_json(group, Grain::kFunction)}}}};
@@ -223,6 +234,7 @@ class PageData {
   const Recording& recording_;
   const Places& places_;
   RecordingSources& sources_;
+  Diagnosis diagnosis_;
   InternTable<Id> stacks_, frames_, files_;
   InternTable<std::string> activities_;
   InternTable<std::pair<Id, Id>> samples_;                // With its activity, whose words depend on the thread.

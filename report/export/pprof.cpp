@@ -6,7 +6,7 @@
 #include "report/export/gzip.h"
 #include "report/export/thread_time.h"
 #include "report/views/caveats_view.h"
-#include "report/views/verdict_view.h"
+#include "report/views/findings_view.h"
 
 namespace pausestack::report {
 namespace {
@@ -88,7 +88,7 @@ class PprofBuilder {
     message_.add_int64(profile_field::kDuration, profile_.duration().count());
     const int64_t started = recording_.runs.empty() ? 0 : recording_.runs[0].started;
     if (started > 0 && started < INT64_MAX / kSecond) message_.add_int64(profile_field::kTime, started * kSecond);
-    message_.add_int64(profile_field::kComment, text(headline(profile_, judge(profile_))));
+    message_.add_int64(profile_field::kComment, text(headline(Diagnosis(profile_))));
     for (const std::string& caveat : caveats(profile_)) message_.add_int64(profile_field::kComment, text(caveat));
   }
 

@@ -5,8 +5,8 @@
 #include "report/export/formats.h"
 #include "report/export/thread_time.h"
 #include "report/json.h"
-#include "report/views/frame_text.h"
-#include "report/views/verdict_view.h"
+#include "report/views/findings_view.h"
+#include "report/words/frame_text.h"
 
 namespace pausestack::report {
 namespace {
@@ -19,7 +19,7 @@ class SpeedscopeWriter {
 
   void write() {
     print(out_, R"({{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"pausestack",)");
-    print(out_, R"("name":{},"profiles":[)", to_text(headline(profile_, judge(profile_))));
+    print(out_, R"("name":{},"profiles":[)", to_text(headline(Diagnosis(profile_))));
     const char* separator = "\n";
     for (const Group& group : profile_.groups()) {
       const std::vector<Stretch> stretches = stretches_of(profile_, group);

@@ -7,7 +7,11 @@ namespace pausestack::report {
 
 enum class Role {
   // Whose code it is.
-  kRuntime,  ///< Of a language's runtime, if the frame has no source file that says otherwise.
+  kRuntime,   ///< Of a language's runtime, if the frame has no source file that says otherwise.
+  kCLibrary,  ///< The same, but only in a module that has a function with the role kCLibraryMark.
+  kCLibraryMark,
+  kRustLibrary,  ///< The same, with kRustMark.
+  kRustMark,
   kGoRuntime,
   kGoLibrary,  ///< Go's runtime and what it is built on, wherever their source files are said to be.
   kPythonInterpreter,
@@ -25,7 +29,13 @@ enum class Role {
   kMutexWait,
   kJoinWait,
   kPythonLockWait,
+  kYield,
+  kOpenMpWork,  ///< An entry to OpenMP's runtime that is no barrier.
   // What work it does.
+  kUnwinding,
+  kGarbageCollection,
+  kPageFault,    ///< In the kernel.
+  kKernelEntry,  ///< It only leads into the kernel, or from there to a call's own function.
   kAllocation,
   kCopying,
 };

@@ -16,6 +16,12 @@ bool contains_any(std::string_view text, Names parts) {
                              [text](std::string_view part) { return text.find(part) != std::string_view::npos; });
 }
 
+// The stem of "/lib/libc-2.31.so" is "libc".
+bool has_stem(std::string_view path, Names stems) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return std::ranges::find(stems, name.substr(0, name.find_first_of(".-"))) != stems.end();
+}
+
 }  // namespace
 
 bool is_system_path(std::string_view path) {
@@ -24,28 +30,18 @@ bool is_system_path(std::string_view path) {
 }
 
 bool is_runtime_module(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
-  const Names stems = {"libc",
-                       "libm",
-                       "ld",
-                       "libpthread",
-                       "libdl",
-                       "librt",
-                       "libstdc++",
-                       "libgcc_s",
-                       "libc++",
-                       "libc++abi",
-                       "libgomp",
-                       "libasan",
-                       "libtsan",
-                       "libstd",
-                       "libjemalloc",
-                       "libtcmalloc",
-                       "libtcmalloc_minimal",
-                       "[vdso]",
-                       "[vsyscall]"};
-  return std::ranges::find(stems, name.substr(0, name.find_first_of(".-"))) != stems.end();
+  const Names c = {"libc", "libm", "ld", "libpthread", "libdl", "librt", "libgcc_s", "[vdso]", "[vsyscall]"};
+  const Names languages = {"libstdc++",        "libc++",  "libc++abi", "libstd",
+                           "libboost_context", "libnode", "libv8",     "libuv"};
+  const Names java = {"libjvm", "libjava", "libjli", "libnio", "libnet"};
+  const Names allocators = {"libasan", "libtsan", "libjemalloc", "libtcmalloc", "libtcmalloc_minimal"};
+  return has_stem(path, c) || has_stem(path, languages) || has_stem(path, java) || has_stem(path, allocators) ||
+         is_openmp_runtime(path);
 }
+
+bool is_runtime_program(std::string_view path) { return path.ends_with("/node") || path.ends_with("/nodejs"); }
+
+bool is_openmp_runtime(std::string_view path) { return has_stem(path, {"libgomp", "libomp", "libiomp5"}); }
 
 bool is_system_source(std::string_view path) {
   // A container's file may go by /proc/PID/root/PATH.

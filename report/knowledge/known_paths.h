@@ -9,6 +9,9 @@ namespace pausestack::report {
 bool is_system_path(std::string_view path);
 /// Whether a module is the runtime of a language, or an allocator.
 bool is_runtime_module(std::string_view path);
+/// Whether it runs a program that is written in another language, as node does.
+bool is_runtime_program(std::string_view path);
+bool is_openmp_runtime(std::string_view path);
 bool is_c_library(std::string_view path);
 /// Whether a module is a sanitizer that checks for leaks.
 bool is_leak_checker(std::string_view path);

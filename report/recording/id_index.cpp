@@ -2,12 +2,13 @@
 
 #include <tsl/robin_map.h>
 
-#include <bit>
+#include <cstring>
 #include <random>
 
 namespace pausestack::report {
 
-struct IdIndex::Table {
+template <size_t kWords>
+struct IdIndex<kWords>::Table {
   // With a secret, as the keys come from a file, and colliding ones would make the table grow without end.
   struct Hash {
     size_t operator()(const Key& key) const noexcept {
@@ -19,19 +20,33 @@ struct IdIndex::Table {
         const __uint128_t product = __uint128_t{a} * b;
         return static_cast<uint64_t>(product >> 64U ^ product);
       };
-      const auto words = std::bit_cast<std::array<uint64_t, 2>>(key);
-      return fold(fold(words[0] ^ kSecret[0], words[1] ^ kSecret[1]), 0x9e3779b97f4a7c15);
+      std::array<uint64_t, 3> words{};
+      static_assert(sizeof key <= sizeof words);
+      std::memcpy(words.data(), key.data(), sizeof key);
+      return fold(fold(words[0] ^ kSecret[0], words[1] ^ kSecret[1]) ^ words[2], 0x9e3779b97f4a7c15);
     }
   };
 
   tsl::robin_map<Key, Id, Hash> ids;
 };
 
-IdIndex::IdIndex() : table_(std::make_unique<Table>()) { table_->ids.max_load_factor(0.8F); }
-IdIndex::IdIndex(IdIndex&&) noexcept = default;
-IdIndex& IdIndex::operator=(IdIndex&&) noexcept = default;
-IdIndex::~IdIndex() = default;
+template <size_t kWords>
+IdIndex<kWords>::IdIndex() : table_(std::make_unique<Table>()) {
+  table_->ids.max_load_factor(0.8F);
+}
+template <size_t kWords>
+IdIndex<kWords>::IdIndex(IdIndex&&) noexcept = default;
+template <size_t kWords>
+IdIndex<kWords>& IdIndex<kWords>::operator=(IdIndex&&) noexcept = default;
+template <size_t kWords>
+IdIndex<kWords>::~IdIndex() = default;
 
-Id IdIndex::find_or_add(const Key& key, Id fresh) { return table_->ids.try_emplace(key, fresh).first->second; }
+template <size_t kWords>
+Id IdIndex<kWords>::find_or_add(const Key& key, Id fresh) {
+  return table_->ids.try_emplace(key, fresh).first->second;
+}
+
+template class IdIndex<2>;
+template class IdIndex<5>;
 
 }  // namespace pausestack::report

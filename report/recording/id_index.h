@@ -11,9 +11,10 @@ using Id = uint32_t;
 inline constexpr Id kNone = UINT32_MAX;
 
 /// Maps small keys to ids without a node for each, which in std::unordered_map is a quarter of a report's time.
+template <size_t kWords>
 class IdIndex {
  public:
-  using Key = std::array<uint32_t, 4>;
+  using Key = std::array<uint32_t, kWords>;
 
   IdIndex();
   IdIndex(IdIndex&& other) noexcept;
@@ -27,5 +28,8 @@ class IdIndex {
   struct Table;
   std::unique_ptr<Table> table_;
 };
+
+extern template class IdIndex<2>;
+extern template class IdIndex<5>;
 
 }  // namespace pausestack::report

@@ -16,7 +16,7 @@ class InternTable {
  public:
   Id intern(const T& value) {
     if constexpr (kIsPlain) {
-      IdIndex::Key key{};
+      typename Index::Key key{};
       std::memcpy(key.data(), &value, sizeof value);
       const Id id = ids_.find_or_add(key, size());
       if (id == size()) values_.push_back(value);
@@ -37,9 +37,10 @@ class InternTable {
 
  private:
   // The large tables are of a few plain integers, and worth a second copy that is quick to scan.
-  static constexpr bool kIsPlain = std::has_unique_object_representations_v<T> && sizeof(T) <= sizeof(IdIndex::Key);
+  static constexpr bool kIsPlain = std::has_unique_object_representations_v<T> && sizeof(T) <= sizeof(IdIndex<5>::Key);
+  using Index = IdIndex<sizeof(T) <= sizeof(IdIndex<2>::Key) ? 2 : 5>;
 
-  std::conditional_t<kIsPlain, IdIndex, std::map<T, Id>> ids_;
+  std::conditional_t<kIsPlain, Index, std::map<T, Id>> ids_;
   std::vector<std::conditional_t<kIsPlain, T, std::reference_wrapper<const T>>> values_;
 };
 

@@ -4,32 +4,15 @@
 
 #include <algorithm>
 #include <charconv>
-#include <climits>
 
 #include "report/recording/format.h"
+#include "report/recording/record_values.h"
 
 namespace pausestack::report {
 namespace {
 
-constexpr uint64_t kMaxNanoseconds = 1ULL << 62;
 constexpr double kMaxWeight = 1e9;
 constexpr double kMinWeight = 1e-3;
-
-Id resolve(const Record::Value& value, const std::vector<Id>& ids) {
-  const uint64_t index = value.integer(UINT64_MAX);
-  if (value.is_missing()) throw BadRecord("an index is expected");
-  if (index >= ids.size())
-    throw BadRecord(fmt::format("index {} is out of range: {} are defined so far", index, ids.size()));
-  return ids[index];
-}
-
-Id resolve_optional(const Record::Value& value, const std::vector<Id>& ids) {
-  return value.is_missing() ? kNone : resolve(value, ids);
-}
-
-uint32_t as_uint32(const Record::Value& value) { return static_cast<uint32_t>(value.integer(UINT32_MAX)); }
-int as_pid(const Record::Value& value) { return static_cast<int>(value.integer(INT_MAX)); }
-Duration as_duration(const Record::Value& value) { return Duration(value.integer(kMaxNanoseconds)); }
 
 std::optional<uint64_t> as_address(const Record::Value& value) {
   if (value.is_missing()) return std::nullopt;
@@ -47,16 +30,6 @@ Enum as_enum(const Record::Value& value, const std::array<std::string_view, N>& 
   return static_cast<Enum>(found - names.begin());
 }
 
-const Record::Value& cell(const Record& record, std::string_view column, size_t row) {
-  const std::span<const Record::Value> values = record.list(column);
-  if (row >= values.size()) throw BadRecord("the array is shorter than those beside it");
-  return values[row];
-}
-
-std::optional<uint64_t> as_key(const Record::Value& value) {
-  return value.is_missing() ? std::nullopt : std::optional(value.integer(UINT64_MAX));
-}
-
 // Begins a run, unless the header is of the next segment of the last one.
 SegmentChain& join_or_begin(const Record& header, std::optional<uint32_t> file_owner,
                             std::optional<SegmentChain>& chain, Recording& recording) {
@@ -70,6 +43,8 @@ SegmentChain& join_or_begin(const Record& header, std::optional<uint32_t> file_o
                        .interval = std::max(as_duration(header["interval_ns"]), Duration(1)),
                        .is_instant = header["instant"].flag(),
                        .is_truncated = header["truncated"].flag(),
+                       .is_launch = header["launch"].flag(),
+                       .marks_repeats = header["repeats"].flag(),
                        .file_owner = file_owner});
   return chain.emplace(name, number, start);
 }
@@ -109,6 +84,12 @@ void RecordLoader::load(const Record& record) {
     const Load load{resolve(record["process"], processes_), resolve(record["module"], modules_),
                     as_uint32(record["index"])};
     recording_.biases[load] = as_address(record["bias"]).value_or(0);
+  } else if (type == "counters") {
+    load_counters(record);
+  } else if (type == "throttling") {
+    load_throttling(record);
+  } else if (type == "survey") {
+    load_survey(record);
   } else if (type == "crash") {
     load_crash(record);
   } else if (type == "end") {
@@ -140,6 +121,8 @@ void RecordLoader::load_table_entry(std::string_view type, const Record& record)
     load_wait(record);
   } else if (type == "arguments") {
     load_arguments(record);
+  } else if (type == "cgroup") {
+    load_cgroup(record);
   } else if (type == "process") {
     load_process(record);
   } else if (type == "thread") {
@@ -161,7 +144,8 @@ void RecordLoader::load_frame(const Record& record) {
                                               .inlined = record["inlined"].flag(),
                                               .guessed = record["guessed"].flag(),
                                               .load = as_uint32(record["load"]),
-                                              .kind = kind}));
+                                              .kind = kind,
+                                              .start = as_address(record["start"])}));
 }
 
 void RecordLoader::load_stacks(const Record& record) {
@@ -185,7 +169,9 @@ void RecordLoader::load_wait(const Record& record) {
             .owner_exited = record["owner_exited"].flag(),
             .timed = record["timed"].flag(),
             .writing = record["writing"].flag(),
-            .channel = record["channel"].text()};
+            .channel = record["channel"].text(),
+            .far_end = as_open_enum(record["far_end"], kFarEndNames, FarEnd::kUnknown),
+            .has_more_descriptors = record["more"].flag()};
   for (size_t i = 0; i < record.list("pids").size(); ++i) {
     wait.owners.push_back(
         {as_pid(cell(record, "pids", i)), as_pid(cell(record, "tids", i)), cell(record, "commands", i).text()});
@@ -208,13 +194,16 @@ void RecordLoader::load_sample(const Record& record) {
   samples_.push_back(recording_.samples.intern({.stack = resolve_optional(record["stack"], stacks_),
                                                 .wait = resolve_optional(record["wait"], waits_),
                                                 .arguments = resolve_optional(record["arguments"], arguments_),
+                                                .kernel_stack = resolve_optional(record["kernel_stack"], stacks_),
                                                 .state = as_enum<State>(record["state"], kStateNames),
-                                                .end = as_open_enum(record["end"], kEndNames, End::kUnknown)}));
+                                                .end = as_open_enum(record["end"], kEndNames, End::kUnknown),
+                                                .mode = as_open_enum(record["mode"], kModeNames, Mode::kUnknown),
+                                                .is_repeat = record["repeat"].flag()}));
 }
 
 void RecordLoader::load_process(const Record& record) {
   const auto fresh = static_cast<Id>(recording_.processes.size());
-  processes_.push_back(chain_.process_id(as_key(record["key"]), fresh));
+  processes_.push_back(chain_.process_id(as_optional_number(record["key"]), fresh));
   if (processes_.back() != fresh) return;
   recording_.processes.push_back({.pid = as_pid(record["pid"]),
                                   .name = record["name"].text(),
@@ -223,13 +212,16 @@ void RecordLoader::load_process(const Record& record) {
                                   .uid = as_uint32(record["uid"]),
                                   .gid = as_uint32(record["gid"]),
                                   .confined = record["confined"].flag(),
-                                  .run = static_cast<Id>(recording_.runs.size() - 1)});
+                                  .run = static_cast<Id>(recording_.runs.size() - 1),
+                                  .parent = as_pid(record["parent"]),
+                                  .cgroup = resolve_optional(record["cgroup"], cgroups_),
+                                  .unasked = record["unasked"].flag()});
 }
 
 void RecordLoader::load_thread(const Record& record) {
   const auto fresh = static_cast<Id>(recording_.threads.size());
   Thread thread{resolve(record["process"], processes_), as_pid(record["tid"]), record["name"].text()};
-  threads_.push_back(chain_.thread_id(as_key(record["key"]), fresh));
+  threads_.push_back(chain_.thread_id(as_optional_number(record["key"]), fresh));
   if (threads_.back() == fresh) {
     recording_.threads.push_back(std::move(thread));
   } else {

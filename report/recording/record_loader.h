@@ -29,6 +29,10 @@ class RecordLoader {
   void load_sample(const Record& record);
   void load_process(const Record& record);
   void load_thread(const Record& record);
+  void load_cgroup(const Record& record);
+  void load_throttling(const Record& record);
+  void load_counters(const Record& record);
+  void load_survey(const Record& record);
   void load_crash(const Record& record);
   void load_pause(const Record& record);
   void load_end(const Record& record);
@@ -40,7 +44,7 @@ class RecordLoader {
   Recording& recording_;
   SegmentChain& chain_;
   bool skips_unknown_;
-  Ids modules_, files_, functions_, frames_, stacks_, waits_, arguments_, samples_, processes_, threads_;
+  Ids modules_, files_, functions_, frames_, stacks_, waits_, arguments_, samples_, cgroups_, processes_, threads_;
   std::vector<uint32_t> depths_;  // By the file's stack id.
   PauseChanges changes_;
   float weight_scale_ = 1;

@@ -21,6 +21,7 @@ void Recording::append(const PauseChanges& changes) {
     stays_.push_back({change.thread, change.sample, static_cast<Id>(pauses_.size()), kNone, change.ran});
   }
   pauses_.push_back(changes.pause);
+  readings.append(changes.readings);
   runs.back().end_pause = static_cast<Id>(pauses_.size());
   runs.back().end_thread = static_cast<Id>(threads.size());
   runs.back().duration = std::max(runs.back().duration, changes.pause.time);

@@ -6,11 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "report/recording/sample.h"
+#include "report/recording/readings.h"
 
 namespace pausestack::report {
-
-using Duration = std::chrono::nanoseconds;
 
 /// The user and group that may read only what anyone may.
 inline constexpr uint32_t kNobody = 65534;
@@ -24,6 +22,9 @@ struct Process {
   uint32_t uid = 0, gid = 0;
   bool confined = false;  ///< It had another root directory than ours.
   Id run = 0;
+  int parent = 0;        ///< Its pid, or 0 if unknown.
+  Id cgroup = kNone;     ///< The nearest that limits its processor time.
+  bool unasked = false;  ///< It was sampled only because the target may be waiting for it.
 };
 
 /// One of the places at which a process has had a module. Nearly always it has had only one, whose `index` is 0.
@@ -62,8 +63,10 @@ struct Run {
   Duration duration{};
   uint64_t missed = 0, late = 0;
   bool target_exited = false;
-  bool is_instant = false;    ///< It is one pause of all threads at once, read from a core file.
-  bool is_truncated = false;  ///< That file was.
+  bool is_instant = false;     ///< It is one pause of all threads at once, read from a core file.
+  bool is_truncated = false;   ///< That file was.
+  bool is_launch = false;      ///< It began when its command did.
+  bool marks_repeats = false;  ///< Its samples say whether they are repeats.
   std::optional<Crash> crash;
   Id first_pause = 0, end_pause = 0;
   Id first_thread = 0, end_thread = 0;  ///< Those that its pauses can have found.
@@ -92,6 +95,7 @@ struct PauseChanges {
   Pause pause;
   std::vector<Change> changes;
   std::vector<Id> gone;
+  Readings readings;  ///< Those since the pause before.
 };
 
 /// Everything that was sampled. It only grows, and needs neither the process nor its binaries.
@@ -105,6 +109,8 @@ class Recording {
   InternTable<Wait> waits;
   InternTable<std::vector<Argument>> arguments;
   InternTable<Sample> samples;
+  InternTable<Cgroup> cgroups;
+  Readings readings;
   std::map<Id, SourceFile> sources;  ///< By file.
   std::vector<Process> processes;
   std::map<Load, uint64_t> biases;  ///< Run-time address minus offset.

@@ -49,6 +49,7 @@ struct Frame {
   bool guessed = false;
   uint32_t load = 0;  ///< Which of its process's loads of the module it is in.
   FrameKind kind = FrameKind::kNative;
+  std::optional<uint64_t> start;  ///< The offset at which its function starts, if that has no name.
 
   auto operator<=>(const Frame&) const = default;
 
@@ -63,11 +64,15 @@ struct Stack {
   bool operator==(const Stack&) const = default;
 };
 
-enum class State : uint16_t { kRunning, kSleeping, kUninterruptible, kStopped };
+enum class State : uint8_t { kRunning, kSleeping, kUninterruptible, kStopped };
 inline constexpr std::array<std::string_view, 4> kStateNames = {"running", "sleeping", "uninterruptible", "stopped"};
 
+/// Whose code a running thread is in.
+enum class Mode : uint8_t { kUnknown, kUser, kKernel };
+inline constexpr std::array<std::string_view, 3> kModeNames = {"unknown", "user", "kernel"};
+
 /// Why a stack ends where it does.
-enum class End : uint16_t {
+enum class End : uint8_t {
   kComplete,
   kTooDeep,
   kStackCut,
@@ -108,6 +113,20 @@ inline constexpr std::array<std::string_view, 17> kWaitNames = {
     "mutex",  "rwlock", "join", "file_lock", "condition", "semaphore", "barrier", "futex", "pipe",
     "socket", "file",   "poll", "child",     "sleep",     "signal",    "syscall", "kernel"};
 
+/// What the descriptors of a wait lead to.
+enum class FarEnd : uint8_t {
+  kUnknown,
+  kInput,  ///< Standard input.
+  kTerminal,
+  kServer,    ///< A connection that the process has made.
+  kClient,    ///< One that it has accepted.
+  kListener,  ///< A socket that anyone may connect or send to.
+};
+inline constexpr std::array<std::string_view, 6> kFarEndNames = {"unknown", "input",  "terminal",
+                                                                 "server",  "client", "listener"};
+
+inline std::string_view name_of(Mode mode) { return kModeNames.at(static_cast<size_t>(mode)); }
+inline std::string_view name_of(FarEnd end) { return kFarEndNames.at(static_cast<size_t>(end)); }
 inline std::string_view name_of(FrameKind kind) { return kFrameKindNames.at(static_cast<size_t>(kind)); }
 inline std::string_view name_of(State state) { return kStateNames.at(static_cast<size_t>(state)); }
 inline std::string_view name_of(End end) { return kEndNames.at(static_cast<size_t>(end)); }
@@ -134,6 +153,8 @@ struct Wait {
   bool writing = false;  ///< For room in a pipe or socket, rather than for data.
   std::string channel;   ///< The kernel function that an uninterruptible thread sleeps in.
   std::vector<std::string> kernel_stack;
+  FarEnd far_end = FarEnd::kUnknown;
+  bool has_more_descriptors = false;  ///< It polls more than `object` names.
 
   auto operator<=>(const Wait&) const = default;
 
@@ -157,8 +178,11 @@ struct Sample {
   Id stack = kNone;
   Id wait = kNone;
   Id arguments = kNone;
+  Id kernel_stack = kNone;  ///< Of a running thread.
   State state = State::kRunning;
   End end = End::kComplete;
+  Mode mode = Mode::kUnknown;
+  bool is_repeat = false;  ///< An earlier sample of the running thread had the very same registers and top of stack.
 
   bool operator==(const Sample&) const = default;
 };

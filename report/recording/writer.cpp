@@ -40,7 +40,9 @@ Json wait_record(const Wait& wait) {
           {"timed", wait.timed},
           {"writing", wait.writing},
           {"channel", wait.channel},
-          {"kernel_stack", wait.kernel_stack}};
+          {"kernel_stack", wait.kernel_stack},
+          {"far_end", wait.far_end == FarEnd::kUnknown ? "" : name_of(wait.far_end)},
+          {"more", wait.has_more_descriptors}};
 }
 
 Json arguments_record(const std::vector<Argument>& arguments) {
@@ -49,6 +51,59 @@ Json arguments_record(const std::vector<Argument>& arguments) {
           {"names", column(arguments, &Argument::name)},
           {"values", column(arguments, &Argument::value)},
           {"read_late", column(arguments, &Argument::read_late)}};
+}
+
+Json unless_zero(uint64_t number) { return number == 0 ? Json() : Json(number); }
+
+Json counters_record(const Counters& counters) {
+  return {{"type", "counters"},
+          {"thread", counters.thread},
+          {"ns", counters.time.count()},
+          {"user_ns", unless_zero(counters.user.count())},
+          {"kernel_ns", unless_zero(counters.kernel.count())},
+          {"run_ns", counters.run ? Json(counters.run->count()) : Json()},
+          {"queued_ns", counters.queued ? Json(counters.queued->count()) : Json()},
+          {"minor_faults", unless_zero(counters.minor_faults)},
+          {"major_faults", unless_zero(counters.major_faults)},
+          {"switches", unless_zero(counters.switches)},
+          {"reads", unless_zero(counters.reads)},
+          {"writes", unless_zero(counters.writes)},
+          {"bytes_read", unless_zero(counters.bytes_read)},
+          {"bytes_written", unless_zero(counters.bytes_written)}};
+}
+
+Json survey_record(const Survey& survey) {
+  Json record = {{"type", "survey"},
+                 {"process", survey.process},
+                 {"ns", survey.time.count()},
+                 {"command", survey.command},
+                 {"frozen", survey.frozen},
+                 {"cpus", survey.cpus},
+                 {"cpu_count", survey.cpu_count},
+                 {"host_cpus", survey.host_cpus},
+                 {"niceness", unless_zero(survey.niceness)},
+                 {"rival_threads", unless_zero(survey.rival_threads)},
+                 {"rival_pids", column(survey.rivals, &Owner::pid)},
+                 {"rival_commands", column(survey.rivals, &Owner::command)},
+                 {"listening", survey.listening},
+                 {"clients", unless_zero(survey.clients)},
+                 {"waiting_clients", unless_zero(survey.waiting_clients)},
+                 {"oldest_client_ns", unless_zero(survey.oldest_client.count())},
+                 {"failed_connects", survey.failed_connects ? Json(*survey.failed_connects) : Json()}};
+  for (const Peer& peer : survey.peers) {
+    record["peers"].push_back(peer.address);
+    record["connections"].push_back(peer.connections);
+    record["unanswered"].push_back(peer.unanswered);
+    record["oldest_ns"].push_back(peer.oldest.count());
+    record["peer_pids"].push_back(peer.process.pid);
+    record["peer_commands"].push_back(peer.process.command);
+  }
+  for (const LockedFile& file : survey.locked_files) {
+    record["locked_files"].push_back(file.path);
+    record["holder_pids"].push_back(file.holder.pid);
+    record["holder_commands"].push_back(file.holder.command);
+  }
+  return record;
 }
 
 Json crash_record(const Crash& crash) {
@@ -70,7 +125,9 @@ Writer::Writer(const Recording& recording) : recording_(recording) {
               {"started", run.started},
               {"interval_ns", run.interval.count()},
               {"instant", run.is_instant},
-              {"truncated", run.is_truncated}});
+              {"truncated", run.is_truncated},
+              {"launch", run.is_launch},
+              {"repeats", run.marks_repeats}});
 }
 
 void Writer::write_code_tables() {
@@ -99,6 +156,7 @@ void Writer::write_code_tables() {
                 {"module", reference(frame.module)},
                 {"address", hex_or_null(frame.address)},
                 {"offset", hex_or_null(frame.offset)},
+                {"start", hex_or_null(frame.start)},
                 {"load", frame.load == 0 ? Json() : Json(frame.load)},
                 {"kind", frame.kind == FrameKind::kNative ? "" : name_of(frame.kind)},
                 {"inlined", frame.inlined},
@@ -133,7 +191,18 @@ void Writer::write_tables() {
                 {"state", name_of(sample.state)},
                 {"end", sample.end == End::kComplete ? "" : name_of(sample.end)},
                 {"wait", reference(sample.wait)},
-                {"arguments", reference(sample.arguments)}});
+                {"arguments", reference(sample.arguments)},
+                {"kernel_stack", reference(sample.kernel_stack)},
+                {"mode", sample.mode == Mode::kUnknown ? "" : name_of(sample.mode)},
+                {"repeat", sample.is_repeat}});
+  }
+  for (; written_.cgroups < recording_.cgroups.size(); ++written_.cgroups) {
+    const Cgroup& cgroup = recording_.cgroups[written_.cgroups];
+    put(text_, {{"type", "cgroup"},
+                {"path", cgroup.path},
+                {"quota_ns", cgroup.quota.count()},
+                {"period_ns", cgroup.period.count()},
+                {"parent", reference(cgroup.parent)}});
   }
   for (; written_.processes < recording_.processes.size(); ++written_.processes) {
     const Process& process = recording_.processes[written_.processes];
@@ -144,7 +213,10 @@ void Writer::write_tables() {
                 {"program", reference(process.program)},
                 {"uid", process.uid},
                 {"gid", process.gid},
-                {"confined", process.confined}});
+                {"confined", process.confined},
+                {"parent", unless_zero(process.parent)},
+                {"cgroup", reference(process.cgroup)},
+                {"unasked", process.unasked}});
   }
   for (; written_.threads < recording_.threads.size(); ++written_.threads) {
     const Thread& thread = recording_.threads[written_.threads];
@@ -155,9 +227,17 @@ void Writer::write_tables() {
   }
 }
 
+void Writer::write_readings(const Readings& readings) {
+  write_tables();
+  for (const Counters& counters : readings.counters) put(text_, counters_record(counters));
+  for (const auto& [cgroup, time, total] : readings.throttlings)
+    put(text_, {{"type", "throttling"}, {"cgroup", cgroup}, {"ns", time.count()}, {"throttled_ns", total.count()}});
+  for (const Survey& survey : readings.surveys) put(text_, survey_record(survey));
+}
+
 // Pauses are most of a file and hold only numbers, so they skip the JSON library.
 void Writer::write_pause(const PauseChanges& changes) {
-  write_tables();
+  write_readings(changes.readings);
   const auto out = std::back_inserter(text_);
   fmt::format_to(out, R"({{"type":"pause","ns":{})", changes.pause.time.count());
   if (changes.pause.weight != 1) fmt::format_to(out, R"(,"weight":{})", changes.pause.weight);

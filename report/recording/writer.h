@@ -17,6 +17,7 @@ class Writer {
 
   /// Writes the pause, after whatever the tables have gained.
   void write_pause(const PauseChanges& changes);
+  void write_readings(const Readings& readings);
   void write_load(const Load& load);
   void write_source_line(Id file, uint32_t line);
   void write_thread_name(Id thread);
@@ -31,7 +32,7 @@ class Writer {
   void write_stacks();
 
   struct Counts {
-    Id modules, files, functions, frames, stacks, waits, arguments, samples, processes, threads, notes;
+    Id modules, files, functions, frames, stacks, waits, arguments, samples, cgroups, processes, threads, notes;
   };
 
   const Recording& recording_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "report/views/caveats_view.h"
+#include "report/views/findings_view.h"
 #include "report/views/table_view.h"
-#include "report/views/verdict_view.h"
 
 namespace pausestack::report {
 namespace {
@@ -47,7 +47,7 @@ void print_file(std::ostream& out, const Recording& recording, const Group& grou
 
 void print_annotated(std::ostream& out, const Profile& profile, RecordingSources& sources, const Look& look) {
   const Recording& recording = profile.recording();
-  print(out, "{}\n", look.strong(headline(profile, judge(profile))));
+  print(out, "{}\n", look.strong(headline(Diagnosis(profile))));
   for (const Group& group : profile.groups()) {
     if (group.stays.empty()) continue;
     print_group_title(out, profile, group, look);

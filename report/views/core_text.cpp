@@ -6,7 +6,7 @@
 
 #include "report/analysis/coverage.h"
 #include "report/analysis/timeline.h"
-#include "report/views/frame_text.h"
+#include "report/views/frame_table.h"
 
 namespace pausestack::report {
 namespace {

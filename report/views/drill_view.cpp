@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "report/analysis/butterfly.h"
-#include "report/views/frame_text.h"
+#include "report/views/findings_view.h"
+#include "report/views/frame_table.h"
 #include "report/views/table_view.h"
-#include "report/views/verdict_view.h"
 
 namespace pausestack::report {
 namespace {
@@ -65,7 +65,7 @@ void add_wing(FrameTable& table, const Group& group, const std::string& title, s
 }  // namespace
 
 void print_tree(std::ostream& out, const Profile& profile, Grain grain, const Look& look) {
-  print(out, "{}\n", look.strong(headline(profile, judge(profile))));
+  print(out, "{}\n", look.strong(headline(Diagnosis(profile))));
   for (const Group& group : profile.groups()) {
     if (group.stays.empty()) continue;
     print_group_title(out, profile, group, look);
@@ -84,7 +84,7 @@ void print_around(std::ostream& out, const Profile& profile, const std::string& 
   for (const Group& group : profile.groups()) {
     const Butterfly butterfly = find_butterfly(profile, group, is_centre, look.all_frames);
     if (butterfly.centre.empty()) continue;
-    if (!std::exchange(found, true)) print(out, "{}\n", look.strong(headline(profile, judge(profile))));
+    if (!std::exchange(found, true)) print(out, "{}\n", look.strong(headline(Diagnosis(profile))));
     print_group_title(out, profile, group, look);
     print(out, "{}\n", look.faint(share_headings(group)));
     const Share share = group.share(butterfly.cost.weight);

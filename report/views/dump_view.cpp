@@ -8,9 +8,11 @@
 #include "report/analysis/timeline.h"
 #include "report/views/caveats_view.h"
 #include "report/views/core_text.h"
+#include "report/views/findings_view.h"
 #include "report/views/stack_text.h"
+#include "report/views/time_view.h"
 #include "report/views/verdict_view.h"
-#include "report/views/wait_text.h"
+#include "report/words/wait_text.h"
 
 namespace pausestack::report {
 namespace {
@@ -93,13 +95,36 @@ void print_title(std::ostream& out, const Recording& recording, const Bunch& bun
   }
 }
 
+// A few of the threads that the findings name, in processes that nobody asked for.
+std::vector<Bunch> bunches_further_on(const Diagnosis& diagnosis) {
+  constexpr size_t kMostFurther = 3;
+  const Profile& profile = diagnosis.shown().profile;
+  std::vector<Bunch> bunches;
+  std::set<Id> shown;
+  for (const Finding& finding : diagnosis.findings()) {
+    std::vector<Id> threads(finding.threads.begin(), finding.threads.begin() + (finding.threads.empty() ? 0 : 1));
+    if (!threads.empty() && !profile.history(threads.front()).empty()) {
+      const std::vector<Id> owners = diagnosis.shown().owner_threads(profile.history(threads.front()).back());
+      if (!owners.empty()) threads.push_back(owners.front());
+    }
+    for (const Id thread : threads) {
+      const bool is_further = profile.recording().process_of(thread).unasked && !profile.history(thread).empty();
+      if (is_further && bunches.size() < kMostFurther && shown.insert(thread).second)
+        bunches.push_back({profile.history(thread).back()});
+    }
+  }
+  return bunches;
+}
+
 }  // namespace
 
 void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
   const Recording& recording = profile.recording();
-  const Verdict verdict = judge(profile);
-  print_verdict(out, profile, verdict, look);
-  const std::vector<Bunch> bunches = bunch_threads(profile, verdict);
+  // Even if it was saved, its few pauses are no basis for a report.
+  const Diagnosis diagnosis(profile, std::nullopt);
+  const Verdict& verdict = diagnosis.asked().verdict;
+  print_opening(out, diagnosis, look);
+  std::vector<Bunch> bunches = bunch_threads(profile, verdict);
   // Nothing stands between a crash and the stack of its thread.
   const bool has_crashed = has_own_fault(profile);
   if (!has_crashed && (bunches.size() > 3 || !verdict.spins.empty())) {
@@ -110,6 +135,10 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
     }
     print_waiters(out, profile, verdict, "Waiting", waiting, look);
   }
+  print_peers(out, diagnosis.shown(), look);
+  print_other_findings(out, diagnosis, look);
+  const std::vector<Bunch> further = bunches_further_on(diagnosis);
+  bunches.insert(bunches.begin(), further.begin(), further.end());
   for (const Bunch& bunch : bunches) {
     const Sample& sample = recording.samples[bunch.front().sample];
     print_title(out, recording, bunch, look);
@@ -122,7 +151,7 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
     }
     print_stack(out, profile.places(), sample, look);
   }
-  print_caveats(out, profile, look);
+  print_caveats(out, diagnosis.shown().profile, look);
 }
 
 }  // namespace pausestack::report

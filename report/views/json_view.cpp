@@ -9,7 +9,7 @@
 #include "report/analysis/coverage.h"
 #include "report/analysis/holders.h"
 #include "report/analysis/library_work.h"
-#include "report/analysis/verdict.h"
+#include "report/analysis/processes.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"
 
@@ -36,8 +36,8 @@ Json place_json(const Recording& recording, Id frame_id, Grain grain) {
           {"module", frame.module == kNone ? Json() : Json(recording.modules[frame.module].path)}};
 }
 
-Json frames_json(const Recording& recording, const Sample& sample, Id process) {
-  Json frames = array_of(recording.frames_of(sample.stack), [&](Id id) {
+Json stack_json(const Recording& recording, Id stack, Id process) {
+  return array_of(recording.frames_of(stack), [&](Id id) {
     const Frame& frame = recording.frames[id];
     Json json = place_json(recording, id, Grain::kLine);
     json.update({{"inlined", frame.inlined},
@@ -47,6 +47,21 @@ Json frames_json(const Recording& recording, const Sample& sample, Id process) {
                  {"kind", frame.kind == FrameKind::kUnknown ? Json() : Json(name_of(frame.kind))}});
     return json;
   });
+}
+
+// Those of a running thread come from perf, and those of an uninterruptible one from /proc.
+Json kernel_frames_json(const Recording& recording, const Sample& sample, Id process) {
+  const Wait* wait = recording.wait_of(sample);
+  if (wait == nullptr) return stack_json(recording, sample.kernel_stack, process);
+  return array_of(wait->kernel_stack, [](const std::string& function) {
+    return Json{{"function", function}, {"file", {}},       {"line", {}},
+                {"module", {}},         {"inlined", false}, {"address", {}},
+                {"offset", {}},         {"guessed", false}, {"kind", name_of(FrameKind::kKernel)}};
+  });
+}
+
+Json frames_json(const Recording& recording, const Sample& sample, Id process) {
+  Json frames = stack_json(recording, sample.stack, process);
   if (sample.arguments == kNone) return frames;
   for (const Argument& argument : recording.arguments[sample.arguments]) {
     if (argument.depth >= frames.size()) continue;
@@ -112,6 +127,7 @@ class ThreadPrinter {
     text = to_text({{"state", name_of(sample.state)},
                     {"state_inferred", recording_.runs[recording_.processes[process].run].is_instant},
                     {"frames", frames_json(recording_, sample, process)},
+                    {"kernel_frames", kernel_frames_json(recording_, sample, process)},
                     {"end", name_of(sample.end)},
                     {"wait", wait_json(recording_.wait_of(sample))}})
                .substr(1);
@@ -174,8 +190,59 @@ Json tree_json(const Profile& profile, const Group& group, Grain grain) {
   });
 }
 
-Json group_json(const Profile& profile, const Group& group, const JsonReportOptions& options,
+Json real_or_null(std::optional<double> real) { return real ? Json(*real) : Json(); }
+
+Json time_json(const TimeSplit& split) {
+  return {{"user", real_or_null(split.user)},
+          {"kernel", real_or_null(split.kernel)},
+          {"queued", real_or_null(split.queued)},
+          {"throttled", real_or_null(split.throttled)},
+          {"waiting", split.waiting}};
+}
+
+Json waits_json(const Evidence& evidence, const Group& group) {
+  return array_of(total_waits(evidence.profile, evidence.activities, group.stays), [&](const WaitTotal& total) {
+    const Wait& wait = evidence.wait_of(total);
+    const Id frame = evidence.places.own_frame(evidence.recording.samples[total.typical.sample].stack);
+    Json json = {{"activity", name_of(total.activity)},
+                 {"kind", name_of(wait.kind)},
+                 {"syscall", text_or_null(wait.call)},
+                 {"object", text_or_null(total.objects == 1 ? wait.object : "")},
+                 {"call_sites", total.lines},
+                 {"place", frame == kNone ? Json() : place_json(evidence.recording, frame, Grain::kLine)},
+                 {"mean_threads", group.mean_threads(total.weight)}};
+    json.update(share_json(group.share(total.weight)));
+    return json;
+  });
+}
+
+Json processes_json(const Evidence& evidence) {
+  return array_of(time_processes(evidence.profile, evidence.activities), [&](const ProcessTime& time) {
+    const Process& process = evidence.recording.processes[time.process];
+    return Json{{"pid", process.pid},
+                {"name", process.name},
+                {"command", evidence.profile.command_of(time.process)},
+                {"seconds", seconds(time.wall)},
+                {"working", time.running},
+                {"mid_work", time.mid_work},
+                {"other_waits", time.other_waits}};
+  });
+}
+
+Json findings_json(const Diagnosis& diagnosis) {
+  const Recording& recording = diagnosis.asked().recording;
+  return array_of(diagnosis.findings(), [&](const Finding& finding) {
+    return Json{{"kind", name_of(finding.kind)},
+                {"text", finding.text},
+                {"pids", diagnosis.pids_of(finding)},
+                {"tids", array_of(finding.threads, [&](Id thread) { return recording.threads[thread].tid; })},
+                {"next", text_or_null(finding.next)}};
+  });
+}
+
+Json group_json(const Evidence& evidence, const Group& group, const JsonReportOptions& options,
                 const std::vector<bool>& centre) {
+  const Profile& profile = evidence.profile;
   const Grain grain = options.by_function ? Grain::kFunction : Grain::kLine;
   Json json = {{"name", group.name},
                {"program", group.program},
@@ -183,6 +250,8 @@ Json group_json(const Profile& profile, const Group& group, const JsonReportOpti
                {"parked", group.parked.size()},
                {"pauses", group.pauses},
                {"selected", share_json(group.share(group.chosen))},
+               {"time", time_json(evidence.usage.split(group.threads.empty() ? group.parked : group.threads))},
+               {"waits", waits_json(evidence, group)},
                {"lines", table_json(profile, group, grain)}};
   json["library_work"] = array_of(find_library_work(profile, group), [&](const LibraryWork& work) {
     Json item = {{"name", work.name}, {"focus", work.pattern}, {"call_sites", work.call_sites}};
@@ -200,15 +269,17 @@ Json group_json(const Profile& profile, const Group& group, const JsonReportOpti
   return json;
 }
 
-Json verdict_json(const Profile& profile) {
+Json verdict_json(const Diagnosis& diagnosis) {
+  const Profile& profile = diagnosis.asked().profile;
   const Recording& recording = profile.recording();
-  const Verdict verdict = judge(profile);
+  const Verdict& verdict = diagnosis.asked().verdict;
   const auto tid_of = [&](Id thread) { return recording.threads[thread].tid; };
   const auto tids = [&](const std::vector<Stay>& stays) {
     return array_of(stays, [&](const Stay& stay) { return tid_of(stay.thread); });
   };
   Json json = {
       {"verdict", verdict.kind == Verdict::Kind::kNoSamples ? Json() : Json(name_of(verdict.kind))},
+      {"findings", findings_json(diagnosis)},
       {"deadlocks", array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.cycle); })},
       {"behind_deadlocks",
        array_of(verdict.deadlocks, [&](const Deadlock& deadlock) { return tids(deadlock.behind); })},
@@ -229,7 +300,9 @@ Json verdict_json(const Profile& profile) {
   return json;
 }
 
-Json change_json(const Profile& before, const Profile& after, const Change& change, Grain grain) {
+Json change_json(const Profile& before, const Profile& after, const GroupComparison& group, const Change& change,
+                 Grain grain) {
+  const bool with_seconds = find_speedup(before, after).has_value();
   const bool is_gone = change.frame_after == kNone;
   Json json =
       place_json((is_gone ? before : after).recording(), is_gone ? change.frame_before : change.frame_after, grain);
@@ -239,6 +312,8 @@ Json change_json(const Profile& before, const Profile& after, const Change& chan
        {"before", share_json(change.before)},
        {"after", share_json(change.after)},
        {"change", share_json(change.change)},
+       {"seconds_before", with_seconds ? Json(seconds_of(before, *group.before, change.before)) : Json()},
+       {"seconds_after", with_seconds ? Json(seconds_of(after, *group.after, change.after)) : Json()},
        {"p", change.chance},
        {"significant", change.is_significant},
        {"library", change.is_library}});
@@ -250,7 +325,7 @@ Json change_json(const Profile& before, const Profile& after, const Change& chan
 void print_dump_json(std::ostream& out, const Profile& profile) {
   out << '{';
   ThreadPrinter(out, profile.recording()).print_threads(first_stays(profile));
-  out << ',' << to_text(verdict_json(profile)).substr(1) << '\n';
+  out << ',' << to_text(verdict_json(Diagnosis(profile, std::nullopt))).substr(1) << '\n';
 }
 
 void print_all_samples_json(std::ostream& out, const Profile& profile) {
@@ -284,27 +359,36 @@ void print_report_json(std::ostream& out, const Profile& profile, const JsonRepo
                {"incomplete", Json::object()},
                {"guessed", coverage.guessed}};
   for (const auto& [end, share] : coverage.incomplete) json["incomplete"][std::string(name_of(end))] = share;
-  json.update(verdict_json(profile));
-  json["groups"] =
-      array_of(profile.groups(), [&](const Group& group) { return group_json(profile, group, options, centre); });
+  const Diagnosis diagnosis(profile, options.saved_as);
+  json.update(verdict_json(diagnosis));
+  if (options.by_process) json["processes"] = processes_json(diagnosis.asked());
+  json["groups"] = array_of(profile.groups(),
+                            [&](const Group& group) { return group_json(diagnosis.asked(), group, options, centre); });
   out << to_text(json) << '\n';
 }
 
 void print_diff_json(std::ostream& out, const Profile& before, const Profile& after) {
-  const auto changes_json = [&](const std::vector<Change>& changes, Grain grain) {
-    return array_of(changes, [&](const Change& change) { return change_json(before, after, change, grain); });
+  const auto changes_json = [&](const GroupComparison& group, Grain grain) {
+    return array_of(grain == Grain::kLine ? group.lines : group.functions,
+                    [&](const Change& change) { return change_json(before, after, group, change, grain); });
   };
   const Json groups = array_of(compare(before, after), [&](const GroupComparison& group) {
     return Json{{"name", group.name},
                 {"pauses_before", group.before != nullptr ? group.before->pauses : 0},
                 {"pauses_after", group.after != nullptr ? group.after->pauses : 0},
-                {"lines", changes_json(group.lines, Grain::kLine)},
-                {"functions", changes_json(group.functions, Grain::kFunction)}};
+                {"lines", changes_json(group, Grain::kLine)},
+                {"functions", changes_json(group, Grain::kFunction)}};
   });
   const auto run_json = [](const Profile& profile) {
-    return Json{{"pauses", profile.pauses().size()}, {"duration", seconds(profile.duration())}};
+    return Json{{"pauses", profile.pauses().size()},
+                {"duration", seconds(profile.duration())},
+                {"findings", findings_json(Diagnosis(profile, std::nullopt))}};
   };
-  out << to_text({{"before", run_json(before)}, {"after", run_json(after)}, {"groups", groups}}) << '\n';
+  out << to_text({{"before", run_json(before)},
+                  {"after", run_json(after)},
+                  {"speedup", real_or_null(find_speedup(before, after))},
+                  {"groups", groups}})
+      << '\n';
 }
 
 }  // namespace pausestack::report

@@ -6,6 +6,7 @@
 
 #include "report/analysis/comparison.h"
 #include "report/analysis/timeline.h"
+#include "report/findings/diagnosis.h"
 
 // The JSON documents of docs/json.md. Scripts depend on them: keys are added, never changed or removed.
 namespace pausestack::report {
@@ -14,6 +15,8 @@ struct JsonReportOptions {
   bool by_function = false;
   bool tree = false;
   std::string around;
+  bool by_process = false;
+  SavedAs saved_as = "";
 };
 
 void print_dump_json(std::ostream& out, const Profile& profile);

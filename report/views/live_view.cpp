@@ -4,10 +4,11 @@
 #include <sstream>
 #include <utility>
 
-#include "report/views/frame_text.h"
+#include "report/views/findings_view.h"
+#include "report/views/frame_table.h"
 #include "report/views/sample_view.h"
 #include "report/views/table_view.h"
-#include "report/views/verdict_view.h"
+#include "report/views/time_view.h"
 
 namespace pausestack::report {
 namespace {
@@ -89,17 +90,19 @@ LiveView::Page LiveView::render(const Recording& recording, size_t width, size_t
   const Profile& profile = *made;
   const Look look{.width = std::max<size_t>(width, 60), .all_frames = all_frames_};
   std::ostringstream out;
-  const Verdict verdict = judge(profile);
-  print(out, "{}{}\n", is_frozen_ ? "[frozen] " : "", headline(profile, verdict));
+  const Diagnosis diagnosis(profile, std::nullopt);
+  print(out, "{}{}\n", is_frozen_ ? "[frozen] " : "", headline(diagnosis));
+  for (const std::string& line : lay_out_findings(diagnosis.findings(), look).leading) print(out, "{}\n", line);
   std::vector<const Group*> groups;
   for (const Group& group : profile.groups()) {
     if (!group.stays.empty()) groups.push_back(&group);
   }
-  if (!verdict.deadlocks.empty()) out << "DEADLOCK: `pausestack dump` shows who waits for whom.\n";
+  if (diagnosis.has(FindingKind::kDeadlock)) out << "DEADLOCK: `pausestack dump` shows who waits for whom.\n";
   if (groups.empty()) return {split_lines(out.str())};
 
   const Group& group = choose_group(groups);
   print_group_title(out, profile, group, look);
+  print(out, "  Time: {}\n", time_split_text(diagnosis.asked().usage.split(group.threads)));
   std::vector<Row> rows = tally(profile, group, grain_, all_frames_);
   std::ranges::stable_sort(rows, std::greater(), kOrders.at(order_).value);
   if (rows.empty()) return {split_lines(out.str())};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <optional>
 #include <ostream>
 #include <string>
 #include <string_view>
@@ -17,6 +18,8 @@ struct Look {
   size_t width = 100;
   bool color = false;
   bool all_frames = false;  ///< Unfold library frames, template arguments and recursion.
+  /// For the commands that findings suggest: empty for the default file, and nothing if there is none.
+  std::optional<std::string> saved_as = "";
 
   [[nodiscard]] std::string strong(std::string_view text) const { return paint("1", text); }
   [[nodiscard]] std::string faint(std::string_view text) const { return paint("2", text); }

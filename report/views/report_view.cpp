@@ -7,12 +7,14 @@
 #include <sstream>
 
 #include "report/analysis/cost_table.h"
-#include "report/analysis/processes.h"
+#include "report/analysis/roles.h"
 #include "report/views/caveats_view.h"
-#include "report/views/frame_text.h"
+#include "report/views/findings_view.h"
+#include "report/views/frame_table.h"
+#include "report/views/process_view.h"
 #include "report/views/sample_view.h"
 #include "report/views/table_view.h"
-#include "report/views/verdict_view.h"
+#include "report/views/time_view.h"
 
 namespace pausestack::report {
 namespace {
@@ -20,6 +22,7 @@ namespace {
 constexpr size_t kSamplesShown = 3;
 constexpr size_t kLeastProcesses = 3;
 constexpr size_t kMostProcesses = 6;
+constexpr size_t kProcessesCompared = 40;
 constexpr size_t kMostTables = 4;
 constexpr size_t kMostBriefGroups = 8;
 constexpr size_t kFirstTableRows = 12;
@@ -61,41 +64,40 @@ void print_short_glimpse(std::ostream& out, const Profile& profile, const Glimps
   }
 }
 
-// A shell or make that only waits for its children repeats what their tables say. A pool that only waits for work, or
-// a process that was gone in a moment, has nothing to add.
-bool deserves_table(const Profile& profile, const Group& group, const Group& busiest) {
-  const auto is_for_child = [](const Wait& wait) { return wait.kind == WaitKind::kChild; };
-  const auto is_for_work = [](const Wait& wait) {
-    return (wait.is_for_thread() && !wait.is_for_lock() && wait.object != kPythonLock) ||
-           wait.kind == WaitKind::kPoll || wait.kind == WaitKind::kChild;
-  };
-  const bool is_idle = (!group.is_main || profile.has_several_programs()) && profile.anything_ran() &&
-                       share_of_waits(profile, group, is_for_work) > 0.97;
-  return !is_idle && share_of_waits(profile, group, is_for_child) <= 0.9 &&
+// The list of waits says all there is to say of a group that only waits for children or for work. A process that was
+// gone in a moment has nothing to add.
+bool deserves_table(const Evidence& evidence, const Group& group, const Group& busiest) {
+  const Tally tally = evidence.of_threads(group.threads);
+  const double work = tally[Activity::kRunning] + tally[Activity::kMidWork] + tally[Activity::kSleep];
+  const bool is_only_group = evidence.profile.groups().size() == 1 && tally[Activity::kForWork] == 0;
+  const bool has_stacks = !group.name.ends_with(kKernelWorkerRole);
+  const bool has_work = work >= 0.03 * group.total || evidence.mean_threads(work) >= 0.05;
+  return has_stacks && (is_only_group || evidence.profile.filter().chooses_samples() || has_work) &&
          group.total >= 0.03 * std::min(busiest.total, busiest.pause_weight);
 }
 
-void print_processes(std::ostream& out, const Profile& profile, const Look& look) {
-  if (profile.recording().processes.size() < kLeastProcesses) return;
-  const std::vector<ProcessTime> times = time_processes(profile);
-  // Of processes that were all there from start to end, this would say nothing.
-  if (times.size() < kLeastProcesses || times.back().wall > times.front().wall * 0.9) return;
-  print(out, "\nThe longest-lived of {} programs run:\n{}\n", times.size(), look.faint("      time  running      pid"));
-  for (const ProcessTime& time : std::span(times).first(std::min(times.size(), kMostProcesses))) {
-    const Process& process = profile.recording().processes[time.process];
-    print(out, "{}\n",
-          clip(fmt::format("{:>10} {:>8} {:>8}  {}", duration_text(time.wall), percent(time.running), process.pid,
-                           printable(process.command.empty() ? process.name : process.command)),
-               look.width));
-  }
+bool has_many_processes(const Evidence& evidence) {
+  return evidence.threads_by_process.size() >= kLeastProcesses && evidence.working() >= 0.1;
 }
 
-// Go's idle threads would take up the little room that there is for samples.
-std::vector<Glimpse> typical_glimpses(const Profile& profile, const Group& group) {
-  const auto is_working = [&](const Stay& stay) { return !is_idle_go_stay(profile, stay); };
+// Idle threads would take up the little room that there is for samples.
+std::vector<Glimpse> typical_glimpses(const Evidence& evidence, const Group& group) {
   std::vector<Stay> working;
-  if (group.is_go) std::ranges::copy_if(group.stays, std::back_inserter(working), is_working);
-  return pick_glimpses(profile, working.empty() ? group.stays : working, kSamplesShown, 1);
+  std::ranges::copy_if(group.stays, std::back_inserter(working), [&](const Stay& stay) {
+    return !(group.is_go && is_idle_go_stay(evidence.profile, stay)) &&
+           evidence.activities.of(stay) != Activity::kForWork;
+  });
+  return pick_glimpses(evidence.profile, working.empty() ? group.stays : working, kSamplesShown, 1);
+}
+
+// The stack that a finding about a wait rests on. A thread that never moved is in no table, and would not be picked.
+std::optional<Glimpse> blocked_glimpse(const Diagnosis& diagnosis) {
+  if (diagnosis.findings().empty() || diagnosis.findings().front().kind != FindingKind::kBlocked) return std::nullopt;
+  const Profile& profile = diagnosis.shown().profile;
+  const std::vector<Stay>& history = profile.history(diagnosis.findings().front().threads.front());
+  if (history.empty() || profile.filter().chooses_samples()) return std::nullopt;
+  const Stay stay = std::ranges::max(history, {}, [&](const Stay& other) { return profile.weight(other); });
+  return Glimpse{stay.end - 1, stay.thread, stay.sample};
 }
 
 bool waits_for_lock(const Profile& profile, const Stay& stay) {
@@ -120,46 +122,65 @@ std::vector<Glimpse> distinct_glimpses(const Profile& profile, const Verdict& ve
   return glimpses;
 }
 
-}  // namespace
-
-void print_report(std::ostream& out, const Profile& profile, const ReportOptions& options, const Look& look) {
-  const Verdict verdict = judge(profile);
-  print_verdict(out, profile, verdict, look);
-  // What a stuck process waits for says more than a table in which nothing varies.
-  if (!profile.anything_ran()) print_waiters(out, profile, verdict, "Waiting", chosen_stays(profile, true), look);
-
-  std::vector<const Group*> groups;
-  std::vector<Stay> parked;
-  for (const Group& group : profile.groups()) {
-    if (!group.stays.empty()) groups.push_back(&group);
-    parked.insert(parked.end(), group.parked_stays.begin(), group.parked_stays.end());
-  }
-  // One thread that still moves, such as a heartbeat, must not bury a hang below the tables.
-  const auto unlocked = std::stable_partition(parked.begin(), parked.end(),
-                                              [&](const Stay& stay) { return waits_for_lock(profile, stay); });
-  print_waiters(out, profile, verdict, "Waiting for a lock all along", {parked.begin(), unlocked}, look);
-
-  const bool in_full = options.rows || look.all_frames;
-  const Group* const first = groups.empty() ? nullptr : groups.front();
+void print_tables(std::ostream& out, const Diagnosis& diagnosis, std::vector<const Group*>& groups,
+                  const ReportOptions& options, const Look& look) {
+  const Evidence& evidence = diagnosis.shown();
+  if (groups.empty()) return;
+  const Group* const first = groups.front();
   const auto rest = std::stable_partition(groups.begin(), groups.end(),
-                                          [&](const Group* group) { return deserves_table(profile, *group, *first); });
-  const size_t workers = std::max<size_t>(rest - groups.begin(), std::min<size_t>(groups.size(), 1));
-  const size_t tables = in_full ? groups.size() : std::min(workers, kMostTables);
+                                          [&](const Group* group) { return deserves_table(evidence, *group, *first); });
+  const size_t workers = rest - groups.begin();
+  const size_t tables = options.rows || look.all_frames ? groups.size() : std::min(workers, kMostTables);
+  if (evidence.threads.size() > 1 && evidence.profile.anything_ran())
+    print(out, "\n{}\n", look.strong(working_title(evidence)));
   for (size_t i = 0; i < tables; ++i) {
     const size_t rows = look.all_frames ? SIZE_MAX : i == 0 ? kFirstTableRows : kLaterTableRows;
-    print_table(out, profile, *groups[i], options.grain, options.rows.value_or(rows), look);
+    print_table(out, diagnosis, *groups[i], options.grain, options.rows.value_or(rows), look);
   }
-  print_brief_groups(out, profile, std::span(groups).subspan(tables), look);
-  print_processes(out, profile, look);
-  print_waiters(out, profile, verdict, "Parked", {unlocked, parked.end()}, look);
+  if (tables < workers)
+    print_brief_groups(out, evidence.profile, std::span(groups).first(workers).subspan(tables), look);
+}
 
-  const bool is_hung = !profile.anything_ran() || !verdict.deadlocks.empty();
-  for (const Glimpse& glimpse : is_hung          ? distinct_glimpses(profile, verdict, kSamplesShown)
-                                : groups.empty() ? pick_glimpses(profile, parked, kSamplesShown, 1)
-                                                 : typical_glimpses(profile, *groups.front())) {
-    print_short_glimpse(out, profile, glimpse, look);
+std::vector<Glimpse> choose_glimpses(const Diagnosis& diagnosis, const std::vector<const Group*>& groups) {
+  const Evidence& evidence = diagnosis.shown();
+  const Profile& profile = evidence.profile;
+  if (!profile.anything_ran() || !evidence.verdict.deadlocks.empty() || groups.empty())
+    return distinct_glimpses(profile, evidence.verdict, kSamplesShown);
+  std::vector<Glimpse> glimpses = typical_glimpses(evidence, *groups.front());
+  if (const std::optional<Glimpse> blocked = blocked_glimpse(diagnosis)) {
+    glimpses.insert(glimpses.begin(), *blocked);
+    glimpses.resize(std::min(glimpses.size(), kSamplesShown));
   }
-  print_caveats(out, profile, look);
+  return glimpses;
+}
+
+}  // namespace
+
+void print_report(std::ostream& out, const Profile& asked, const ReportOptions& options, const Look& look) {
+  const Diagnosis diagnosis(asked, look.saved_as);
+  const Evidence& evidence = diagnosis.shown();
+  print_opening(out, diagnosis, look);
+  if (options.by_process) {
+    print_processes(out, evidence, options.rows.value_or(look.all_frames ? SIZE_MAX : kProcessesCompared), look);
+    print_other_findings(out, diagnosis, look);
+    return print_caveats(out, evidence.profile, look);
+  }
+  std::vector<const Group*> groups;
+  for (const Group& group : evidence.profile.groups()) {
+    if (!group.stays.empty()) groups.push_back(&group);
+  }
+  // Whichever the first finding rests on comes first.
+  const bool waits_lead = !diagnosis.has_work() || evidence.all[Activity::kRunning] == 0 ||
+                          diagnosis.findings().front().kind == FindingKind::kBlocked;
+  print_peers(out, evidence, look);
+  if (waits_lead) print_waits(out, evidence, look);
+  print_tables(out, diagnosis, groups, options, look);
+  if (!waits_lead) print_waits(out, evidence, look);
+  if (has_many_processes(evidence)) print_processes(out, evidence, kMostProcesses, look);
+  print_other_findings(out, diagnosis, look);
+  for (const Glimpse& glimpse : choose_glimpses(diagnosis, groups))
+    print_short_glimpse(out, evidence.profile, glimpse, look);
+  print_caveats(out, evidence.profile, look);
 }
 
 }  // namespace pausestack::report

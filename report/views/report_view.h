@@ -11,9 +11,10 @@ namespace pausestack::report {
 struct ReportOptions {
   Grain grain = Grain::kLine;
   std::optional<size_t> rows;  ///< For each group. By default, what fits a screen.
+  bool by_process = false;
 };
 
-/// The verdict, each group's table, the parked threads, a few samples and the caveats.
+/// The findings, each working group's table, the waits, a few samples and the caveats.
 void print_report(std::ostream& out, const Profile& profile, const ReportOptions& options, const Look& look);
 
 }  // namespace pausestack::report

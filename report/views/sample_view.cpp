@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "report/views/stack_text.h"
-#include "report/views/wait_text.h"
+#include "report/words/wait_text.h"
 
 namespace pausestack::report {
 namespace {
@@ -59,9 +59,13 @@ void print_all_samples(std::ostream& out, const Profile& profile, const Look& lo
 void print_changes(std::ostream& out, const Places& places, size_t number, const PauseChanges& changes,
                    const Look& look) {
   const std::string title = fmt::format("Sample {} at {}", number, time_text(changes.pause));
-  for (const PauseChanges::Change& change : changes.changes)
+  bool has_moved = false;
+  for (const PauseChanges::Change& change : changes.changes) {
+    if (places.recording().process_of(change.thread).unasked) continue;
     print_sample(out, places, title, change.thread, change.sample, look);
-  if (changes.changes.empty()) print(out, "\n{}: no thread has moved\n", title);
+    has_moved = true;
+  }
+  if (!has_moved) print(out, "\n{}: no thread has moved\n", title);
 }
 
 }  // namespace pausestack::report

@@ -15,6 +15,7 @@ constexpr const char* kIndent = "    ";
 constexpr size_t kLongestCycle = 12;
 constexpr size_t kLeastCollapsed = 4;
 constexpr size_t kMostLines = 60;
+constexpr size_t kKernelFramesShown = 5;
 
 struct Entry {
   Id frame;
@@ -65,6 +66,17 @@ void add_frame(FrameTable& table, const Places& places, const Sample& sample, co
   }
 }
 
+void add_kernel_frames(FrameTable& table, const Places& places, const Sample& sample, const Look& look) {
+  std::vector<Id> frames = places.recording().frames_of(sample.kernel_stack);
+  if (!look.all_frames) {
+    std::erase_if(frames, [&](Id frame) { return has_role(places.function_name(frame), Role::kKernelEntry); });
+    // The outermost says why it entered the kernel.
+    if (frames.size() > kKernelFramesShown) std::fill(frames.begin() + kKernelFramesShown - 2, frames.end() - 1, kNone);
+    frames.erase(std::unique(frames.begin(), frames.end()), frames.end());
+  }
+  for (const Id frame : frames) frame == kNone ? table.add_text(kIndent, "...") : table.add(kIndent, frame);
+}
+
 }  // namespace
 
 std::string_view end_text(End end) {
@@ -87,6 +99,8 @@ std::string_view end_text(End end) {
 void print_stack(std::ostream& out, const Places& places, const Sample& sample, const Look& look) {
   const std::vector<Entry> entries = fold(places, sample.stack, look.all_frames);
   FrameTable table(places, look);
+  table.show_exact_addresses();
+  add_kernel_frames(table, places, sample, look);
   size_t lines = 0;
   for (size_t i = 0; i < entries.size(); ++lines) {
     const std::span<const Entry> rest = std::span(entries).subspan(i);

@@ -2,7 +2,7 @@
 
 #include <ostream>
 
-#include "report/views/frame_text.h"
+#include "report/views/frame_table.h"
 
 namespace pausestack::report {
 

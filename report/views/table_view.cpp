@@ -9,7 +9,8 @@
 #include "report/analysis/coverage.h"
 #include "report/analysis/holders.h"
 #include "report/analysis/library_work.h"
-#include "report/views/frame_text.h"
+#include "report/views/frame_table.h"
+#include "report/views/time_view.h"
 
 namespace pausestack::report {
 namespace {
@@ -61,6 +62,42 @@ bool explains_waiting(std::span<const HolderPlace> holders, const Cost& cost) {
   double weight = 0;
   for (const HolderPlace& holder : holders) weight += holder.weight;
   return weight >= (cost.weight - cost.running) / 4;
+}
+
+// The running stays in which a row is the innermost that is not folded.
+std::map<Id, std::vector<Stay>> running_stays_by_row(const Profile& profile, const Group& group,
+                                                     std::span<const CostRow> rows, Grain grain) {
+  std::map<Id, std::vector<Stay>> by_row;
+  for (const CostRow& entry : rows) by_row[entry.row.key];
+  for (const Stay& stay : group.stays) {
+    const Sample& sample = profile.recording().samples[stay.sample];
+    if (sample.state != State::kRunning || sample.stack == kNone) continue;
+    const auto row = by_row.find(profile.places().key(profile.places().own_frame(sample.stack), grain));
+    if (row != by_row.end()) row->second.push_back(stay);
+  }
+  return by_row;
+}
+
+// What a line costs that its text does not show: the kernel's work, and the runtime's.
+std::vector<std::string> hidden_cost_remarks(const Evidence& evidence, const Group& group,
+                                             std::span<const Stay> stays) {
+  constexpr double kLeastRemarked = 0.05;
+  constexpr size_t kMostKernelNames = 3;
+  std::vector<std::string> remarks;
+  if (const KnownCost cost = evidence.known_costs.largest(stays); cost.weight >= kLeastRemarked * group.total)
+    remarks.push_back(fmt::format("{} is {}", percent(group.share(cost.weight).fraction), cost.name));
+  const KernelWork work = find_kernel_work(evidence.profile, stays);
+  if (work.weight < kLeastRemarked * group.total) return remarks;
+  std::vector<std::string> names;
+  for (size_t i = 0; i < work.path.size(); ++i) {
+    const bool is_kept = i + 1 < kMostKernelNames || i + 1 == work.path.size();
+    if (is_kept || i + 1 == kMostKernelNames)
+      names.push_back(is_kept ? function_text(evidence.places, work.path[i]) : "...");
+  }
+  if (names.empty() && work.call != kNone) names.push_back(function_text(evidence.places, work.call));
+  remarks.push_back(fmt::format("{} in the kernel{}{}", percent(group.share(work.weight).fraction),
+                                names.empty() ? "" : ": ", fmt::join(names, " < ")));
+  return remarks;
 }
 
 // Where threads wait for each other, removing a line also removes some of that waiting, so its share is no bound.
@@ -132,14 +169,21 @@ std::string share_columns(const Group& group, const Cost& cost) {
                      percent(group.share(cost.weight - cost.running).fraction), threads);
 }
 
-void print_table(std::ostream& out, const Profile& profile, const Group& group, Grain grain, size_t most_rows,
+void print_table(std::ostream& out, const Diagnosis& diagnosis, const Group& group, Grain grain, size_t most_rows,
                  const Look& look) {
+  const Evidence& evidence = diagnosis.shown();
+  const Profile& profile = evidence.profile;
   const Places& places = profile.places();
-  const CostTable costs = find_costs(profile, group, grain, look.all_frames);
+  const CostTable costs = find_costs(profile, evidence.activities, group, grain, look.all_frames);
   const std::map<Id, std::vector<HolderPlace>> holders = find_holders(profile, group, grain);
   const std::span<const CostRow> rows = std::span(costs.rows).first(std::min(costs.rows.size(), most_rows));
 
   print_group_title(out, profile, group, look);
+  const std::string idle = costs.idle_weight > 0 ? fmt::format(" ({} for work, not listed)",
+                                                               percent(group.share(costs.idle_weight).fraction))
+                                                 : "";
+  if (!profile.is_from_core())
+    print_wrapped(out, look, "  Time: " + time_split_text(evidence.usage.split(group.threads)) + idle, 4);
   if (!costs.trunk.empty()) {
     const bool is_choice = profile.filter().chooses_samples();
     const std::string label = costs.trunk_share < 1
@@ -165,8 +209,13 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
   const auto add_remark = [&](const std::string& text) {
     table.add_text(margin.substr(0, look.width - std::min(text.size(), look.width - 4)), text);
   };
+  const std::map<Id, std::vector<Stay>> beneath =
+      look.all_frames ? std::map<Id, std::vector<Stay>>() : running_stays_by_row(profile, group, rows, grain);
   for (const CostRow& entry : rows) {
     table.add(share_columns(group, entry.row.cost), entry.row.frame);
+    if (const auto own = beneath.find(entry.row.key); own != beneath.end()) {
+      for (const std::string& remark : hidden_cost_remarks(evidence, group, own->second)) add_remark(remark);
+    }
     if (!entry.line_mates.empty()) add_remark("the line also has " + names_text(places, entry.line_mates));
     if (!entry.callers.empty()) {
       add_remark("from " + chain_text(places, entry.callers, " < ", look.width - 15));
@@ -186,8 +235,10 @@ void print_table(std::ostream& out, const Profile& profile, const Group& group, 
     return profile.recording().frames[entry.row.frame].is_unnamed_generated_code();
   };
   if (std::ranges::any_of(rows, is_unnamed) && measure_coverage(profile).has_unnamed_generated_code)
-    out << "  Bare addresses are generated code. A note at the end says how to get its names.\n";
-  if (share_bounds_gain(profile, group) && !profile.is_from_core() && hidden < kLeastHiddenShare)
+    out << "  A note at the end says how to get names for generated code.\n";
+  // Nothing is gained from a thread that has time to spare.
+  const bool has_spare_time = !diagnosis.has_work() || costs.idle_weight >= group.total / 10;
+  if (share_bounds_gain(profile, group) && !has_spare_time && !profile.is_from_core() && hidden < kLeastHiddenShare)
     print_gains(out, places, group, rows, grain, look);
   if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
 }

@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "report/analysis/call_tree.h"
+#include "report/findings/diagnosis.h"
 #include "report/views/look.h"
 
 namespace pausestack::report {
@@ -17,7 +18,7 @@ std::string share_columns(const Group& group, const Cost& cost);
 std::string share_headings(const Group& group);
 
 /// A group's title and its `most_rows` largest costs, with what removing the first few could gain.
-void print_table(std::ostream& out, const Profile& profile, const Group& group, Grain grain, size_t most_rows,
+void print_table(std::ostream& out, const Diagnosis& diagnosis, const Group& group, Grain grain, size_t most_rows,
                  const Look& look);
 
 }  // namespace pausestack::report

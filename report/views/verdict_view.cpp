@@ -6,8 +6,8 @@
 #include <set>
 
 #include "report/views/core_text.h"
-#include "report/views/frame_text.h"
-#include "report/views/wait_text.h"
+#include "report/views/frame_table.h"
+#include "report/words/wait_text.h"
 
 namespace pausestack::report {
 namespace {
@@ -15,25 +15,6 @@ namespace {
 constexpr size_t kMostWaiterLines = 8;
 constexpr size_t kMostDeadlocks = 5;
 constexpr size_t kMostCycleThreads = 12;
-
-std::string subject_of(const Profile& profile) {
-  const Recording& recording = profile.recording();
-  std::set<Id> processes;
-  for (const Group& group : profile.groups()) {
-    for (const Id thread : group.threads) processes.insert(recording.threads[thread].process);
-    for (const Id thread : group.parked) processes.insert(recording.threads[thread].process);
-  }
-  if (processes.empty()) return "The recording";
-  std::set<std::pair<Id, int>> pids;
-  const Process* first = &recording.processes[*processes.begin()];
-  for (const Id id : processes) {
-    const Process& process = recording.processes[id];
-    pids.emplace(process.run, process.pid);
-    if (process.pid == first->pid && process.run == first->run) first = &process;  // What it became by exec.
-  }
-  const std::string subject = fmt::format("{} ({})", printable(first->name), first->pid);
-  return pids.size() == 1 ? subject : fmt::format("{} and {}", subject, count_of(pids.size() - 1, "more process"));
-}
 
 std::string place_of(const Profile& profile, const Stay& stay) {
   const Id stack = profile.recording().samples[stay.sample].stack;
@@ -131,26 +112,7 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
 
 }  // namespace
 
-std::string headline(const Profile& profile, const Verdict& verdict) {
-  if (verdict.kind == Verdict::Kind::kNoSamples) return "No samples: the recording ended before its first pause.";
-  if (profile.is_from_core()) return fmt::format("{}: {}", subject_of(profile), core_headline(profile, verdict));
-  const std::string start = fmt::format("{}: {}.", subject_of(profile), name_of(verdict.kind));
-  const std::string time = duration_text(profile.duration());
-  if (verdict.moved == 0) {
-    const std::string who =
-        verdict.threads == 1 ? "Its thread did not move" : fmt::format("None of {} threads moved", verdict.threads);
-    const std::string when = profile.pauses().size() == 1 ? ", as far as one pause can tell" : " in " + time;
-    return fmt::format("{} {}{}.{}", start, who, when, verdict.may_be_idle ? " It may be idle." : "");
-  }
-  float longest = 0;
-  for (const Id pause : profile.pauses()) longest = std::max(longest, profile.recording().pauses()[pause].held_us);
-  const auto held = std::chrono::duration_cast<Duration>(std::chrono::duration<float, std::micro>(longest));
-  return fmt::format("{} {} in {}; {}.", start, count_of(profile.pauses().size(), "pause"), time,
-                     longest > 0 ? "the longest held it " + duration_text(held) : "no thread was stopped");
-}
-
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
-  print(out, "{}\n", look.strong(headline(profile, verdict)));
   if (profile.is_from_core()) print_core_details(out, profile, verdict, look);
   if (verdict.unexplained_waiters > 1) {
     print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
@@ -159,15 +121,14 @@ void print_verdict(std::ostream& out, const Profile& profile, const Verdict& ver
     print(out, "It may be deadlocked: threads wait on {} semaphores, such as Python's locks, which have no holder.\n",
           verdict.semaphores);
   }
-  if (verdict.waits_for_outsiders && !profile.is_from_core())
-    out << "It waits for another process, which --follow samples too.\n";
   const size_t shown = look.all_frames ? verdict.deadlocks.size() : std::min(verdict.deadlocks.size(), kMostDeadlocks);
   for (const Deadlock& deadlock : std::span(verdict.deadlocks).first(shown))
     print_deadlock(out, profile, deadlock, look);
   if (shown < verdict.deadlocks.size())
     print(out, "\nand {}\n", count_of(verdict.deadlocks.size() - shown, "more deadlock"));
-  for (const Spin& spin : std::span(verdict.spins).first(std::min<size_t>(verdict.spins.size(), 3)))
-    print_spin(out, profile, spin, look);
+  for (const Spin& spin : std::span(verdict.spins).first(std::min<size_t>(verdict.spins.size(), 3))) {
+    if (spin.is_proven) print_spin(out, profile, spin, look);
+  }
 }
 
 void print_waiters(std::ostream& out, const Profile& profile, const Verdict& verdict, std::string_view title,

@@ -8,10 +8,7 @@
 
 namespace pausestack::report {
 
-/// "shop (8841): working. 300 pauses in 3.0 s; ..."
-std::string headline(const Profile& profile, const Verdict& verdict);
-
-/// The headline, then the deadlocks and spinning loops.
+/// The evidence for the verdict: what a core file shows, deadlocks, and spinning loops.
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look);
 
 /// Sums up threads that did not move by what they wait for and where: "41 on a condition variable at Pool::run ...".

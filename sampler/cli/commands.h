@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/findings/diagnosis.h"
 #include "sampler/cli/options.h"
 
 namespace pausestack::cli {
@@ -13,15 +14,15 @@ std::optional<std::string> core_file_of(const Options& options);
 /// dump, of a core file. Returns the exit status.
 int run_core_dump(const std::string& path, const Options& options);
 
-/// samples, report, annotate, diff and export.
-void run_file_command(const Options& options);
+/// samples, report, annotate, diff and export. Returns the exit status.
+int run_file_command(const Options& options);
 
-/// The dump as `options` ask for it, on stdout.
-void show_dump(const report::Recording& recording, const Options& options);
+/// The dump or the report as `options` ask for it, on stdout. Each returns the exit status that --fail-on asks for.
+int show_dump(const report::Recording& recording, const Options& options);
+int show_report(const report::Profile& profile, const report::SavedAs& saved_as, const Options& options);
+
+report::SavedAs saved_name(const sampler::RecordingFile& file);
 /// Says on stderr where the recording is, or why it is not.
 void tell_of_saving(const sampler::RecordingFile& file);
-
-/// The report as `options` ask for it, on stdout.
-void show_report(const report::Profile& profile, const Options& options);
 
 }  // namespace pausestack::cli

@@ -47,7 +47,7 @@ sampler::Recorded record_core(const std::string& path, const Options& options) {
 
 std::optional<std::string> core_file_of(const Options& options) {
   if (options.core) return options.core;
-  const std::string target = report::trimmed(options.target);
+  const std::string target = options.targets.size() == 1 ? report::trimmed(options.targets.front()) : "";
   const bool is_pid = target.find_first_not_of("0123456789") == std::string::npos;
   if (options.command != Command::kDump || is_pid) return std::nullopt;
   std::error_code error;
@@ -62,17 +62,16 @@ int run_core_dump(const std::string& path, const Options& options) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   const sampler::Recorded core = record_core(path, options);
   if (!options.output) {
-    show_dump(core.recording, options);
-    return 0;
+    return show_dump(core.recording, options);
   }
   sampler::RecordingFile file(
       sampler::expand_output_name(*options.output, sampler::host_name(), core.recording.processes.front().pid));
   file.begin();
   file.write(core.text);
   file.keep();
-  show_dump(core.recording, options);
+  const int status = show_dump(core.recording, options);
   tell_of_saving(file);
-  return file.problem() ? 1 : 0;
+  return file.problem() ? 1 : status;
 }
 
 }  // namespace pausestack::cli

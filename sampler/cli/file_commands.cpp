@@ -7,17 +7,17 @@
 #include <random>
 #include <sstream>
 
-#include "report/analysis/pattern.h"
+#include "report/analysis/filter.h"
 #include "report/export/export.h"
 #include "report/recording/reader.h"
 #include "report/views/annotate_view.h"
 #include "report/views/diff_view.h"
 #include "report/views/drill_view.h"
 #include "report/views/dump_view.h"
+#include "report/views/findings_view.h"
 #include "report/views/json_view.h"
 #include "report/views/report_view.h"
 #include "report/views/sample_view.h"
-#include "report/views/verdict_view.h"
 #include "sampler/cli/commands.h"
 #include "sampler/cli/terminal.h"
 
@@ -36,7 +36,7 @@ report::Recording load(const std::vector<std::string>& files, const Options& opt
 
 void show_samples(const report::Profile& profile, const Options& options) {
   const report::Look look = stdout_look(options.all_frames);
-  if (!options.json) std::cout << report::headline(profile, report::judge(profile)) << '\n';
+  if (!options.json) std::cout << report::headline(report::Diagnosis(profile)) << '\n';
   if (options.all)
     return options.json ? report::print_all_samples_json(std::cout, profile)
                         : report::print_all_samples(std::cout, profile, look);
@@ -54,11 +54,11 @@ void show_diff(const Options& options) {
   report::Filter filter = options.filter;
   filter.must_match = false;
   const report::Profile before(first, filter);
-  filter.must_match = report::chosen_stays(before, true).empty();
   const report::Profile after(second, filter);
-  for (const std::vector<std::string>* patterns : {&filter.focus, &filter.ignore}) {
-    for (const std::string& pattern : *patterns) report::check_pattern({&before.places(), &after.places()}, pattern);
-  }
+  report::check_patterns({&before.places(), &after.places()}, filter);
+  if (filter.chooses_samples() && report::chosen_stays(before, true).empty() &&
+      report::chosen_stays(after, true).empty())
+    throw std::runtime_error(filter.describe() + " matches no sample of either recording. Widen the filter");
   options.json ? report::print_diff_json(std::cout, before, after)
                : report::print_diff(std::cout, before, after, stdout_look(options.all_frames));
 }
@@ -82,13 +82,33 @@ void export_profile(const report::Profile& profile, report::RecordingSources& so
   if (!file.create(text.view())) file.fail();
 }
 
+int status_by_findings(const report::Profile& profile, const Options& options) {
+  constexpr int kFound = 3;
+  if (options.fail_on.empty()) return 0;
+  const report::Diagnosis diagnosis(profile);
+  return std::ranges::any_of(options.fail_on, [&](report::FindingKind kind) { return diagnosis.has(kind); }) ? kFound
+                                                                                                             : 0;
+}
+
+report::SavedAs name_in_commands(const std::vector<std::string>& files) {
+  std::vector<std::string> words;
+  std::ranges::transform(files, std::back_inserter(words), report::shell_word);
+  return words.size() > 2 ? "FILE..." : fmt::to_string(fmt::join(words, " "));
+}
+
 }  // namespace
 
-void show_dump(const report::Recording& recording, const Options& options) {
+int show_dump(const report::Recording& recording, const Options& options) {
   const report::Profile profile(recording);
   options.json ? report::print_dump_json(std::cout, profile)
                : report::print_dump(std::cout, profile, stdout_look(options.all_frames));
   std::cout.flush();
+  return status_by_findings(profile, options);
+}
+
+report::SavedAs saved_name(const sampler::RecordingFile& file) {
+  if (file.problem()) return std::nullopt;
+  return file.is_default() ? "" : report::shell_word(file.path());
 }
 
 void tell_of_saving(const sampler::RecordingFile& file) {
@@ -97,28 +117,39 @@ void tell_of_saving(const sampler::RecordingFile& file) {
                                            file.path(), file.is_default() ? "" : " " + file.path())));
 }
 
-void show_report(const report::Profile& profile, const Options& options) {
-  const report::Look look = stdout_look(options.all_frames);
-  if (options.json)
-    return report::print_report_json(std::cout, profile,
-                                     {options.grain == report::Grain::kFunction, options.tree, options.around});
-  if (options.tree) return report::print_tree(std::cout, profile, options.grain, look);
-  if (!options.around.empty()) return report::print_around(std::cout, profile, options.around, options.top, look);
-  report::print_report(std::cout, profile, {options.grain, options.top}, look);
+int show_report(const report::Profile& profile, const report::SavedAs& saved_as, const Options& options) {
+  report::Look look = stdout_look(options.all_frames);
+  look.saved_as = saved_as;
+  if (options.json) {
+    report::print_report_json(
+        std::cout, profile,
+        {options.grain == report::Grain::kFunction, options.tree, options.around, options.by_process, saved_as});
+  } else if (options.tree) {
+    report::print_tree(std::cout, profile, options.grain, look);
+  } else if (!options.around.empty()) {
+    report::print_around(std::cout, profile, options.around, options.top, look);
+  } else {
+    report::print_report(std::cout, profile, {options.grain, options.top, options.by_process}, look);
+  }
+  return status_by_findings(profile, options);
 }
 
-void run_file_command(const Options& options) {
-  if (options.command == Command::kDiff) return show_diff(options);
+int run_file_command(const Options& options) {
+  if (options.command == Command::kDiff) {
+    show_diff(options);
+    return 0;
+  }
   const std::vector<std::string> files =
       options.files.empty() ? std::vector<std::string>{sampler::kDefaultRecording} : options.files;
   const report::Recording recording = load(files, options);
   const report::Profile profile(recording, options.filter);
+  if (options.command == Command::kReport) return show_report(profile, name_in_commands(options.files), options);
   report::RecordingSources sources(recording, sampler::recorded_source_reader(options.session.recorder.source_map));
-  if (options.command == Command::kSamples) return show_samples(profile, options);
-  if (options.command == Command::kExport) return export_profile(profile, sources, files, options);
+  if (options.command == Command::kSamples) show_samples(profile, options);
+  if (options.command == Command::kExport) export_profile(profile, sources, files, options);
   if (options.command == Command::kAnnotate)
-    return report::print_annotated(std::cout, profile, sources, stdout_look(options.all_frames));
-  show_report(profile, options);
+    report::print_annotated(std::cout, profile, sources, stdout_look(options.all_frames));
+  return 0;
 }
 
 }  // namespace pausestack::cli

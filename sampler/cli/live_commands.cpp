@@ -9,6 +9,7 @@
 #include "sampler/cli/terminal.h"
 #include "sampler/cli/top.h"
 #include "sampler/live/target/finder.h"
+#include "sampler/os/cgroups.h"
 #include "sampler/os/memory_limit.h"
 #include "sampler/resolve/glibc_locks.h"
 
@@ -33,11 +34,26 @@ void share_out_memory(const Options& options, sampler::SessionOptions& session) 
   if (limit && *limit < 8 * kUsual) mallopt(M_ARENA_MAX, 2);
 }
 
+sampler::TargetSpec target_of(const Options& options, const sampler::Launch* launch) {
+  if (launch != nullptr) return {launch->pid(), options.children.value_or(true), true, launch->helper()};
+  const sampler::Targets found = sampler::find_targets(options.targets, options.all_matches);
+  return {.pid = found.pids.front(),
+          .with_children = options.children.value_or(found.is_tree),
+          .others = {found.pids.begin() + 1, found.pids.end()}};
+}
+
+// Throttling comes and goes with the cgroup's period, so a dump that is to see it has to last a few.
+sampler::Duration dump_interval(pid_t pid) {
+  sampler::Duration interval = 2ms;
+  for (const sampler::CpuLimit& limit : sampler::read_cpu_limits(pid)) {
+    if (sampler::read_throttled_time(limit) > 0ns) interval = std::max(interval, limit.period / 3);
+  }
+  return interval;
+}
+
 sampler::SessionOptions session_options(const Options& options, const sampler::Launch* launch) {
   sampler::SessionOptions session = options.session;
-  session.live.target = {launch != nullptr ? launch->pid() : sampler::find_target(options.target),
-                         options.children.value_or(launch != nullptr), launch != nullptr,
-                         launch != nullptr ? launch->helper() : 0};
+  session.live.target = target_of(options, launch);
   share_out_memory(options, session);
   sampler::Plan& plan = session.live.plan;
   plan.seed = options.seed ? *options.seed : std::random_device()();
@@ -47,7 +63,7 @@ sampler::SessionOptions session_options(const Options& options, const sampler::L
     // The first pause is the dump. The others tell a deadlock from contention, and spinning from work.
     plan.is_dump = true;
     session.recorder.is_in_a_hurry = true;
-    plan.interval = 2ms;
+    plan.interval = dump_interval(session.live.target.pid);
     plan.pauses = 10;
     plan.duration = 10s;
   } else if (options.command == Command::kRecord && launch == nullptr && !plan.pauses && !plan.duration) {
@@ -68,22 +84,26 @@ void sample(sampler::Session& session, const Options& options, const sampler::Se
 }
 
 int show_result(sampler::Session& session, const Options& options, const sampler::RecordingFile& file) {
+  int status = 0;
+  if (options.command == Command::kDump && session.recording().pauses().empty()) {
+    tell("the target ended before it could be paused");
+    return options.launch.empty() ? 1 : 0;
+  }
   if (options.command == Command::kDump) {
-    if (session.recording().pauses().empty()) throw std::runtime_error("the target ended before it could be paused");
-    show_dump(session.recording(), options);
+    status = show_dump(session.recording(), options);
     if (options.output) tell_of_saving(file);
   } else if (options.command == Command::kRecord) {
     if (options.print) std::cout << session.take_unprinted() << '\n';
     report::Recording recording;
     file.read_back(recording);
-    show_report(report::Profile(recording), options);
+    status = show_report(report::Profile(recording), saved_name(file), options);
     std::cout.flush();
     if (recording.pauses().empty())
       tell("no pause was taken. For a short run, shorten the gap with -i, such as -i 200us");
     tell_of_saving(file);
   }
   std::cout.flush();
-  return (file.problem() && !file.is_default()) || session.is_wedged() ? 1 : 0;
+  return (file.problem() && !file.is_default()) || session.is_wedged() ? 1 : status;
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ int run(const std::vector<std::string>& arguments) {
   } else if (options && options->is_live()) {
     status = run_live_command(*options);
   } else if (options) {
-    run_file_command(*options);
+    status = run_file_command(*options);
   }
   if (std::cout.flush()) return status;
   // A reader that has seen enough, such as head, is no news.

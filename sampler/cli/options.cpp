@@ -38,6 +38,7 @@ class Flags {
   Flags& filters();
   Flags& sources();
   Flags& table();
+  Flags& fail_on();
   Flags& files(const char* help);
   Flags& json() { return flag("--json", "Print one JSON document", options_.json); }
   Flags& all_frames() {
@@ -93,14 +94,44 @@ std::string existing_directory(Text text) {
   return std::filesystem::absolute(text);
 }
 
+bool is_list_of_pids(Text text) {
+  return text.find_first_not_of("0123456789, \t\r\n") == std::string::npos && !split_list(text).empty();
+}
+
+void add_targets(Text text, std::vector<std::string>& targets) {
+  for (const std::string& target : is_list_of_pids(text) ? split_list(text) : std::vector{text})
+    targets.push_back(target);
+}
+
+Flags& Flags::fail_on() {
+  return value("--fail-on", "KIND", "Exit with 3 if there is such a finding, as deadlock or blocked",
+               [&o = options_](Text text) {
+                 const std::vector<std::string> kinds(report::kFindingNames.begin(), report::kFindingNames.end());
+                 for (const std::string& word : split_list(text).empty() ? std::vector{text} : split_list(text))
+                   o.fail_on.push_back(static_cast<report::FindingKind>(parse_choice(word, kinds)));
+               });
+}
+
 Flags& Flags::target() {
   Options& o = options_;
   sampler::SessionOptions& s = o.session;
-  app_.add_option("TARGET", o.target, "A pid, a process name, or -- COMMAND ARGS...")->type_name("");
+  const auto take_targets = [&o](const CLI::results_t& values) {
+    for (const std::string& text : values) add_targets(text, o.targets);
+    return true;
+  };
+  app_.add_option("TARGET", take_targets, "Pids, a process name, or -- COMMAND ARGS...")
+      ->type_name("")
+      ->expected(1, -1)
+      ->allow_extra_args();
+  value("-p,--pid", "PID", "The same as a pid as TARGET", [&o](Text text) {
+    if (!is_list_of_pids(text)) throw std::invalid_argument("'" + text + "' is not a pid. Give a name without -p");
+    add_targets(text, o.targets);
+  });
+  flag("--all-matches", "Sample every process that has the name", o.all_matches);
   app_.add_flag_callback(
       "--children", [&o] { o.children = true; }, "Take in descendants too (the default for a launch)");
   app_.add_flag_callback(
-      "--no-children", [&o] { o.children = false; }, "Sample the launched command alone");
+      "--no-children", [&o] { o.children = false; }, "Sample no descendant, nor any peer, unasked");
   flag("--follow", "Also sample the processes that the target waits for", s.live.plan.follows);
   flag("--args", "Save and show each frame's arguments, which may be secrets", s.live.capture.with_arguments);
   flag("--keep-secrets", "Do not mask passwords and tokens in command lines", s.recorder.keeps_secrets);
@@ -164,8 +195,10 @@ Flags& Flags::sources() {
 
 Flags& Flags::table() {
   Options& o = options_;
-  choice("--by", {"line", "function"}, "What a row is (line)",
-         [&o](size_t index) { o.grain = static_cast<report::Grain>(index); });
+  choice("--by", {"line", "function", "process"}, "What a row is (line)", [&o](size_t index) {
+    o.grain = index == 1 ? report::Grain::kFunction : report::Grain::kLine;
+    o.by_process = index == 2;
+  });
   return value("--top", "N", "Show N rows for every group of threads",
                [&o](Text text) { o.top = parse_count(text, 1); });
 }
@@ -189,10 +222,12 @@ void define_commands(CLI::App& app, Options& o) {
       .flag("--print", "Show each sample as it is taken", o.print)
       .target()
       .table()
+      .fail_on()
       .json();
   command("dump", Command::kDump, "Show every thread now, what it waits for, and deadlocks")
       .target()
       .core()
+      .fail_on()
       .output("Also save it as a recording; %h is the host and %p the pid")
       .json();
   command("samples", Command::kSamples, "Show samples from a recording")
@@ -210,6 +245,7 @@ void define_commands(CLI::App& app, Options& o) {
       .value("--around", "WHERE", "Show the callers and callees of a function or FILE:LINE",
              [&o](Text text) { o.around = report::trimmed(text); })
       .flag("--tree", "Show the call tree", o.tree)
+      .fail_on()
       .filters()
       .sources()
       .all_frames()
@@ -239,10 +275,10 @@ void check(const Options& o) {
   const auto require = [](bool holds, const char* message) {
     if (!holds) throw std::invalid_argument(message);
   };
-  require(!o.is_live() || !o.target.empty() || !o.launch.empty() || o.core,
+  require(!o.is_live() || !o.targets.empty() || !o.launch.empty() || o.core,
           "no target. Give a pid, a process name, or -- COMMAND");
-  require(o.target.empty() || o.launch.empty(), "two targets. Give a pid or a name, or else -- COMMAND");
-  require(!o.core || (o.target.empty() && o.launch.empty()),
+  require(o.targets.empty() || o.launch.empty(), "two targets. Give a pid or a name, or else -- COMMAND");
+  require(!o.core || (o.targets.empty() && o.launch.empty()),
           "two targets. With --core, name the program with --exe, or not at all");
   require(o.command != Command::kDiff || o.files.size() == 2,
           "diff needs two recordings: pausestack diff BEFORE AFTER");
@@ -252,6 +288,8 @@ void check(const Options& o) {
           "the report goes to standard output, so the recording cannot. Give -o a file");
   require(!o.print || !o.json,
           "--print shows text, so it cannot go with --json. Use `samples --all --json` afterwards");
+  require(!o.by_process || (!o.tree && o.around.empty()),
+          "--by process is a view of its own, so it cannot go with --tree or --around");
   require(!o.tree || o.around.empty(), "--tree and --around are two views. Choose one");
   require(!o.filter.from || !o.filter.to || *o.filter.from <= *o.filter.to, "--from is later than --to");
   require(!o.session.live.capture.use_libunwind ||
@@ -300,6 +338,9 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   try {
     std::ranges::reverse(own);
     app.parse(own);
+    const bool are_pids = std::ranges::all_of(options.targets, is_list_of_pids);
+    if (options.targets.size() > 1 && !are_pids)
+      throw CLI::ExtrasError(std::vector(options.targets.begin() + 1, options.targets.end()));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return std::nullopt;
@@ -320,6 +361,10 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   const bool needs_stops = options.session.live.capture.use_libunwind;
   options.session.live.stop =
       options.stop.value_or(needs_stops ? sampler::StopMode::kRunning : sampler::StopMode::kAuto);
+  // The other modes can harm a process, so they are used only on those that were named.
+  const bool is_gentle =
+      options.session.live.stop == sampler::StopMode::kAuto || options.session.live.stop == sampler::StopMode::kNone;
+  options.session.live.plan.looks_further = is_gentle && options.children != false;
   options.session.recorder.with_arguments = options.session.live.capture.with_arguments;
   return options;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/analysis/profile.h"
+#include "report/findings/finding.h"
 #include "sampler/cli/session.h"
 
 namespace pausestack::cli {
@@ -15,7 +16,8 @@ enum class Command { kRecord, kDump, kSamples, kReport, kAnnotate, kDiff, kExpor
 struct Options {
   Command command = Command::kRecord;
 
-  std::string target;
+  std::vector<std::string> targets;  ///< Pids, or one name or core file.
+  bool all_matches = false;
   std::vector<std::string> launch;  ///< What follows "--".
   std::optional<std::string> core, executable, sysroot;
   std::optional<bool> children;
@@ -29,6 +31,8 @@ struct Options {
   std::optional<std::string> output;
   report::Filter filter;
   report::Grain grain = report::Grain::kLine;
+  bool by_process = false;
+  std::vector<report::FindingKind> fail_on;
   std::optional<size_t> top;
   size_t count = 10;
   bool all = false;

@@ -18,9 +18,13 @@ constexpr Duration kRefreshPeriod = 100ms;
 constexpr Duration kLongestPause = 10s;
 constexpr Duration kRepeatedInterrupt = 1s;
 
-report::Recording start_recording(const Plan& plan) {
+report::Recording start_recording(const LiveOptions& options) {
   report::Recording recording;
-  recording.begin_run({.host = host_name(), .started = std::time(nullptr), .interval = plan.interval});
+  recording.begin_run({.host = host_name(),
+                       .started = std::time(nullptr),
+                       .interval = options.plan.interval,
+                       .is_launch = options.target.is_launched && options.plan.delay == Duration(),
+                       .marks_repeats = true});
   return recording;
 }
 
@@ -38,7 +42,7 @@ Session::Session(const SessionOptions& options, LiveSource& source, RecordingFil
       file_(file),
       launch_(launch),
       signals_(signals),
-      recording_(start_recording(options.live.plan)),
+      recording_(start_recording(options.live)),
       writer_(recording_),
       recorder_(recording_, writer_, source.host(), options.recorder),
       queue_(options.queue_bytes),
@@ -122,7 +126,7 @@ void Session::record_pauses() {
 void Session::add_pause(const report::PauseChanges& changes) {
   has_pause_ = true;
   if (options_.keeps_pauses) recording_.append(changes);
-  if (options_.live.plan.follows) follow_owners(changes);
+  if (options_.live.plan.follows || options_.live.plan.looks_further) follow_owners(changes);
   if (printer_) printer_->add(changes);
 }
 
@@ -130,8 +134,11 @@ void Session::follow_owners(const report::PauseChanges& changes) {
   for (const report::PauseChanges::Change& change : changes.changes) {
     const report::Wait* wait = recording_.wait_of(recording_.samples[change.sample]);
     if (wait == nullptr) continue;
+    // A client that has nothing to ask keeps nobody waiting.
+    const bool waits_for_work = wait->far_end == report::FarEnd::kClient && !wait->writing;
+    if (waits_for_work && !options_.live.plan.follows) continue;
     for (const report::Owner& owner : wait->owners) {
-      if (followed_.insert(owner.pid).second) queue_.add_awaited(owner.pid);
+      if (followed_.insert(owner.pid).second) queue_.add_awaited({owner.pid, wait->kind == report::WaitKind::kChild});
     }
   }
 }

@@ -6,6 +6,8 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <iterator>
+#include <sstream>
 #include <stdexcept>
 
 #include "report/text.h"
@@ -94,6 +96,12 @@ std::pair<std::string, std::string> parse_mapping(const std::string& text) {
   const std::string to = equals == std::string::npos ? "" : report::trimmed(text.substr(equals + 1));
   if (from.empty() || to.empty()) reject(text, "is not OLD=NEW, such as /build/src=/home/me/src");
   return {from, to};
+}
+
+std::vector<std::string> split_list(std::string text) {
+  std::ranges::replace(text, ',', ' ');
+  std::istringstream words(text);
+  return {std::istream_iterator<std::string>(words), {}};
 }
 
 }  // namespace pausestack::cli

@@ -24,4 +24,7 @@ size_t parse_choice(const std::string& text, const std::vector<std::string>& cho
 /// "OLD=NEW".
 std::pair<std::string, std::string> parse_mapping(const std::string& text);
 
+/// The parts of "12,13" or "12 13", as pgrep and pidof give them.
+std::vector<std::string> split_list(std::string text);
+
 }  // namespace pausestack::cli

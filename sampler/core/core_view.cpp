@@ -8,6 +8,7 @@
 
 #include "report/text.h"
 #include "sampler/copy/loaded_image.h"
+#include "sampler/copy/moved_code.h"
 #include "sampler/core/core_mappings.h"
 #include "unwind/address_space.h"
 
@@ -118,6 +119,7 @@ void CoreView::add_load(const Load& load, const WantedBinary& wanted, CoreBinari
     program_->is_go = found.file && found.file->is_go();
   }
 
+  files_[load.front()->inode] = found.file;
   const unwind::ElfFile* layout = found.file ? found.file.get() : wanted.header.get();
   for (Mapping* mapping : load) {
     if (found.file) memory_->add_binary(*mapping, found.file);
@@ -145,7 +147,9 @@ std::shared_ptr<const unwind::ElfFile> CoreView::copy_from_core(std::span<const 
 void CoreView::add_other_code(const CoreNotes& notes) {
   for (const Mapping& mapping : mappings_) {
     if (!mapping.executable || mapping.inode != 0) continue;
-    CodeMapping& code = code_.emplace_back(CodeMapping{mapping.start, mapping.end});
+    const auto binary_of = [this](const Mapping& part) { return files_[part.inode]; };
+    CodeMapping& code = code_.emplace_back(
+        find_moved_code(mappings_, mapping, *memory_, binary_of).value_or(CodeMapping{mapping.start, mapping.end}));
     if (mapping.path == kVdsoPath) {
       code.path = mapping.path;
       code.file = copy_from_core({&mapping, 1});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -44,6 +45,7 @@ class CoreView final : public ProcessView {
   std::shared_ptr<CoreMemory> memory_;
   std::vector<Mapping> mappings_;
   std::vector<CodeMapping> code_;
+  std::map<uint64_t, std::shared_ptr<const unwind::ElfFile>> files_;  // By inode.
   std::vector<std::string> notes_;
   std::vector<std::string> unchecked_;  // The names of the binaries that were taken without a build id.
   size_t binaries_ = 0;

@@ -73,20 +73,48 @@ bool LiveSource::is_time_up(const Pacer& pacer) const {
   return duration && pacer.next_instant().value_or(Clock::now()) > start_.load() + *duration;
 }
 
+bool LiveSource::hardly_runs() const {
+  constexpr uint64_t kLeastPauses = 3;
+  return pauses_ >= kLeastPauses && busy_pauses_ <= pauses_ / 2;
+}
+
 void LiveSource::follow_awaited(SnapshotSink& sink) {
-  for (const pid_t pid : sink.take_awaited()) {
+  const std::vector<Awaited> awaited = sink.take_awaited();
+  if (!options_.plan.follows) return look_further(awaited);
+  for (const auto& [pid, is_child] : awaited) {
     if (processes_.processes().size() >= kMostFollowed) return;
     // A cycle counts only once it has been seen twice.
     if (processes_.add(pid)) least_pauses_ = pauses_ + 2;
   }
 }
 
+// A parent can wait for its children in any call, so they are taken in whatever it waits in.
+void LiveSource::look_further(const std::vector<Awaited>& awaited) {
+  constexpr uint64_t kLongestChain = 6;
+  if (!options_.plan.looks_further) return;
+  if (awaited_.size() < kMostFollowed) awaited_.insert(awaited_.end(), awaited.begin(), awaited.end());
+  if (!hardly_runs()) return;
+  const size_t before = processes_.unasked_total();
+  if (const TimePoint now = Clock::now(); child_checks_.is_due(now)) {
+    child_checks_.add_reading(now);
+    if (processes_.count_children_left_out() > 0) processes_.add_descendants_unasked();
+  }
+  for (const auto& [pid, is_child] : std::exchange(awaited_, {})) {
+    if (is_child) processes_.add_descendants_unasked();
+    processes_.add_unasked(pid);
+  }
+  // They get as many pauses as the dump's own target.
+  const uint64_t planned = options_.plan.is_dump ? options_.plan.pauses.value_or(0) : 0;
+  if (processes_.unasked_total() > before) least_pauses_ = std::min(pauses_ + planned, kLongestChain * planned);
+}
+
 void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink) {
   const Plan& plan = options_.plan;
-  if (plan.follows) follow_awaited(sink);
+  follow_awaited(sink);
   if (pauses_ < least_pauses_ || (!has_all_pauses() && !is_time_up(pacer))) return;
   if (!has_all_pauses()) sleep_until(start_.load() + plan.duration.value_or(Duration()));
-  if (plan.follows && !is_over()) {
+  const bool may_go_on = plan.follows || (plan.looks_further && plan.is_dump && hardly_runs());
+  if (may_go_on && !is_over()) {
     sink.catch_up();
     follow_awaited(sink);
   }
@@ -94,7 +122,7 @@ void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sin
 }
 
 void LiveSource::announce_processes(SnapshotSink& sink) {
-  Snapshot news{.kind = Snapshot::Kind::kNoPause};
+  Snapshot news{.kind = Snapshot::Kind::kNoPause, .origin = start_};
   for (const auto& [pid, process] : processes_.processes()) {
     if (process.view()) news.upcoming.push_back(process.view());
   }
@@ -103,7 +131,7 @@ void LiveSource::announce_processes(SnapshotSink& sink) {
 
 Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   const TimePoint start = Clock::now();
-  Snapshot snapshot{.gone = processes_.update(is_at_start_)};
+  Snapshot snapshot{.origin = start_, .gone = processes_.update(is_at_start_)};
   is_at_start_ = false;
   for (const auto& [pid, process] : processes_.processes()) {
     if (process.is_denied()) notes_.add(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
@@ -116,6 +144,12 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   Pause pause({tracer, layouts_, notes_, options_.capture}, members, checks_idle);
   const PauseCost cost = strategy_->take(pause);
   const std::set<int> busy_cpus = gather_evidence(pause, snapshot);
+
+  bool is_busy = false;
+  for (ThreadSnapshot& thread : snapshot.threads) {
+    thread.is_unasked = processes_.is_unasked(thread.process->program().pid);
+    is_busy |= thread.state == report::State::kRunning && !thread.is_unasked;
+  }
 
   for (const uint64_t key : processes_.drop_gone_threads()) snapshot.gone.push_back(key);
   strategy_->forget(snapshot.gone);
@@ -133,7 +167,7 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   snapshot.pause = {.time = start - start_.load(),
                     .weight = pacer.add_pause(start, end, cost),
                     .held_us = std::chrono::duration<float, std::micro>(cost.held).count()};
-  busy_pauses_ += busy_cpus.empty() ? 0 : 1;
+  busy_pauses_ += is_busy ? 1 : 0;
   ++pauses_;
   return snapshot;
 }
@@ -166,8 +200,8 @@ SourceSummary LiveSource::run(SnapshotSink& sink) {
     const std::lock_guard lock(pause_mutex_);
     processes_.update(is_at_start_);
   }
-  if (options_.plan.is_dump) announce_processes(sink);
   start_ = Clock::now();
+  if (options_.plan.is_dump) announce_processes(sink);
   Pacer pacer(options_.plan, start_);
   while (!is_over()) {
     pid_t tracer = 0;
@@ -189,6 +223,9 @@ SourceSummary LiveSource::summarize(const Pacer& pacer) const {
     summary.notes.push_back(fmt::format("It hardly ran, but has {}, which --children samples too.",
                                         report::count_of(left_out, "child process")));
   }
+  if (processes_.has_left_out_unasked())
+    summary.notes.emplace_back(
+        "It has more descendants and peers than are looked at unasked. --children or --follow samples them.");
   // A dump gives no shares for lost instants to skew.
   if (options_.plan.is_dump) return summary;
   summary.missed = pacer.missed();

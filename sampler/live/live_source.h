@@ -44,7 +44,9 @@ class LiveSource final : public SampleSource {
   void sleep_until(TimePoint time);
   [[nodiscard]] bool has_all_pauses() const;
   [[nodiscard]] bool is_time_up(const Pacer& pacer) const;
+  [[nodiscard]] bool hardly_runs() const;
   void follow_awaited(SnapshotSink& sink);
+  void look_further(const std::vector<Awaited>& awaited);
   void stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink);
   void announce_processes(SnapshotSink& sink);
   Snapshot take_pause(Tracer& tracer, Pacer& pacer);
@@ -66,8 +68,10 @@ class LiveSource final : public SampleSource {
   std::atomic<uint64_t> pauses_ = 0;
   std::atomic<TimePoint> start_{};
 
-  uint64_t least_pauses_ = 0;  // Taken even if the plan is fulfilled.
-  uint64_t busy_pauses_ = 0;   // Those that found a thread running.
+  uint64_t least_pauses_ = 0;     // Taken even if the plan is fulfilled.
+  uint64_t busy_pauses_ = 0;      // Those that found a thread running, in a process that was asked for.
+  std::vector<Awaited> awaited_;  // Not yet looked at, as the target is busy.
+  ReadingSchedule child_checks_;
   bool is_at_start_ = true;
   bool is_real_time_ = false;
   bool has_target_exited_ = false;

@@ -17,6 +17,8 @@ struct Plan {
   uint64_t seed = 0;
   double most_held = 0.10;
   bool follows = false;  ///< Also sample the processes that the target waits for.
+  /// If the target hardly runs, sample those processes and its descendants, but only for the findings.
+  bool looks_further = false;
 };
 
 }  // namespace pausestack::sampler

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <ctime>
 
@@ -14,6 +15,23 @@ inline timespec to_timespec(Duration duration) {
   const int64_t ns = duration.count() > 0 ? duration.count() : 0;
   return {ns / 1'000'000'000, ns % 1'000'000'000};
 }
+
+/// When to read a total again. The first readings come close together, for short runs, and later ones so that the
+/// last is never much older than the run.
+class ReadingSchedule {
+ public:
+  [[nodiscard]] bool is_due(TimePoint now) const { return now >= next_; }
+
+  void add_reading(TimePoint now) {
+    using namespace std::chrono_literals;
+    if (next_ == TimePoint()) first_ = now;
+    const Duration age = now - first_;
+    next_ = now + std::min(age / 2, std::clamp<Duration>(age / 16, 200ms, 10s));
+  }
+
+ private:
+  TimePoint first_{}, next_{};
+};
 
 /// Spaces out a costly look-up so that it takes about a twentieth of the time at most.
 class RateLimit {

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "report/recording/readings.h"
+#include "sampler/model/clock.h"
 #include "sampler/model/file_lock.h"
-#include "sampler/model/mapping.h"
+#include "sampler/model/process_view.h"
 
 namespace pausestack::sampler {
 
@@ -28,6 +30,20 @@ struct Descriptor {
 struct Socket {
   std::string text;   ///< "tcp 127.0.0.1:5432 -> 127.0.0.1:40112", "unix /run/app.sock".
   uint64_t peer = 0;  ///< The inode of the other end, if that is on this machine.
+  report::FarEnd far_end = report::FarEnd::kUnknown;
+};
+
+/// A cgroup's limit on processor time.
+struct CpuLimit {
+  std::string path;       ///< Of the cgroup.
+  std::string directory;  ///< Where its files are.
+  Duration quota{}, period{};
+};
+
+/// The parts of a survey that take a look at every other process.
+struct SurveyExtras {
+  bool rivals = false;
+  bool locked_files = false;
 };
 
 struct ThreadSearch {
@@ -64,6 +80,14 @@ class HostView {
                                           const FileLock& /*wanted*/) {
     return {};
   }
+
+  /// Those of the program's cgroup and its ancestors, outermost first.
+  virtual std::vector<CpuLimit> cpu_limits(const Program& /*program*/) { return {}; }
+  virtual std::optional<Duration> throttled_time(const CpuLimit& /*limit*/) { return {}; }
+  /// Nothing if the program has ended. Its commands are as `command_text` takes them.
+  virtual std::optional<report::Survey> survey(const Program& /*program*/, SurveyExtras /*extras*/) { return {}; }
+  /// Empty if unknown.
+  virtual std::string_view kernel_function(uint64_t /*address*/) { return {}; }
 };
 
 }  // namespace pausestack::sampler

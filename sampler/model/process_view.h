@@ -19,6 +19,7 @@ using unwind::FileDescriptor;
 /// One program running in one process, until it execs or exits.
 struct Program {
   pid_t pid = 0;
+  pid_t parent = 0;
   pid_t inner_pid = 0;         ///< In its own pid namespace.
   bool has_inner_ids = false;  ///< Its ids are not ours.
   std::string name;

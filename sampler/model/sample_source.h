@@ -8,6 +8,12 @@
 
 namespace pausestack::sampler {
 
+/// A process that a sampled one waits for.
+struct Awaited {
+  pid_t pid = 0;
+  bool is_child = false;
+};
+
 /// Takes a source's snapshots.
 class SnapshotSink {
  public:
@@ -17,7 +23,7 @@ class SnapshotSink {
   /// Whether it is so far behind that pauses have to be skipped.
   virtual bool is_full() { return false; }
   /// The processes that it has found the target waiting for, since the last call.
-  virtual std::vector<pid_t> take_awaited() { return {}; }
+  virtual std::vector<Awaited> take_awaited() { return {}; }
   /// Returns once it has dealt with every snapshot so far.
   virtual void catch_up() {}
 };

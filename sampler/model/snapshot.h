@@ -55,7 +55,11 @@ struct ThreadSnapshot {
   unwind::Buffer vector_registers;
   std::optional<unwind::RawStack> walked;  ///< By libunwind, during the stop.
   std::optional<WaitEvidence> wait;
-  std::optional<report::Crash> crash;  ///< The signal that it took, which ended the process.
+  report::Mode mode = report::Mode::kUnknown;
+  std::vector<uint64_t> kernel_stack;        ///< Of a running thread, innermost first.
+  std::optional<report::Counters> counters;  ///< Now and then. The recorder fills in their thread and time.
+  bool is_unasked = false;                   ///< Its process is sampled only because the target may be waiting for it.
+  std::optional<report::Crash> crash;        ///< The signal that it took, which ended the process.
 };
 
 /// One pause. Threads that are not listed have not moved.
@@ -67,6 +71,8 @@ struct Snapshot {
   };
   Kind kind = Kind::kPause;
   report::Pause pause;
+  TimePoint origin;  ///< When the run began.
+  TimePoint taken;   ///< When the pause ended, and the threads' counters were read.
   std::vector<ThreadSnapshot> threads;
   std::vector<uint64_t> gone;
   std::vector<std::shared_ptr<const ProcessView>>

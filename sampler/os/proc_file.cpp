@@ -15,7 +15,7 @@ namespace pausestack::sampler {
 namespace {
 
 constexpr size_t kMaxFileSize = 256 << 20;
-constexpr size_t kMaxCommandSize = 512;
+constexpr size_t kMaxCommandSize = 4096;
 
 std::optional<std::string> read_all(const FileDescriptor& fd, size_t limit = kMaxFileSize) {
   std::string text;

@@ -26,11 +26,13 @@ std::optional<Stat> parse_stat(std::string_view text) {
   stat.is_io_worker = (flags & kIoWorkerFlag) != 0;
   stat.page_faults = fields.number();
   fields.skip(1);
-  stat.page_faults += fields.number();
+  stat.major_faults = fields.number();
+  stat.page_faults += stat.major_faults;
   fields.skip(1);
   stat.user_ticks = fields.number();
   stat.system_ticks = fields.number();
-  fields.skip(4);
+  fields.skip(3);
+  stat.niceness = fields.number<int>();
   stat.threads = fields.number<int>();
   fields.skip(1);
   stat.start_ticks = fields.number<int64_t>();

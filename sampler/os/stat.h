@@ -17,7 +17,9 @@ struct Stat {
   bool is_kernel_thread = false;
   bool is_io_worker = false;  ///< The kernel has started it in this process, for io_uring.
   uint64_t page_faults = 0;
+  uint64_t major_faults = 0;  ///< Those of them that had to read a disk.
   uint64_t user_ticks = 0, system_ticks = 0;
+  int niceness = 0;
   int threads = 0;
   int64_t start_ticks = 0;  ///< Since boot.
   /// An exec changes these.

@@ -1,6 +1,11 @@
 #include "sampler/record/frame_namer.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "report/knowledge/known_functions.h"
+#include "report/knowledge/known_paths.h"
 
 namespace pausestack::sampler {
 
@@ -35,18 +40,38 @@ uint32_t FrameNamer::load_index(Id process, const unwind::CodeRegion& region) {
   return entry->second;
 }
 
+// A runtime gives many of its functions several names, and is folded away whichever is taken.
+std::vector<std::string> FrameNamer::twins(const unwind::RawFrame& raw, const unwind::CodeRegion& region) {
+  if (raw.is_signal_frame || report::is_runtime_module(region.path)) return {};
+  return unwind::Symbolizer::twins(*region.module, raw.point.lookup_address() - region.bias);
+}
+
+std::vector<unwind::SourceFrame> FrameNamer::find_calls(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
+                                                        const std::string& callee) {
+  constexpr size_t kMostTwinsNamed = 4;
+  if (raw.is_signal_frame) return {{.function = std::string(report::kSignalFrameName)}};
+  const uint64_t address = raw.point.lookup_address() - region.bias;
+  std::vector<std::string> names = twins(raw, region);
+  if (names.empty()) return symbolizer_.symbolize(*region.module, address);
+  if (std::ranges::find(names, callee) != names.end())
+    return symbolizer_.symbolize_twin(*region.module, address, callee);
+  if (names.size() > kMostTwinsNamed) {
+    names[kMostTwinsNamed - 1] = fmt::format("{} more with the same code", names.size() - kMostTwinsNamed + 1);
+    names.resize(kMostTwinsNamed);
+  }
+  return {{.function = fmt::to_string(fmt::join(names, " or "))}};
+}
+
 const std::vector<report::Frame>& FrameNamer::symbolize(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
-                                                        const Program& program) {
+                                                        const Program& program, const std::string& callee) {
   unwind::Module& module = *region.module;
   const uint64_t address = raw.point.lookup_address() - region.bias;
-  const auto [entry, is_new] = symbols_.try_emplace({&module, address});
+  const auto [entry, is_new] = symbols_.try_emplace({&module, address, callee});
   if (!is_new) return entry->second;
-  const std::vector<unwind::SourceFrame> calls =
-      raw.is_signal_frame ? std::vector<unwind::SourceFrame>{{.function = std::string(report::kSignalFrameName)}}
-                          : symbolizer_.symbolize(module, address);
-  for (const unwind::SourceFrame& call : calls) {
+  for (const unwind::SourceFrame& call : find_calls(raw, region, callee)) {
     report::Frame frame{.module = module_id(region), .inlined = call.inlined};
     if (!call.function.empty()) frame.function = recording_.functions.intern({call.function, call.function_line});
+    if (call.function.empty()) frame.start = unwind::unnamed_function_start(module, address);
     if (!call.file.empty()) {
       const Source& source = source_of(call.file, module, program);
       frame.file = source.file;
@@ -59,10 +84,10 @@ const std::vector<report::Frame>& FrameNamer::symbolize(const unwind::RawFrame& 
 }
 
 std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::CodeRegion& region, const Program& program,
-                                 Id process) {
+                                 Id process, const std::string& callee) {
   const uint32_t load = load_index(process, region);
   std::vector<Id> ids;
-  for (report::Frame frame : symbolize(raw, region, program)) {
+  for (report::Frame frame : symbolize(raw, region, program, callee)) {
     frame.offset = raw.point.pc - region.bias;
     frame.load = load;
     frame.guessed = raw.guessed;

@@ -18,8 +18,11 @@ class FrameNamer {
       : recording_(recording), writer_(writer), symbolizer_(symbolizer), source_map_(std::move(source_map)) {}
 
   /// The frames of a raw frame in a module, innermost first. `process` is the recording's id for `program`.
+  /// `callee` is the function that its caller called, if that is known; it matters only if the frame has twins.
   std::vector<report::Id> name(const unwind::RawFrame& raw, const unwind::CodeRegion& region, const Program& program,
-                               report::Id process);
+                               report::Id process, const std::string& callee);
+  /// The functions that the frame could be in, if there are several.
+  static std::vector<std::string> twins(const unwind::RawFrame& raw, const unwind::CodeRegion& region);
   /// The frame of a raw frame anywhere else. `region` may be null.
   report::Id name_outside_modules(const unwind::RawFrame& raw, const unwind::CodeRegion* region,
                                   std::string_view function);
@@ -33,7 +36,9 @@ class FrameNamer {
   };
 
   const std::vector<report::Frame>& symbolize(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
-                                              const Program& program);
+                                              const Program& program, const std::string& callee);
+  std::vector<unwind::SourceFrame> find_calls(const unwind::RawFrame& raw, const unwind::CodeRegion& region,
+                                              const std::string& callee);
   uint32_t load_index(report::Id process, const unwind::CodeRegion& region);
   const Source& add_source(const std::string& path, const Program& program);
   const Source& source_of(const std::string& path, const unwind::Module& module, const Program& program);
@@ -43,7 +48,7 @@ class FrameNamer {
   report::Writer& writer_;
   unwind::Symbolizer& symbolizer_;
   SourceMap source_map_;
-  std::map<std::pair<const unwind::Module*, uint64_t>, std::vector<report::Frame>> symbols_;
+  std::map<std::tuple<const unwind::Module*, uint64_t, std::string>, std::vector<report::Frame>> symbols_;
   std::unordered_map<const unwind::Module*, report::Id> modules_;
   std::map<std::pair<report::Id, report::Id>, std::map<uint64_t, uint32_t>>
       loads_;                                    // By process and module, then bias.

@@ -13,20 +13,26 @@ using report::Id;
 Recorder::Recorder(report::Recording& recording, report::Writer& writer, HostView& host, const RecorderOptions& options)
     : recording_(recording),
       writer_(writer),
+      host_(host),
       with_arguments_(options.with_arguments),
       keeps_secrets_(options.keeps_secrets),
       is_in_a_hurry_(options.is_in_a_hurry),
       modules_(options.debug),
       symbolizer_(options.with_arguments, options.debug_bytes),
       namer_(recording, writer, symbolizer_, options.source_map),
-      resolver_(host) {}
+      resolver_(host),
+      surveyor_(recording, host, options.keeps_secrets) {}
 
 std::optional<report::PauseChanges> Recorder::record(Snapshot& snapshot) {
   recording_.notes.insert(recording_.notes.end(), snapshot.notes.begin(), snapshot.notes.end());
   gone_.insert(gone_.end(), snapshot.gone.begin(), snapshot.gone.end());
+  origin_ = snapshot.origin;
+  // Before the symbols, which can take longer than the whole of a dump.
+  for (const std::shared_ptr<const ProcessView>& view : snapshot.upcoming) surveyor_.watch_cgroups(view->program());
+  surveyor_.read_throttling(origin_, false, changes_.readings);
   if (is_in_a_hurry_) load_new_modules(snapshot);
   if (snapshot.kind == Snapshot::Kind::kNoPause) return std::nullopt;
-  for (ThreadSnapshot& thread : snapshot.threads) record_thread(thread, snapshot.pause.time);
+  for (ThreadSnapshot& thread : snapshot.threads) record_thread(thread, snapshot);
   if (snapshot.kind == Snapshot::Kind::kPart) return std::nullopt;
 
   for (const uint64_t key : std::exchange(gone_, {})) forget(key);
@@ -36,6 +42,7 @@ std::optional<report::PauseChanges> Recorder::record(Snapshot& snapshot) {
     sample.wait = intern_wait(wait);
     set_sample(thread, sample, false);
   }
+  surveyor_.survey(origin_, false, changes_.readings);
   changes_.pause = snapshot.pause;
   writer_.write_pause(changes_);
   return std::exchange(changes_, {});
@@ -48,6 +55,10 @@ void Recorder::finish(const SourceSummary& summary) {
   run.late = summary.late;
   run.target_exited = summary.target_exited;
   recording_.notes.insert(recording_.notes.end(), summary.notes.begin(), summary.notes.end());
+  surveyor_.read_throttling(origin_, true, changes_.readings);
+  surveyor_.survey(origin_, true, changes_.readings);
+  writer_.write_readings(changes_.readings);
+  recording_.readings.append(changes_.readings);
   writer_.write_end();
 }
 
@@ -80,7 +91,8 @@ void Recorder::load_new_modules(const Snapshot& snapshot) {
   symbolizer_.prepare(modules);
 }
 
-Recorder::KnownProgram& Recorder::know_program(const std::shared_ptr<const ProcessView>& view) {
+Recorder::KnownProgram& Recorder::know_program(const ThreadSnapshot& thread) {
+  const std::shared_ptr<const ProcessView>& view = thread.process;
   const Program& program = view->program();
   if (const auto known = programs_.find(&program); known != programs_.end()) {
     known->second.stacks.use(view);
@@ -90,9 +102,19 @@ Recorder::KnownProgram& Recorder::know_program(const std::shared_ptr<const Proce
   StackRecorder stacks({recording_, modules_, symbolizer_, namer_, with_arguments_}, id);
   stacks.use(view);
   const unwind::CodeRegion* own_code = program_region(stacks.space(), program);
-  recording_.processes.push_back({program.pid, program.name, command_text(program.command, keeps_secrets_),
-                                  own_code != nullptr ? namer_.module_id(*own_code) : report::kNone, program.uid,
-                                  program.gid, program.root != nullptr});
+  const Id cgroup = surveyor_.watch_cgroups(program);
+  surveyor_.read_throttling(origin_, false, changes_.readings);
+  surveyor_.add(id, view);
+  recording_.processes.push_back({.pid = program.pid,
+                                  .name = program.name,
+                                  .command = command_text(program.command, keeps_secrets_),
+                                  .program = own_code != nullptr ? namer_.module_id(*own_code) : report::kNone,
+                                  .uid = program.uid,
+                                  .gid = program.gid,
+                                  .confined = program.root != nullptr,
+                                  .parent = program.parent,
+                                  .cgroup = cgroup,
+                                  .unasked = thread.is_unasked});
   return programs_.emplace(&program, KnownProgram{id, std::move(stacks)}).first->second;
 }
 
@@ -109,17 +131,40 @@ Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, Kno
   return entry->second;
 }
 
-void Recorder::record_thread(ThreadSnapshot& snapshot, Duration time) {
-  KnownProgram& program = know_program(snapshot.process);
+Id Recorder::record_kernel_stack(std::span<const uint64_t> addresses) {
+  Id stack = report::kNone;
+  for (size_t i = addresses.size(); i-- > 0;) {
+    // All but the first are return addresses, which may lie just past their function's end.
+    const std::string_view name = host_.kernel_function(addresses[i] - (i > 0 ? 1 : 0));
+    if (name.empty()) continue;
+    const report::Frame frame{.function = recording_.functions.intern({std::string(name)}),
+                              .kind = report::FrameKind::kKernel};
+    stack = recording_.stacks.intern({stack, recording_.frames.intern(frame)});
+  }
+  return stack;
+}
+
+void Recorder::record_thread(ThreadSnapshot& snapshot, const Snapshot& pause) {
+  KnownProgram& program = know_program(snapshot);
   KnownThread& thread = know_thread(snapshot, program);
   report::Sample sample{.end = snapshot.failure.value_or(report::End::kComplete)};
   if (snapshot.has_same_stack && thread.sample != report::kNone) {
     sample = recording_.samples[thread.sample];
   } else if (!snapshot.failure) {
     program.stacks.record(snapshot, sample);
+    sample.is_repeat = snapshot.state == report::State::kRunning && thread.states.add(snapshot);
   }
   sample.state = snapshot.state;
-  sample.wait = record_wait(snapshot, program, sample.stack, time);
+  sample.mode = snapshot.mode;
+  sample.kernel_stack = record_kernel_stack(snapshot.kernel_stack);
+  sample.wait = record_wait(snapshot, program, sample.stack, pause.pause.time);
+  if (const report::Wait* wait = recording_.wait_of(sample)) surveyor_.note_wait(program.id, *wait);
+  if (snapshot.counters) {
+    snapshot.counters->thread = thread.id;
+    snapshot.counters->time = pause.taken - pause.origin;
+    surveyor_.note_counters(program.id, *snapshot.counters);
+    changes_.readings.counters.push_back(*snapshot.counters);
+  }
   set_sample(thread, sample, snapshot.ran);
   snapshot.stack.clear();
   if (!snapshot.crash) return;
@@ -155,7 +200,9 @@ void Recorder::forget(uint64_t key) {
   changes_.gone.push_back(thread.mapped().id);
   KnownProgram& program = programs_.at(thread.mapped().program);
   --program.threads;
-  if (program.threads == 0) programs_.erase(thread.mapped().program);
+  if (program.threads > 0) return;
+  surveyor_.forget(program.id);
+  programs_.erase(thread.mapped().program);
 }
 
 }  // namespace pausestack::sampler

@@ -5,7 +5,9 @@
 #include <unordered_map>
 
 #include "sampler/model/sample_source.h"
+#include "sampler/record/recent_states.h"
 #include "sampler/record/stack_recorder.h"
+#include "sampler/record/surveyor.h"
 #include "sampler/resolve/wait_resolver.h"
 
 namespace pausestack::sampler {
@@ -39,12 +41,14 @@ class Recorder {
     report::Id id;
     const Program* program;
     report::Id sample = report::kNone;
+    RecentStates states;
   };
 
   void load_new_modules(const Snapshot& snapshot);
-  KnownProgram& know_program(const std::shared_ptr<const ProcessView>& view);
+  KnownProgram& know_program(const ThreadSnapshot& thread);
   KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program);
-  void record_thread(ThreadSnapshot& snapshot, Duration time);
+  void record_thread(ThreadSnapshot& snapshot, const Snapshot& pause);
+  report::Id record_kernel_stack(std::span<const uint64_t> addresses);
   report::Id record_wait(const ThreadSnapshot& snapshot, const KnownProgram& program, report::Id stack, Duration time);
   report::Id intern_wait(report::Wait wait);
   void set_sample(KnownThread& thread, const report::Sample& sample, bool ran);
@@ -52,6 +56,7 @@ class Recorder {
 
   report::Recording& recording_;
   report::Writer& writer_;
+  HostView& host_;
   bool with_arguments_;
   bool keeps_secrets_;
   bool is_in_a_hurry_;
@@ -59,6 +64,8 @@ class Recorder {
   unwind::Symbolizer symbolizer_;
   FrameNamer namer_;
   WaitResolver resolver_;
+  Surveyor surveyor_;
+  TimePoint origin_;
   std::map<const Program*, KnownProgram> programs_;
   std::unordered_map<uint64_t, KnownThread> threads_;  // By key.
   std::vector<uint64_t> gone_;

@@ -47,12 +47,12 @@ bool SnapshotQueue::take(std::vector<Snapshot>& batch) {
   return is_recording_ || !is_closed_;
 }
 
-void SnapshotQueue::add_awaited(pid_t pid) {
+void SnapshotQueue::add_awaited(Awaited awaited) {
   const std::lock_guard lock(mutex_);
-  awaited_.push_back(pid);
+  awaited_.push_back(awaited);
 }
 
-std::vector<pid_t> SnapshotQueue::take_awaited() {
+std::vector<Awaited> SnapshotQueue::take_awaited() {
   const std::lock_guard lock(mutex_);
   return std::exchange(awaited_, {});
 }

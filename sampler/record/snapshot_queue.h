@@ -16,19 +16,19 @@ class SnapshotQueue final : public SnapshotSink {
 
   void push(Snapshot snapshot) override;
   bool is_full() override;
-  std::vector<pid_t> take_awaited() override;
+  std::vector<Awaited> take_awaited() override;
   void catch_up() override;
   void close();
 
   /// Waits a little while, so that a wake-up serves many pauses. False once it is closed and all is taken.
   bool take(std::vector<Snapshot>& batch);
-  void add_awaited(pid_t pid);
+  void add_awaited(Awaited awaited);
 
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Snapshot> waiting_;
-  std::vector<pid_t> awaited_;
+  std::vector<Awaited> awaited_;
   size_t most_bytes_;
   size_t bytes_ = 0, taken_bytes_ = 0;
   uint64_t pushes_ = 0;

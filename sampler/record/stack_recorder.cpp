@@ -38,15 +38,25 @@ void StackRecorder::use(const std::shared_ptr<const ProcessView>& view) {
   if (has_same_code) return;
   space_ = tables_.modules.address_space(*view);
   walker_ = std::make_unique<unwind::StackWalker>(space_, view->memory(), go_routine_role);
-  frames_.clear();
+  points_.clear();
 }
 
-std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw) {
+std::string StackRecorder::callee_at(uint64_t return_address) {
+  const unwind::CodeRegion* region = space_->find(return_address - 1);
+  return region != nullptr && region->module ? tables_.symbolizer.callee(*region->module, return_address - region->bias)
+                                             : "";
+}
+
+std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw, const unwind::RawStack& stack) {
   const uint64_t key = raw.point.pc << 2U | (raw.point.exact ? 2U : 0U) | (raw.guessed ? 1U : 0U);
   const unwind::CodeRegion* region = space_->find(raw.point.lookup_address());
   if (region != nullptr && region->module) {
-    std::vector<Id>& frames = frames_[key];
-    if (frames.empty()) frames = tables_.namer.name(raw, *region, view_->program(), process_);
+    KnownPoint& point = points_[key];
+    if (point.frames.empty()) point.has_twins = !FrameNamer::twins(raw, *region).empty();
+    const unwind::RawFrame* caller = point.has_twins && &raw != &stack.frames.back() ? &raw + 1 : nullptr;
+    const uint64_t call_site = caller != nullptr && !caller->point.exact && !caller->guessed ? caller->point.pc : 0;
+    std::vector<Id>& frames = point.frames[call_site];
+    if (frames.empty()) frames = tables_.namer.name(raw, *region, view_->program(), process_, callee_at(call_site));
     return frames;
   }
   jit_names_.refresh(*view_);
@@ -63,7 +73,7 @@ void StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
 
   std::vector<Id> frames;
   for (const unwind::RawFrame& raw : stack.frames) {
-    const std::span<const Id> calls = frames_of(raw);
+    const std::span<const Id> calls = frames_of(raw, stack);
     if (frames.size() + calls.size() > report::kMaxStackDepth) {
       sample.end = report::End::kTooDeep;
       break;
@@ -82,7 +92,8 @@ Id StackRecorder::read_arguments(const ThreadSnapshot& thread, const unwind::Raw
   for (const unwind::RawFrame& raw : stack.frames) {
     if (depth >= kMostFramesWithArguments) break;
     const unwind::CodeRegion* region = space_->find(raw.point.lookup_address());
-    if (region != nullptr && !raw.is_signal_frame) {
+    // The arguments that are described may be those of a twin.
+    if (region != nullptr && region->module && !raw.is_signal_frame && FrameNamer::twins(raw, *region).empty()) {
       const unwind::Bytes vectors = &raw == stack.frames.data() ? thread.vector_registers.bytes() : unwind::Bytes();
       uint32_t call_depth = depth;
       for (auto& call :
@@ -92,7 +103,7 @@ Id StackRecorder::read_arguments(const ThreadSnapshot& thread, const unwind::Raw
         ++call_depth;
       }
     }
-    depth += static_cast<uint32_t>(frames_of(raw).size());
+    depth += static_cast<uint32_t>(frames_of(raw, stack).size());
   }
   return arguments.empty() ? report::kNone : tables_.recording.arguments.intern(arguments);
 }

@@ -34,7 +34,14 @@ class StackRecorder {
   void record(ThreadSnapshot& thread, report::Sample& sample);
 
  private:
-  std::span<const report::Id> frames_of(const unwind::RawFrame& raw);
+  struct KnownPoint {
+    bool has_twins = false;
+    std::map<uint64_t, std::vector<report::Id>> frames;  // By the caller's return address if it has twins, else by 0.
+  };
+
+  /// `raw` is one of the stack's frames.
+  std::span<const report::Id> frames_of(const unwind::RawFrame& raw, const unwind::RawStack& stack);
+  std::string callee_at(uint64_t return_address);
   report::Id read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack);
 
   CodeTables tables_;
@@ -42,7 +49,7 @@ class StackRecorder {
   std::shared_ptr<const ProcessView> view_;
   std::shared_ptr<const unwind::AddressSpace> space_;
   std::unique_ptr<unwind::StackWalker> walker_;
-  std::unordered_map<uint64_t, std::vector<report::Id>> frames_;  // In `space_`.
+  std::unordered_map<uint64_t, KnownPoint> points_;  // In `space_`.
   JitNames jit_names_;
   report::Id generated_frame_ = report::kNone;
 };

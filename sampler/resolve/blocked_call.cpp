@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "report/text.h"
 #include "sampler/model/call_arguments.h"
@@ -57,6 +58,7 @@ void read_descriptor_call(const SystemCall& call, int fd, const WaitEvidence& ev
     blocked.descriptor = evidence.descriptors->front();
     wait.object = blocked.descriptor->link;
     wait.kind = kind_by_link(wait.object);
+    if (call.is_any({"read", "readv", "splice"})) wait.far_end = input_kind(*blocked.descriptor);
   } else {
     wait.object = fmt::format("fd {}", fd);
     wait.kind = kind_by_name(call);
@@ -86,6 +88,13 @@ void read_child_wait(const SystemCall& call, BlockedCall& blocked) {
 }
 
 }  // namespace
+
+report::FarEnd input_kind(const Descriptor& descriptor) {
+  const std::string& link = descriptor.link;
+  if (link.starts_with("/dev/pts/") || link.starts_with("/dev/tty") || link == "/dev/console")
+    return report::FarEnd::kTerminal;
+  return descriptor.fd == STDIN_FILENO && !link.empty() ? report::FarEnd::kInput : report::FarEnd::kUnknown;
+}
 
 BlockedCall read_blocked_call(const WaitEvidence& evidence, const unwind::Architecture& architecture) {
   const SystemCall call = evidence.call.value_or(SystemCall());

@@ -24,8 +24,11 @@ struct BlockedCall {
   std::optional<pid_t> child;  ///< As the target knows it; 0 for any.
 
   /// Whether other processes may be at the other end.
-  [[nodiscard]] bool may_have_peers() const { return child || descriptor; }
+  [[nodiscard]] bool may_have_peers() const { return child || descriptor || polled.count == 1; }
 };
+
+/// kTerminal or kInput, if a descriptor that is read from is one of those.
+report::FarEnd input_kind(const Descriptor& descriptor);
 
 /// For any call but futex. `evidence.call` must be set.
 BlockedCall read_blocked_call(const WaitEvidence& evidence, const unwind::Architecture& architecture);

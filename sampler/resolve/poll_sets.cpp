@@ -16,7 +16,10 @@ PolledSet PollSets::members_of(int epoll, const Waiter& waiter, Known& known) {
   return set;
 }
 
-std::string PollSets::text_of(const PolledSet& polled, const Waiter& waiter) {
+// Of several descriptors, the one that most plainly brings work says what the wait is for.
+PollSets::Description PollSets::describe_anew(const PolledSet& polled, const Waiter& waiter) {
+  using report::FarEnd;
+  Description description{.has_more = polled.count > polled.first.size()};
   std::vector<std::string> parts;
   for (const Descriptor& descriptor : polled.first) {
     const bool is_open_socket =
@@ -24,20 +27,26 @@ std::string PollSets::text_of(const PolledSet& polled, const Waiter& waiter) {
     const std::optional<Socket> socket = is_open_socket ? host_.socket(waiter, descriptor) : std::nullopt;
     const std::string& object = socket ? socket->text : descriptor.link;
     parts.push_back(fmt::format("fd {}{}{}", descriptor.fd, object.empty() ? "" : " ", object));
+    FarEnd far_end = socket && socket->far_end != FarEnd::kUnknown ? socket->far_end : input_kind(descriptor);
+    // Programs keep connections to servers open in the background, with nothing to wait for.
+    if (far_end == FarEnd::kServer && polled.count > 1) far_end = FarEnd::kUnknown;
+    if (far_end == FarEnd::kServer) description.peer = socket.value_or(Socket()).peer;
+    description.far_end = std::max(description.far_end, far_end);
   }
   if (polled.count > parts.size()) parts.push_back(fmt::format("{} more", polled.count - parts.size()));
-  return fmt::to_string(fmt::join(parts, ", "));
+  description.text = fmt::to_string(fmt::join(parts, ", "));
+  return description;
 }
 
-std::string PollSets::describe(const BlockedCall& call, const Waiter& waiter) {
+const PollSets::Description& PollSets::describe(const BlockedCall& call, const Waiter& waiter) {
   constexpr size_t kMostThreads = 4096;
   if (by_thread_.size() > kMostThreads) by_thread_.clear();
   Known& known = by_thread_[waiter.tid];
   const PolledSet polled = call.epoll ? members_of(*call.epoll, waiter, known) : call.polled;
-  if (polled == known.described && !known.describing.allows()) return known.text;
+  if (polled == known.described && !known.describing.allows()) return known.description;
   known.described = polled;
-  known.describing.run([&] { known.text = text_of(polled, waiter); });
-  return known.text;
+  known.describing.run([&] { known.description = describe_anew(polled, waiter); });
+  return known.description;
 }
 
 }  // namespace pausestack::sampler

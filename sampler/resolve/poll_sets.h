@@ -14,7 +14,13 @@ class PollSets {
  public:
   explicit PollSets(HostView& host) : host_(host) {}
 
-  std::string describe(const BlockedCall& call, const Waiter& waiter);
+  struct Description {
+    std::string text;
+    report::FarEnd far_end = report::FarEnd::kUnknown;
+    bool has_more = false;
+    uint64_t peer = 0;  ///< The inode at the far end, if all that it polls is one connection to a server.
+  };
+  const Description& describe(const BlockedCall& call, const Waiter& waiter);
 
  private:
   struct Known {
@@ -22,12 +28,12 @@ class PollSets {
     std::vector<int> members;  // Of that epoll, which may have very many.
     RateLimit listing;
     PolledSet described;
-    std::string text;
+    Description description;
     RateLimit describing{std::chrono::milliseconds(200)};
   };
 
   PolledSet members_of(int epoll, const Waiter& waiter, Known& known);
-  std::string text_of(const PolledSet& polled, const Waiter& waiter);
+  Description describe_anew(const PolledSet& polled, const Waiter& waiter);
 
   HostView& host_;
   std::map<pid_t, Known> by_thread_;

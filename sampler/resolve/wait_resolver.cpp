@@ -21,6 +21,10 @@ Waiter waiter_of(const ThreadSnapshot& thread) {
   return {program.pid, thread.tid, program.has_inner_ids};
 }
 
+std::vector<pid_t> users_of_socket(HostView& host, uint64_t inode) {
+  return inode == 0 ? std::vector<pid_t>() : host.users_of(fmt::format("socket:[{}]", inode), HostView::Access::kAny);
+}
+
 // What the library's functions say about a futex whose layout is not known.
 WaitKind kind_by_functions(std::span<const std::string_view> functions) {
   constexpr std::array<std::pair<Role, WaitKind>, 6> kKinds = {{{Role::kConditionWait, WaitKind::kCondition},
@@ -80,7 +84,7 @@ std::vector<std::pair<uint64_t, report::Wait>> WaitResolver::end_pause(Duration 
     long_wait.due = 2 * time - long_wait.since;
     report::Wait wait = resolve_call(long_wait.call, long_wait.waiter);
     // If there is nobody, the wait may have ended since the pause.
-    if (!wait.owners.empty()) renewed.emplace_back(key, std::move(wait));
+    if (!wait.owners.empty() || wait.far_end == report::FarEnd::kServer) renewed.emplace_back(key, std::move(wait));
   }
   return renewed;
 }
@@ -101,7 +105,11 @@ report::Wait WaitResolver::resolve_call(const BlockedCall& call, const Waiter& w
   report::Wait wait = call.wait;
   std::vector<pid_t> others;
   if (wait.kind == WaitKind::kPoll) {
-    wait.object = poll_sets_.describe(call, waiter);
+    const PollSets::Description& polled = poll_sets_.describe(call, waiter);
+    wait.object = polled.text;
+    wait.far_end = polled.far_end;
+    wait.has_more_descriptors = polled.has_more;
+    others = users_of_socket(host_, polled.peer);
   } else if (call.child && *call.child != 0 && !waiter.has_inner_ids) {
     others = {*call.child};
   } else if (call.child) {
@@ -128,8 +136,8 @@ std::vector<pid_t> WaitResolver::find_peers(const BlockedCall& call, const Descr
   const std::optional<Socket> socket = wait.kind == WaitKind::kSocket ? host_.socket(waiter, descriptor) : std::nullopt;
   if (!socket) return {};
   wait.object = socket->text;
-  if (socket->peer == 0) return {};
-  return host_.users_of(fmt::format("socket:[{}]", socket->peer), Access::kAny);
+  if (socket->far_end != report::FarEnd::kUnknown) wait.far_end = socket->far_end;
+  return users_of_socket(host_, socket->peer);
 }
 
 }  // namespace pausestack::sampler

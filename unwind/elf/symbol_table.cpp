@@ -22,8 +22,9 @@ void read_symbols(const SymbolSource& source, std::vector<Symbol>& out) {
     if (entry->st_shndx == SHN_UNDEF || entry->st_size == 0 || type == STT_TLS) continue;
     const std::string_view name = string_at(source.names, entry->st_name);
     if (name.empty()) continue;
+    const unsigned binding = ELF64_ST_BIND(entry->st_info);
     out.push_back(
-        {entry->st_value, entry->st_size, name, type != STT_OBJECT, ELF64_ST_BIND(entry->st_info) != STB_LOCAL});
+        {entry->st_value, entry->st_size, name, type != STT_OBJECT, binding != STB_LOCAL, binding == STB_WEAK});
   }
 }
 
@@ -92,6 +93,10 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files, const GoTable
     return a.address != b.address ? a.address < b.address : obscurity(a) < obscurity(b);
   });
   const auto is_alias = [](const Symbol& a, const Symbol& b) { return a.address == b.address; };
+  for (size_t i = 1; i < symbols_.size(); ++i) {
+    if (is_alias(symbols_[i - 1], symbols_[i]) && symbols_[i - 1].name != symbols_[i].name)
+      others_.push_back(symbols_[i]);
+  }
   symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), is_alias), symbols_.end());
 }
 
@@ -112,6 +117,11 @@ void SymbolTable::add_stubs(const ElfFile& file) {
     stub_names_.push_back(std::string(slot.mapped().substr(0, 4096)) + "@plt");
     symbols_.push_back({stub.address, stub.size, stub_names_.back(), true, false});
   }
+}
+
+std::span<const Symbol> SymbolTable::others_at(const Symbol& symbol) const {
+  return {std::ranges::lower_bound(others_, symbol.address, {}, &Symbol::address),
+          std::ranges::upper_bound(others_, symbol.address, {}, &Symbol::address)};
 }
 
 const Symbol* SymbolTable::find(uint64_t address) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,7 @@ struct Symbol {
   std::string_view name;
   bool is_code;
   bool is_global;
+  bool is_weak = false;
 };
 
 /// The functions and variables of one module, by file address.
@@ -27,10 +29,13 @@ class SymbolTable {
   /// The symbol that covers `address`; never a neighbour. Of several names for one thing, the plainest.
   [[nodiscard]] const Symbol* find(uint64_t address) const;
 
+  /// The other symbols at the address of one that `find` has given.
+  [[nodiscard]] std::span<const Symbol> others_at(const Symbol& symbol) const;
+
  private:
   void add_stubs(const ElfFile& file);
 
-  std::vector<Symbol> symbols_;
+  std::vector<Symbol> symbols_, others_;
   std::deque<std::string> stub_names_;
 };
 

@@ -132,6 +132,12 @@ void DwarfIndex::index_functions(Dwarf_Die parent, int depth, Unit& unit) {
   });
 }
 
+std::vector<Dwarf_Die> DwarfIndex::units(size_t most) const {
+  std::vector<Dwarf_Die> dies;
+  for (const Unit& unit : std::span(units_).first(std::min(units_.size(), most))) dies.push_back(unit.die);
+  return dies;
+}
+
 std::optional<DwarfIndex::Scopes> DwarfIndex::find(uint64_t address) {
   const auto* unit_range = covering(unit_ranges_, address);
   if (unit_range == nullptr) return std::nullopt;

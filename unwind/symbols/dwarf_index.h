@@ -31,6 +31,8 @@ class DwarfIndex {
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
   std::optional<Scopes> find(uint64_t address);
+  /// The first `most`.
+  [[nodiscard]] std::vector<Dwarf_Die> units(size_t most) const;
 
  private:
   template <typename Owner>

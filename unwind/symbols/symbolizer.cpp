@@ -8,10 +8,12 @@
 #include <future>
 #include <thread>
 
+#include "unwind/cfi/cfi_table.h"
 #include "unwind/symbols/arguments.h"
 #include "unwind/symbols/demangle.h"
 #include "unwind/symbols/die_names.h"
 #include "unwind/symbols/dwarf_index.h"
+#include "unwind/symbols/twins.h"
 
 namespace pausestack::unwind {
 namespace {
@@ -29,8 +31,7 @@ std::string source_path(Dwarf_Die unit, const char* name) {
   return path.lexically_normal();
 }
 
-void read_line(Dwarf_Die unit, uint64_t address, SourceFrame& frame) {
-  Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
+void read_line(Dwarf_Die unit, Dwarf_Line* row, SourceFrame& frame) {
   int line = 0;
   if (row == nullptr || dwarf_lineno(row, &line) != 0) return;
   frame.file = source_path(unit, dwarf_linesrc(row, nullptr, nullptr));
@@ -100,7 +101,8 @@ std::vector<SourceFrame> Symbolizer::symbolize(Module& module, uint64_t address)
   }
   std::vector<SourceFrame> frames(scopes ? std::max<size_t>(scopes->functions.size(), 1) : 1);
   if (scopes) {
-    read_line(scopes->lines, address, frames.front());
+    Dwarf_Die unit = scopes->lines;
+    read_line(unit, dwarf_getsrc_die(&unit, address), frames.front());
     for (size_t i = 0; i < scopes->functions.size(); ++i) {
       const Dwarf_Die function = scopes->functions[scopes->functions.size() - 1 - i];
       frames[i].function = info.names.function_name(function);
@@ -121,6 +123,37 @@ std::vector<SourceFrame> Symbolizer::symbolize(Module& module, uint64_t address)
   return frames;
 }
 
+std::vector<std::string> Symbolizer::twins(Module& module, uint64_t address) {
+  return module.is_go() ? std::vector<std::string>() : twin_names(module.symbols(), address);
+}
+
+std::vector<SourceFrame> Symbolizer::symbolize_twin(Module& module, uint64_t address, const std::string& name) {
+  constexpr size_t kMostUnitsSearched = 200;
+  // Only the twin that was kept has its inlined calls described.
+  std::vector<SourceFrame> frames = symbolize(module, address);
+  if (frames.size() > 1 && frames.back().function == name) return frames;
+  Debug& info = debug(module);
+  std::vector<Dwarf_Die> units = info.index.units(kMostUnitsSearched);
+  if (const std::optional<DwarfIndex::Scopes> scopes = info.index.find(address))
+    units.insert(units.begin(), scopes->lines);
+  SourceFrame frame{.function = name};
+  if (const std::optional<Definition> definition = find_definition(units, name, info.names)) {
+    frame.function_line = first_line_of(definition->function);
+    read_line(definition->unit, find_own_row(*definition, address), frame);
+  }
+  return {frame};
+}
+
+std::string Symbolizer::callee(Module& module, uint64_t return_address) {
+  // A twin's call sites may be those of another.
+  if (!twins(module, return_address - 1).empty()) return {};
+  Debug& info = debug(module);
+  const std::optional<DwarfIndex::Scopes> scopes = info.index.find(return_address - 1);
+  if (!scopes || scopes->functions.empty()) return {};
+  const std::optional<Dwarf_Die> function = find_callee(scopes->functions.front(), return_address);
+  return function ? info.names.function_name(*function) : std::string();
+}
+
 std::vector<std::vector<Argument>> Symbolizer::arguments(const ArgumentContext& context) {
   if (!with_values_ || !context.region.module) return {};
   const auto scopes =
@@ -131,6 +164,10 @@ std::vector<std::vector<Argument>> Symbolizer::arguments(const ArgumentContext& 
 bool Symbolizer::has_lines(Module& module) { return !debug(module).index.empty() || module.go_table() != nullptr; }
 
 std::string Symbolizer::problem(Module& module) { return debug(module).index.problem(); }
+
+std::optional<uint64_t> unnamed_function_start(Module& module, uint64_t address) {
+  return module.cfi().find(address) ? module.cfi().function_start(address) : std::nullopt;
+}
 
 std::string variable_name(const AddressSpace& space, uint64_t address) {
   const CodeRegion* region = space.find_owner(address);

@@ -51,6 +51,14 @@ class Symbolizer {
   /// The calls at `address`, innermost first; at least one.
   std::vector<SourceFrame> symbolize(Module& module, uint64_t address);
 
+  /// The functions that share the code at `address`, because they were alike and one copy was kept. Empty if there
+  /// is just one.
+  static std::vector<std::string> twins(Module& module, uint64_t address);
+  /// As `symbolize`, given that the code is that of the twin `name`.
+  std::vector<SourceFrame> symbolize_twin(Module& module, uint64_t address, const std::string& name);
+  /// The function that the call before `return_address` names in the source. Empty if unknown.
+  std::string callee(Module& module, uint64_t return_address);
+
   /// The arguments of each call that `symbolize` gives for the frame's address.
   std::vector<std::vector<Argument>> arguments(const ArgumentContext& context);
 
@@ -66,6 +74,9 @@ class Symbolizer {
   std::atomic<int64_t> bytes_left_;
   std::unordered_map<const Module*, std::unique_ptr<Debug>> modules_;
 };
+
+/// Where the function at a file address starts, by the call frame information, which stripping leaves in place.
+std::optional<uint64_t> unnamed_function_start(Module& module, uint64_t address);
 
 /// The variable at a run-time address, as "name" or "name+offset". Empty if no symbol covers it.
 std::string variable_name(const AddressSpace& space, uint64_t address);

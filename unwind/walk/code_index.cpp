@@ -22,12 +22,12 @@ size_t CodeIndex::Code::read(uint64_t address, std::span<uint8_t> out) const {
 }
 
 CodeIndex::CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory,
-                     RoutineRoles go_roles)
+                     RoutineRoles roles)
     : space_(std::move(space)),
       code_(*space_, std::move(memory)),
       instructions_(space_->architecture().instructions),
       reader_(instructions_.make_reader(code_)),
-      go_roles_(go_roles) {}
+      roles_(roles) {}
 
 const Site& CodeIndex::site(CodePoint point) {
   if (const auto known = sites_.find(key(point)); known != sites_.end()) return known->second;
@@ -53,8 +53,18 @@ Site CodeIndex::inspect(CodePoint point) {
     site.is_root = true;
     site.is_trampoline = true;
   }
+  if (!module.is_go() && !site.call && !point.exact && role_of(point, *site.region) == RoutineRole::kStackRoot) {
+    // The routine that made a fiber has left the address of its own end there, as if it had made a call.
+    site.is_root = true;
+    site.is_trampoline = true;
+  }
   if (module.is_go()) add_go_knowledge(point, site);
   return site;
+}
+
+RoutineRole CodeIndex::role_of(CodePoint point, const CodeRegion& region) const {
+  const Symbol* symbol = region.module->symbols().find(point.lookup_address() - region.bias);
+  return symbol != nullptr ? roles_(symbol->name) : RoutineRole::kPlain;
 }
 
 // The first code of the program, or of a thread.
@@ -68,11 +78,9 @@ bool CodeIndex::is_root_without_cfi(CodePoint point, const CodeRegion& region) {
 // Go's CFI describes neither the ends of its stacks, nor the moves between them, nor where the frame pointer is saved.
 void CodeIndex::add_go_knowledge(CodePoint point, Site& site) {
   const Architecture& architecture = space_->architecture();
-  if (const Symbol* symbol = site.region->module->symbols().find(point.lookup_address() - site.region->bias)) {
-    const RoutineRole role = go_roles_(symbol->name);
-    site.is_root |= role == RoutineRole::kStackRoot;
-    site.switches_stack = role == RoutineRole::kStackSwitch;
-  }
+  const RoutineRole role = role_of(point, *site.region);
+  site.is_root |= role == RoutineRole::kStackRoot;
+  site.switches_stack = role == RoutineRole::kStackSwitch;
   const std::optional<int64_t> slot = instructions_.go_frame_pointer_slot();
   if (!slot || !site.rule || site.rule->offset <= architecture.word_size) return;
   const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };

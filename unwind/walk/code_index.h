@@ -10,7 +10,7 @@
 
 namespace pausestack::unwind {
 
-/// What a routine of Go's runtime does to the stack, which its CFI does not say.
+/// What a routine of a runtime does to the stack, which its CFI does not say.
 enum class RoutineRole { kPlain, kStackRoot, kStackSwitch };
 /// Tells by the routine's symbol.
 using RoutineRoles = RoutineRole (*)(std::string_view name);
@@ -32,7 +32,7 @@ struct Site {
 class CodeIndex {
  public:
   /// `memory` is read for generated code and the linker's jump slots. It may have ceased to answer.
-  CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, RoutineRoles go_roles);
+  CodeIndex(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, RoutineRoles roles);
 
   [[nodiscard]] const AddressSpace& space() const { return *space_; }
   [[nodiscard]] const Memory& code() const { return code_; }
@@ -60,6 +60,7 @@ class CodeIndex {
 
   Site inspect(CodePoint point);
   bool is_root_without_cfi(CodePoint point, const CodeRegion& region);
+  [[nodiscard]] RoutineRole role_of(CodePoint point, const CodeRegion& region) const;
   void add_go_knowledge(CodePoint point, Site& site);
   std::optional<uint64_t> function_start(CodePoint point);
   const FrameLayout& trace(uint64_t entry, CodePoint point);
@@ -68,7 +69,7 @@ class CodeIndex {
   Code code_;
   const InstructionSet& instructions_;
   std::unique_ptr<CodeReader> reader_;
-  RoutineRoles go_roles_;
+  RoutineRoles roles_;
   std::unordered_map<uint64_t, Site> sites_;
   std::map<std::pair<uint64_t, uint64_t>, FrameLayout> layouts_;
   std::unordered_map<uint64_t, std::vector<FrameRule>> return_rules_;

@@ -10,8 +10,8 @@ namespace pausestack::unwind {
 /// Turns registers and a copied stack into frames. docs/stacks.md gives the order in which it looks for a caller.
 class StackWalker {
  public:
-  StackWalker(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, RoutineRoles go_roles)
-      : code_(std::move(space), std::move(memory), go_roles) {}
+  StackWalker(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, RoutineRoles roles)
+      : code_(std::move(space), std::move(memory), roles) {}
 
   /// `registers` must hold sp and pc. Takes bounded time, whatever the stack and the binaries contain.
   RawStack walk(const Registers& registers, const Memory& stack);

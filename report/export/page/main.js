@@ -19,7 +19,7 @@ function basisText() {
   const {group} = view;
   if (group.active === 0) return '';
   const whole =
-      `Shares are of the time of ${countOf(group.active, 'thread')}${data.scope && `, within ${data.scope}`}.`;
+      `Shares are of the time of ${countOf(group.active, 'thread')}${data.scope && `, within ${data.scope}`}: ${group.time}.`;
   return data.choice ? `${whole} ${data.choice} keeps ${percent(group.chosen / group.total)} of it.` : whole;
 }
 
@@ -39,6 +39,8 @@ function showVerdict() {
   document.title = `${data.headline} - pausestack`;
   Object.assign(byId('verdict'), {textContent: data.verdict, className: data.verdict, hidden: !data.verdict});
   byId('headline').textContent = data.headline;
+  const findingOf = ({text, next}) => element('li', {}, text, ...(next ? [' ', element('code', {}, next)] : []));
+  fill(byId('findings'), data.findings.map(findingOf));
   byId('details').textContent = data.details.trim();
   fill(byId('caveats'), data.caveats.map(text => element('li', {}, text)));
 }

@@ -17,6 +17,14 @@ bool is_in_the_way(const FileLock& held, const FileLock& wanted, pid_t waiting_p
   return held.is_held && held.conflicts_with(wanted) && !is_own;
 }
 
+std::vector<FileLock> locks_in(std::string_view fdinfo) {
+  std::vector<FileLock> locks;
+  for_each_line(fdinfo, [&](std::string_view line) {
+    if (const std::optional<FileLock> lock = parse_lock(value_of(line, "lock"))) locks.push_back(*lock);
+  });
+  return locks;
+}
+
 // /proc/locks also shows holders that we may not inspect, but reading it holds up all locking for a moment, and it
 // names the process that took a flock even if that has passed the file on and exited.
 std::set<pid_t> holders_in_proc_locks(const FileLock& wanted, pid_t waiting_pid, std::string_view inode) {
@@ -49,17 +57,37 @@ std::vector<pid_t> find_lock_holders(const FileLock& wanted, const OpenFile& wai
   for (const OpenFile& file : index.find(link)) {
     const std::string info = read_file(file.path("fdinfo")).value_or("");
     if ((file.pid == waiting_pid && file.fd == waiter.fd) || value_of(info, "ino") != inode) continue;
-    for_each_line(info, [&](std::string_view line) {
-      const std::optional<FileLock> lock = parse_lock(value_of(line, "lock"));
-      if (!lock || !is_in_the_way(*lock, wanted, waiting_pid)) return;
+    for (const FileLock& lock : locks_in(info)) {
+      if (!is_in_the_way(lock, wanted, waiting_pid)) continue;
       holders.insert(file.pid);
-      if (lock->pid == file.pid) takers.insert(file.pid);
-    });
+      if (lock.pid == file.pid) takers.insert(file.pid);
+    }
   }
   // Children that merely inherited the descriptor are named only if the process that took the lock is gone.
   if (!takers.empty()) holders = takers;
   if (holders.empty()) holders = holders_in_proc_locks(wanted, waiting_pid, inode);
   return {holders.begin(), holders.end()};
+}
+
+// Readers share their locks, so those are in the way only of a process that has begun to take an exclusive one.
+std::optional<pid_t> find_foreign_lock(const OpenFile& own, const std::string& link, DescriptorIndex& index) {
+  const std::string own_info = read_file(own.path("fdinfo")).value_or("");
+  const std::vector<FileLock> own_locks = locks_in(own_info);
+  const bool has_inherited_lock =
+      std::ranges::any_of(own_locks, [&](const FileLock& lock) { return lock.pid != own.pid; });
+  if (has_inherited_lock) return std::nullopt;
+  const bool wants_it_alone = std::ranges::any_of(own_locks, &FileLock::exclusive);
+  std::optional<pid_t> holder;
+  for (const OpenFile& file : index.find(link)) {
+    const std::string info = read_file(file.path("fdinfo")).value_or("");
+    if (file.pid == own.pid || value_of(info, "ino") != value_of(own_info, "ino")) continue;
+    for (const FileLock& lock : locks_in(info)) {
+      if (lock.pid == own.pid || (!lock.exclusive && !wants_it_alone)) continue;
+      if (lock.pid == file.pid) return file.pid;
+      holder = file.pid;
+    }
+  }
+  return holder;
 }
 
 }  // namespace pausestack::sampler

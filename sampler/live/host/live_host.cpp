@@ -1,13 +1,17 @@
 #include "sampler/live/host/live_host.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "sampler/live/host/file_lock_holders.h"
+#include "sampler/live/host/processors.h"
+#include "sampler/os/cgroups.h"
 #include "sampler/os/fields.h"
 #include "sampler/os/maps.h"
 #include "sampler/os/stat.h"
@@ -29,13 +33,9 @@ std::optional<pid_t> outer_tid(pid_t inner_tid, pid_t neighbour) {
   return std::nullopt;
 }
 
-Sockets list_inet_sockets(pid_t tid) {
-  Sockets sockets;
-  for (const std::string protocol : {"tcp", "udp"}) {
-    const std::string path = proc_path(tid, "net/" + protocol);
-    sockets.merge(parse_inet_sockets(read_file(path).value_or("") + read_file(path + "6").value_or(""), protocol));
-  }
-  return sockets;
+bool may_be_locked(std::string_view link) {
+  return link.starts_with('/') && !link.starts_with("/dev/") && !link.starts_with("/proc/") &&
+         !link.starts_with("/sys/");
 }
 
 }  // namespace
@@ -91,16 +91,14 @@ std::optional<Socket> LiveHost::socket(const Waiter& waiter, const Descriptor& d
   getxattr(OpenFile{waiter.tid, descriptor.fd}.path("fd").c_str(), "system.sockprotoname", name.data(),
            name.size() - 1);
   const std::string_view protocol = name.data();
-  Network& network = networks_[read_link(proc_path(waiter.tid, "ns/net"))];
-  if (protocol.starts_with("UNIX")) {
-    if (!network.unix_sockets) network.unix_sockets.emplace(waiter.tid);
-    return network.unix_sockets->find(inode).value_or(Socket{"unix " + descriptor.link});
-  }
+  Network& network = network_of(waiter.tid);
+  if (protocol.starts_with("UNIX")) return network.unix_socket(inode).value_or(Socket{"unix " + descriptor.link});
   const bool is_inet = protocol.starts_with("TCP") || protocol.starts_with("UDP");
-  if (is_inet && !network.inet_sockets.contains(inode) && network.listing.allows())
-    network.listing.run([&] { network.inet_sockets = list_inet_sockets(waiter.tid); });
-  const auto found = network.inet_sockets.find(inode);
-  return found != network.inet_sockets.end() ? std::optional(found->second) : std::nullopt;
+  return is_inet ? network.inet_socket(waiter.tid, inode) : std::nullopt;
+}
+
+Network& LiveHost::network_of(pid_t tid) {
+  return networks_.try_emplace(read_link(proc_path(tid, "ns/net")), tid).first->second;
 }
 
 std::vector<pid_t> LiveHost::users_of(const std::string& link, Access access) {
@@ -113,6 +111,47 @@ std::vector<pid_t> LiveHost::users_of(const std::string& link, Access access) {
 
 std::vector<pid_t> LiveHost::lock_holders(const Waiter& waiter, const Descriptor& file, const FileLock& wanted) {
   return find_lock_holders(wanted, {waiter.tid, file.fd}, waiter.pid, file.link, descriptors_);
+}
+
+std::vector<CpuLimit> LiveHost::cpu_limits(const Program& program) { return read_cpu_limits(program.pid); }
+
+std::optional<Duration> LiveHost::throttled_time(const CpuLimit& limit) { return read_throttled_time(limit); }
+
+std::optional<report::Survey> LiveHost::survey(const Program& program, SurveyExtras extras) {
+  report::Survey survey{.command = command_line(program.pid), .frozen = frozen_cgroup(program.pid)};
+  survey_processors(program.pid, extras.rivals, survey);
+  survey_descriptors(program.pid, extras.locked_files, survey);
+  survey.failed_connects = count_failed_connects(program.pid);
+  // All that was read by a bare pid.
+  const std::optional<Stat> stat = read_stat(program.pid);
+  if (!stat || stat->image.stack_start != program.stack_start) return std::nullopt;
+  survey.niceness = std::max(stat->niceness, 0);
+  return survey;
+}
+
+void LiveHost::survey_descriptors(pid_t pid, bool with_locks, report::Survey& survey) {
+  constexpr size_t kMostLockedFiles = 4;
+  std::vector<uint64_t> sockets;
+  for (const int fd : list_numbers(open_directory(proc_path(pid, "fd")))) {
+    const std::string link = read_link(OpenFile{pid, fd}.path("fd"));
+    if (link.starts_with("socket:")) sockets.push_back(Fields::parse(after(link, '[')));
+    if (!with_locks || fd <= STDERR_FILENO || !may_be_locked(link) || survey.locked_files.size() == kMostLockedFiles)
+      continue;
+    if (const std::optional<pid_t> holder = find_foreign_lock({pid, fd}, link, descriptors_))
+      survey.locked_files.push_back({link, {*holder, 0, command_line(*holder)}});
+  }
+  if (sockets.empty()) return;
+  const std::vector<uint64_t> far_inodes = network_of(pid).survey_sockets(sockets, survey);
+  for (size_t i = 0; i < far_inodes.size(); ++i) {
+    if (far_inodes[i] == 0) continue;
+    const std::vector<pid_t> users = users_of(fmt::format("socket:[{}]", far_inodes[i]), Access::kAny);
+    if (!users.empty()) survey.peers[i].process = {users.back(), 0, command_line(users.back())};
+  }
+}
+
+std::string_view LiveHost::kernel_function(uint64_t address) {
+  if (!kernel_symbols_) kernel_symbols_.emplace(read_file("/proc/kallsyms").value_or(""));
+  return kernel_symbols_->find(address);
 }
 
 }  // namespace pausestack::sampler

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "sampler/live/host/descriptor_index.h"
-#include "sampler/os/sockets.h"
+#include "sampler/live/host/network.h"
+#include "sampler/os/kernel_symbols.h"
 
 namespace pausestack::sampler {
 
@@ -21,14 +22,16 @@ class LiveHost final : public HostView {
   std::optional<Socket> socket(const Waiter& waiter, const Descriptor& descriptor) override;
   std::vector<pid_t> users_of(const std::string& link, Access access) override;
   std::vector<pid_t> lock_holders(const Waiter& waiter, const Descriptor& file, const FileLock& wanted) override;
+  std::vector<CpuLimit> cpu_limits(const Program& program) override;
+  std::optional<Duration> throttled_time(const CpuLimit& limit) override;
+  std::optional<report::Survey> survey(const Program& program, SurveyExtras extras) override;
+  std::string_view kernel_function(uint64_t address) override;
 
  private:
-  struct Network {
-    std::optional<UnixSockets> unix_sockets;
-    Sockets inet_sockets;
-    RateLimit listing{std::chrono::milliseconds(50)};
-  };
+  Network& network_of(pid_t tid);
+  void survey_descriptors(pid_t pid, bool with_locks, report::Survey& survey);
 
+  std::optional<KernelSymbols> kernel_symbols_;
   DescriptorIndex descriptors_;
   std::map<std::string, Network> networks_;  // By namespace.
 };

@@ -1,5 +1,7 @@
 #include "sampler/live/pause/evidence.h"
 
+#include <unistd.h>
+
 #include "sampler/model/call_arguments.h"
 
 namespace pausestack::sampler {
@@ -93,8 +95,27 @@ void update_thread(const Capture& capture, Stat stat, ProcessProbe::ViewCheck ch
                           capture.waits_for_lock() ? std::optional(capture.sleeper->wait) : std::nullopt});
 }
 
+report::Counters read_counters(const Stat& stat, ThreadProbe& probe) {
+  static const Duration kTick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+  report::Counters counters{.user = kTick * stat.user_ticks,
+                            .kernel = kTick * stat.system_ticks,
+                            .minor_faults = stat.page_faults - stat.major_faults,
+                            .major_faults = stat.major_faults};
+  if (const std::optional<Schedstat> schedstat = probe.read_schedstat()) {
+    counters.run = schedstat->run;
+    counters.queued = schedstat->queued;
+    counters.switches = schedstat->runs;
+  }
+  const std::string io = probe.read_io();
+  counters.reads = Fields::parse(value_of(io, "syscr"));
+  counters.writes = Fields::parse(value_of(io, "syscw"));
+  counters.bytes_read = Fields::parse(value_of(io, "rchar"));
+  counters.bytes_written = Fields::parse(value_of(io, "wchar"));
+  return counters;
+}
+
 // False if the process has exec'd.
-bool complete(Capture& capture) {
+bool complete(Capture& capture, TimePoint now) {
   LiveThread& thread = *capture.thread;
   ThreadSnapshot& snapshot = capture.snapshot;
   const std::optional<Stat> fresh = thread.probe().read_stat();
@@ -108,6 +129,11 @@ bool complete(Capture& capture) {
   snapshot.process = capture.process->view();
   snapshot.name = stat.name.empty() ? snapshot.process->program().name : stat.name;
   if (capture.sleeper) add_wait(capture, capture.sleeper->wait, stat.state);
+  if (capture.stop && capture.stop->call && !capture.sleeper) snapshot.mode = report::Mode::kKernel;
+  if (fresh && snapshot.ran && thread.counter_schedule().is_due(now)) {
+    snapshot.counters = read_counters(stat, thread.probe());
+    thread.counter_schedule().add_reading(now);
+  }
   update_thread(capture, std::move(stat), check);
   return true;
 }
@@ -117,6 +143,7 @@ bool complete(Capture& capture) {
 std::set<int> gather_evidence(Pause& pause, Snapshot& snapshot) {
   pause.read_lock_owners();
   if (pause.budget().has_cut()) pause.notes().add(pause.budget().explain());
+  snapshot.taken = pause.tracer().now();
   std::set<int> busy_cpus;
   for (Capture& capture : pause.captures()) {
     LiveThread& thread = *capture.thread;
@@ -128,7 +155,7 @@ std::set<int> gather_evidence(Pause& pause, Snapshot& snapshot) {
     if (capture.sleeper) place_owner(capture, capture.sleeper->wait.evidence.owner);
     if (shows_nothing_new(capture)) continue;
     note_tracer(capture, pause.notes());
-    if (!complete(capture)) {
+    if (!complete(capture, snapshot.taken)) {
       thread.observe(observed::Vanished());
       continue;
     }

@@ -81,6 +81,9 @@ bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {
   if (stack.size() > kShallowStack || is_on_second_stack) watch.pauses_left = kWatchedPauses;
   capture.snapshot.registers = *registers;
   capture.snapshot.stack = std::move(copy.snapshot.stack);
+  // Those were of another instant.
+  capture.snapshot.kernel_stack.clear();
+  capture.snapshot.mode = report::Mode::kUnknown;
   return true;
 }
 

@@ -6,19 +6,31 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+
 namespace pausestack::sampler {
 namespace {
 
 constexpr size_t kSampleRingSize = 64 << 10;
-constexpr uint32_t kSampledStackSize = kSampleRingSize - 512;  // So that one sample fits.
+constexpr uint32_t kSampledStackSize = kSampleRingSize - 1024;  // So that one sample fits.
+constexpr uint16_t kMostKernelFrames = 48;
 constexpr size_t kMostProbes = 256;
+
+// To ask for more is an error.
+uint16_t most_frames_allowed() {
+  static const int kAllowed = Fields::parse<int>(read_file("/proc/sys/kernel/perf_event_max_stack").value_or(""));
+  return static_cast<uint16_t>(std::clamp(kAllowed, 0, int{UINT16_MAX}));
+}
 
 }  // namespace
 
 std::unique_ptr<PerfProbe> PerfProbe::open(pid_t tid, PerfAccess access) {
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
   attributes.sample_period = period(access).count();
-  attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+  attributes.exclude_callchain_user = 1;
+  attributes.sample_max_stack = std::min(kMostKernelFrames, most_frames_allowed());
   attributes.sample_regs_user = perf_register_mask();
   attributes.sample_stack_user = kSampledStackSize;
   attributes.disabled = 1;
@@ -68,13 +80,18 @@ Duration PerfProbe::since_arming(uint64_t count) const {
 
 Duration PerfProbe::time_run() const { return access_ != PerfAccess::kAll ? since_arming(read_count()) : Duration(); }
 
-// After the header come the event's count, the registers, and the stack between its room and its size.
+// After the header come the event's count, the kernel's stack, the registers, and the user's stack between its room
+// and its size.
 std::optional<PerfSample> PerfProbe::read_sample(uint64_t position) const {
   const auto next_word = [&] { return event_->read_integer(std::exchange(position, position + 8), 8).value_or(0); };
   PerfSample sample;
   sample.is_in_kernel = (event_->header_at(position).misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
   position += sizeof(perf_event_header);
   sample.time_run = since_arming(next_word());
+  for (uint64_t left = std::min<uint64_t>(next_word(), 2 * kMostKernelFrames); left > 0; --left) {
+    const uint64_t address = next_word();
+    if (address < PERF_CONTEXT_MAX) sample.kernel_stack.push_back(address);
+  }
   const std::optional<PerfRegisters> sampled = event_->read_registers(position);
   if (!sampled) return std::nullopt;
   sample.registers = sampled->registers;

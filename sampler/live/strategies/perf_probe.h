@@ -14,6 +14,7 @@ struct PerfSample {
   unwind::Registers registers;
   unwind::CopiedMemory stack;  ///< At most 64 KiB, and only up to the first page that has never been touched.
   bool is_in_kernel = false;
+  std::vector<uint64_t> kernel_stack;  ///< Innermost first.
   Duration time_run{};  ///< By the thread, since the sample was asked for. Zero where perf may see the kernel.
 };
 

@@ -22,7 +22,7 @@ void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   last_request_ = pause_.tracer().now();
 }
 
-bool PerfRound::take_sample(const Request& request) {
+bool PerfRound::take_sample(const Request& request) const {
   std::optional<PerfSample> sample = request.probe->take();
   if (!sample) return false;
   Capture& capture = *request.capture;
@@ -33,6 +33,9 @@ bool PerfRound::take_sample(const Request& request) {
   } else {
     capture.snapshot.registers = sample->registers;
     capture.snapshot.stack = std::move(sample->stack);
+    capture.snapshot.kernel_stack = std::move(sample->kernel_stack);
+    if (access_ == PerfAccess::kAll)
+      capture.snapshot.mode = sample->is_in_kernel ? report::Mode::kKernel : report::Mode::kUser;
   }
   return true;
 }

@@ -28,7 +28,7 @@ class PerfRound {
   };
 
   /// False if there is nothing yet.
-  static bool take_sample(const Request& request);
+  [[nodiscard]] bool take_sample(const Request& request) const;
   bool settle(const Request& request, bool is_last_try);
   void settle_all(bool is_last_try);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "sampler/copy/loaded_image.h"
+#include "sampler/copy/moved_code.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/process_memory.h"
 
@@ -56,6 +57,14 @@ std::unique_ptr<ElfFile> open_mapped_file(pid_t tid, const unwind::TargetFiles& 
 
 CodeMapping LiveBinaries::open(pid_t tid, const Program& program, const std::vector<Mapping>& mappings,
                                const Mapping& mapping) {
+  CodeMapping code = open_binary(tid, program, mappings, mapping);
+  if (code.file) return code;
+  const auto binary_of = [&](const Mapping& part) { return open_binary(tid, program, mappings, part).file; };
+  return find_moved_code(mappings, mapping, ThreadMemory(tid), binary_of).value_or(code);
+}
+
+CodeMapping LiveBinaries::open_binary(pid_t tid, const Program& program, const std::vector<Mapping>& mappings,
+                                      const Mapping& mapping) {
   CodeMapping code{mapping.start, mapping.end, mapping.offset};
   const bool is_vdso = mapping.path == kVdsoPath;
   if (mapping.inode == 0 && !is_vdso) return code;

@@ -19,6 +19,10 @@ class LiveBinaries {
   CodeMapping open(pid_t tid, const Program& program, const std::vector<Mapping>& mappings, const Mapping& mapping);
 
  private:
+  /// Without a path if the mapping is of no binary.
+  CodeMapping open_binary(pid_t tid, const Program& program, const std::vector<Mapping>& mappings,
+                          const Mapping& mapping);
+
   std::map<std::tuple<uint64_t, uint64_t, std::string>, std::shared_ptr<const unwind::ElfFile>> files_;
 };
 

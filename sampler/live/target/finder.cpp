@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 #include <sstream>
 #include <stdexcept>
@@ -60,7 +61,24 @@ std::vector<pid_t> best_matches(const std::string& name) {
   return best != matches.end() ? *best : std::vector<pid_t>();
 }
 
-pid_t find_by_name(const std::string& name) {
+// The one from which all the others descend, if there is one.
+std::optional<pid_t> common_ancestor(const std::vector<pid_t>& pids) {
+  constexpr int kDeepestTree = 256;
+  const std::set<pid_t> all(pids.begin(), pids.end());
+  std::set<pid_t> roots;
+  for (const pid_t pid : pids) {
+    pid_t root = pid;
+    pid_t next = pid;
+    for (int depth = 0; next != 0 && depth < kDeepestTree; ++depth) {
+      if (all.contains(next)) root = next;
+      next = read_stat(next).value_or(Stat()).parent;
+    }
+    roots.insert(root);
+  }
+  return roots.size() == 1 ? std::optional(*roots.begin()) : std::nullopt;
+}
+
+Targets find_by_name(const std::string& name, bool takes_all) {
   const std::vector<pid_t> best = best_matches(name);
   const std::string shown = report::printable(name);
   if (best.empty() && name.find(".jsonl") != std::string::npos)
@@ -70,14 +88,14 @@ pid_t find_by_name(const std::string& name) {
   if (best.empty()) {
     refuse("no process is named '{0}'. Find its pid with `pgrep -af {0}`, or start it with `pausestack -- {0}`", shown);
   }
-  if (best.size() == 1) return best.front();
+  if (best.size() == 1 || takes_all) return {best};
+  if (const std::optional<pid_t> root = common_ancestor(best)) return {{*root}, true};
   std::string list;
   for (const pid_t pid : std::span(best).first(std::min(best.size(), kMostListed))) {
     list +=
         fmt::format("\n  {:>7}  {}", pid, report::clip(report::printable(command_text(command_line(pid), false)), 88));
   }
-  refuse("{} processes are named '{}'. Give the pid of one, with --children if it is the parent of the others:{}",
-         best.size(), shown, list);
+  refuse("{} processes are named '{}'. Give the pids that you mean, or --all-matches:{}", best.size(), shown, list);
 }
 
 void check_can_sample(pid_t pid) {
@@ -104,23 +122,22 @@ void check_can_sample(pid_t pid) {
 
 bool is_any_process_named(const std::string& name) { return !best_matches(name).empty(); }
 
-pid_t find_target(const std::string& target) {
-  const std::string text = report::trimmed(target);
-  if (text.empty()) throw std::invalid_argument("the target is empty. Give a pid, a process name, or -- COMMAND");
+Targets find_targets(const std::vector<std::string>& targets, bool takes_all_matches) {
   if (!read_status(getpid())) refuse("/proc is not mounted for this pid namespace. Mount it: mount -t proc proc /proc");
-  pid_t pid = 0;
-  if (text.find_first_not_of("0123456789 \t\r\n") != std::string::npos) {
-    pid = find_by_name(text);
-  } else if (text.find_first_not_of("0123456789") != std::string::npos) {
-    throw std::invalid_argument(
-        "the target is several pids. Give one, with --children if it is the parent of the others");
-  } else if (const std::optional<Status> status = read_status(Fields::parse<pid_t>(text))) {
-    pid = status->pid;
-  } else {
-    refuse("no such process: {}. Look for it with `ps -e`; in a container, pids differ from those outside", text);
+  Targets found;
+  for (const std::string& target : targets) {
+    const std::string text = report::trimmed(target);
+    if (text.empty()) throw std::invalid_argument("the target is empty. Give a pid, a process name, or -- COMMAND");
+    if (text.find_first_not_of("0123456789") != std::string::npos) {
+      found = find_by_name(text, takes_all_matches);
+    } else if (const std::optional<Status> status = read_status(Fields::parse<pid_t>(text))) {
+      found.pids.push_back(status->pid);
+    } else {
+      refuse("no such process: {}. Look for it with `ps -e`; in a container, pids differ from those outside", text);
+    }
   }
-  check_can_sample(pid);
-  return pid;
+  std::ranges::for_each(found.pids, check_can_sample);
+  return found;
 }
 
 }  // namespace pausestack::sampler

@@ -3,12 +3,18 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 namespace pausestack::sampler {
 
-/// The process that a pid, a thread's id or a name means. Throws std::runtime_error, with the cause and the cure,
-/// unless there is exactly one and it can be sampled.
-pid_t find_target(const std::string& target);
+struct Targets {
+  std::vector<pid_t> pids;  ///< At least one.
+  bool is_tree = false;     ///< A name was given, and all that have it descend from this one.
+};
+
+/// The processes that pids, threads' ids or a name mean. Throws std::runtime_error, with the cause and the cure, if one
+/// cannot be sampled, or if a name leaves open which are meant.
+Targets find_targets(const std::vector<std::string>& targets, bool takes_all_matches);
 
 bool is_any_process_named(const std::string& name);
 

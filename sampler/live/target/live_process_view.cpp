@@ -34,6 +34,7 @@ std::shared_ptr<Program> read_program(pid_t pid, pid_t tid) {
   clock_gettime(CLOCK_BOOTTIME, &since_boot);
   auto program = std::make_shared<Program>();
   program->pid = pid;
+  program->parent = stat.parent;
   program->inner_pid = status.inner_tid;
   program->has_inner_ids = status.has_inner_ids;
   program->name = stat.name;

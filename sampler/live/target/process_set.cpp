@@ -8,10 +8,58 @@
 #include <utility>
 
 namespace pausestack::sampler {
+namespace {
+
+bool is_our_ancestor(pid_t pid) {
+  static const std::set<pid_t> kAncestors = [] {
+    std::set<pid_t> ancestors;
+    pid_t next = getppid();
+    while (next != 0 && ancestors.insert(next).second) next = read_stat(next).value_or(Stat()).parent;
+    return ancestors;
+  }();
+  return kAncestors.contains(pid);
+}
+
+}  // namespace
 
 ProcessSet::ProcessSet(const TargetSpec& spec)
     : spec_(spec), proc_(open_directory("/proc")), load_average_(proc_, "loadavg"), family_{spec.pid} {
   add(spec.pid);
+  family_.insert(spec.others.begin(), spec.others.end());
+  for (const pid_t pid : spec.others) add(pid);
+}
+
+// It must not take the descriptors of one that was asked for, nor be said to lack them. Those who have started us
+// wait for us, and have nothing to tell.
+bool ProcessSet::add_unasked(pid_t pid) {
+  constexpr size_t kMostUnasked = 128;
+  if (processes_.contains(pid) || pid == spec_.helper || lacks_descriptors() || is_our_ancestor(pid)) return false;
+  has_left_out_unasked_ |= unasked_.size() >= kMostUnasked;
+  if (unasked_.size() >= kMostUnasked) return false;
+  const bool is_added = add(pid);
+  waiting_for_room_.erase(pid);
+  if (!is_added) return false;
+  unasked_.insert(pid);
+  ++unasked_total_;
+  return true;
+}
+
+void ProcessSet::add_descendants_unasked() {
+  if (spec_.with_children || takes_unasked_family_) return;
+  takes_unasked_family_ = true;
+  find_children();
+}
+
+// False if it is known to be of the family.
+bool ProcessSet::add_child(pid_t pid) {
+  if (family_.contains(pid) || unasked_family_.contains(pid)) return false;
+  if (spec_.with_children) {
+    family_.insert(pid);
+    add(pid);
+  } else if (add_unasked(pid) || processes_.contains(pid)) {
+    unasked_family_.insert(pid);
+  }
+  return true;
 }
 
 bool ProcessSet::add(pid_t pid) {
@@ -59,12 +107,11 @@ void ProcessSet::find_children() {
     if (pid != getpid() && pid != spec_.helper) children.emplace(read_stat(pid).value_or(Stat()).parent, pid);
   }
   std::vector<pid_t> parents(family_.begin(), family_.end());
+  parents.insert(parents.end(), unasked_family_.begin(), unasked_family_.end());
   if (spec_.is_launched) parents.push_back(getpid());
   for (size_t i = 0; i < parents.size(); ++i) {
     for (auto [child, end] = children.equal_range(parents[i]); child != end; ++child) {
-      if (!family_.insert(child->second).second) continue;
-      add(child->second);
-      parents.push_back(child->second);
+      if (add_child(child->second)) parents.push_back(child->second);
     }
   }
 }
@@ -85,8 +132,10 @@ bool ProcessSet::has_threads() const {
 
 size_t ProcessSet::count_children_left_out() const {
   if (spec_.with_children || has_ended()) return 0;
-  return std::ranges::count_if(list_children(spec_.pid, spec_.pid),
-                               [this](pid_t child) { return child != getpid() && !processes_.contains(child); });
+  const auto is_left_out = [this](pid_t child) { return child != getpid() && !processes_.contains(child); };
+  size_t count = 0;
+  for (const pid_t pid : family_) count += std::ranges::count_if(list_children(pid, pid), is_left_out);
+  return count;
 }
 
 std::vector<uint64_t> ProcessSet::drop_gone_threads() {
@@ -98,7 +147,7 @@ std::vector<uint64_t> ProcessSet::drop_gone_threads() {
 std::vector<uint64_t> ProcessSet::update(bool is_at_start) {
   const bool used = pids_were_used();
   add_waiting();
-  if (used && spec_.with_children) find_children();
+  if (used && (spec_.with_children || takes_unasked_family_)) find_children();
   std::vector<uint64_t> gone;
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     entry->second.update({used, is_at_start}, gone);
@@ -107,7 +156,7 @@ std::vector<uint64_t> ProcessSet::update(bool is_at_start) {
       continue;
     }
     for (const auto& [tid, thread] : entry->second.threads()) gone.push_back(thread.key());
-    family_.erase(entry->first);
+    for (std::set<pid_t>* pids : {&family_, &unasked_, &unasked_family_}) pids->erase(entry->first);
     entry = processes_.erase(entry);
   }
   return gone;

@@ -13,8 +13,9 @@ namespace pausestack::sampler {
 struct TargetSpec {
   pid_t pid = 0;
   bool with_children = false;
-  bool is_launched = false;  ///< We started it, and adopt its orphans.
-  pid_t helper = 0;          ///< A child of ours that is not part of the target.
+  bool is_launched = false;   ///< We started it, and adopt its orphans.
+  pid_t helper = 0;           ///< A child of ours that is not part of the target.
+  std::vector<pid_t> others;  ///< More processes that were asked for.
 };
 
 /// The processes that are being sampled.
@@ -29,6 +30,15 @@ class ProcessSet {
   std::vector<uint64_t> drop_gone_threads();
   /// Takes in a process that is no descendant. False if it is there already.
   bool add(pid_t pid);
+  /// The same, for one that nobody has asked for.
+  bool add_unasked(pid_t pid);
+  /// From now on, takes in all descendants, unasked.
+  void add_descendants_unasked();
+  [[nodiscard]] bool is_unasked(pid_t pid) const { return unasked_.contains(pid); }
+  /// How many processes have been taken in unasked so far.
+  [[nodiscard]] size_t unasked_total() const { return unasked_total_; }
+  /// Whether some were left out, because there were too many at once.
+  [[nodiscard]] bool has_left_out_unasked() const { return has_left_out_unasked_; }
 
   [[nodiscard]] std::map<pid_t, LiveProcess>& processes() { return processes_; }
   /// A launch ends with its command; an attach with the last process of the family.
@@ -43,13 +53,14 @@ class ProcessSet {
   /// Every thread that can be sampled.
   [[nodiscard]] std::vector<Member> members();
   [[nodiscard]] bool has_threads() const;
-  /// The children of the target's main thread that are not sampled.
+  /// The children of the targets' main threads that are not sampled.
   [[nodiscard]] size_t count_children_left_out() const;
 
  private:
   bool pids_were_used();
   void add_waiting();
   void find_children();
+  bool add_child(pid_t pid);
 
   TargetSpec spec_;
   LiveBinaries binaries_;
@@ -59,6 +70,11 @@ class ProcessSet {
   TimePoint listed_at_;
   std::map<pid_t, LiveProcess> processes_;
   std::set<pid_t> family_;
+  std::set<pid_t> unasked_;
+  std::set<pid_t> unasked_family_;
+  size_t unasked_total_ = 0;
+  bool takes_unasked_family_ = false;
+  bool has_left_out_unasked_ = false;
   std::set<pid_t> waiting_for_room_;
   std::vector<pid_t> seen_;  // Sorted.
 };

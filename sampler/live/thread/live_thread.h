@@ -38,6 +38,8 @@ class LiveThread {
     last_cpu_ = last_sample_.stat.cpu;
   }
 
+  [[nodiscard]] ReadingSchedule& counter_schedule() { return counter_schedule_; }
+
   /// Where it was last seen to run; -1 if unknown.
   [[nodiscard]] int last_cpu() const { return last_cpu_; }
   void set_last_cpu(int cpu) { last_cpu_ = cpu; }
@@ -48,6 +50,7 @@ class LiveThread {
   std::unique_ptr<ThreadProbe> probe_;
   ThreadState state_;
   LastSample last_sample_;
+  ReadingSchedule counter_schedule_;
   int last_cpu_ = -1;
 };
 

@@ -9,10 +9,9 @@
 namespace pausestack::sampler {
 namespace {
 
-uint64_t runs_in(std::string_view schedstat) {
-  Fields fields(schedstat);
-  fields.skip(2);  // The time on a processor can stay the same over a short run; the count cannot.
-  return fields.number();
+bool has_schedstat() {
+  static const bool kHasIt = parse_schedstat(read_file("/proc/thread-self/schedstat").value_or("")).runs > 0;
+  return kHasIt;
 }
 
 uint64_t count_never_seen_before() {
@@ -28,13 +27,19 @@ ProcThread::ProcThread(const FileDescriptor& tasks, pid_t tid)
       syscall_(tasks, fmt::format("{}/syscall", tid)),
       stat_(tasks, fmt::format("{}/stat", tid)),
       status_(tasks, fmt::format("{}/status", tid)),
+      io_(tasks, fmt::format("{}/io", tid)),
       memory_(tid) {}
 
+std::optional<Schedstat> ProcThread::read_schedstat() {
+  const std::optional<std::string_view> text = has_schedstat() ? schedstat_.read() : std::nullopt;
+  return text ? std::optional(parse_schedstat(*text)) : std::nullopt;
+}
+
 std::optional<uint64_t> ProcThread::run_count() {
-  static const bool kHasSchedstat = runs_in(read_file("/proc/thread-self/schedstat").value_or("")) > 0;
-  if (kHasSchedstat) {
-    const std::optional<std::string_view> text = schedstat_.read();
-    return text ? std::optional(runs_in(*text)) : std::nullopt;
+  if (has_schedstat()) {
+    // The time on a processor can stay the same over a short run; the count cannot.
+    const std::optional<Schedstat> schedstat = read_schedstat();
+    return schedstat ? std::optional(schedstat->runs) : std::nullopt;
   }
   // A switch is counted when the thread leaves the processor, so a thread that is on one must not seem unchanged.
   const std::optional<std::string_view> text = status_.read();

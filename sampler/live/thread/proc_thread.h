@@ -14,6 +14,8 @@ class ProcThread final : public ThreadProbe {
 
   std::optional<uint64_t> run_count() override;
   std::optional<std::string_view> read_syscall() override { return syscall_.read(keeps_files_); }
+  std::optional<Schedstat> read_schedstat() override;
+  std::string read_io() override { return std::string(io_.read(false).value_or("")); }
   std::optional<Stat> read_stat() override { return parse_stat(stat_.read(keeps_files_).value_or("")); }
   std::optional<Status> read_status() override;
   std::string read_descriptor(int fd) override;
@@ -24,7 +26,7 @@ class ProcThread final : public ThreadProbe {
 
  private:
   pid_t tid_;
-  ProcFile schedstat_, syscall_, stat_, status_;
+  ProcFile schedstat_, syscall_, stat_, status_, io_;
   ThreadMemory memory_;
   bool keeps_files_ = false;
 };

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sampler/os/schedstat.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
 #include "unwind/base/memory.h"
@@ -20,6 +21,9 @@ class ThreadProbe {
   virtual std::optional<uint64_t> run_count() = 0;
   /// The text of its syscall file, valid until the next read of any thread.
   virtual std::optional<std::string_view> read_syscall() = 0;
+  virtual std::optional<Schedstat> read_schedstat() { return std::nullopt; }
+  /// The text of its io file.
+  virtual std::string read_io() { return {}; }
   virtual std::optional<Stat> read_stat() = 0;
   virtual std::optional<Status> read_status() = 0;
   /// What a descriptor leads to. Empty if it is closed.

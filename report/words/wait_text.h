@@ -9,6 +9,11 @@ namespace pausestack::report {
 /// What follows "waits": "for mutex g_bob, held by 12162". `waiter` is the waiting thread.
 std::string wait_text(const Recording& recording, const Wait& wait, Id waiter);
 
+/// The other processes or threads that a wait is for: "process 12 (sleep 5)". Empty if none is known.
+std::string owners_text(const Recording& recording, const Wait& wait, Id waiter);
+/// "process 12 (sleep 5)".
+std::string process_text(const Owner& process);
+
 /// "running", "waiting in fsync(/var/journal)", "stopped".
 std::string activity_text(const Recording& recording, const Sample& sample, Id thread);
 

@@ -1,4 +1,4 @@
-#include "report/views/frame_text.h"
+#include "report/views/frame_table.h"
 
 #include <fmt/format.h>
 
@@ -10,10 +10,6 @@ namespace pausestack::report {
 namespace {
 
 constexpr size_t kLeastSourceWidth = 16;
-
-std::string module_text(const Recording& recording, const Frame& frame) {
-  return frame.module == kNone ? std::string() : printable(base_name(recording.modules[frame.module].path));
-}
 
 // The end of a qualified name says more than its start. That of a closure needs the part before it.
 std::string clip_name(const std::string& name, size_t width) {
@@ -28,45 +24,7 @@ std::string clip_name(const std::string& name, size_t width) {
   return tail_tells ? ".." + name.substr(dot) : clip(name, width);
 }
 
-// A perf map gives "JS:*parse /srv/app/lib/parse.js:3:21".
-std::string without_folder(const std::string& name) {
-  const size_t path = name.find(" /");
-  return path == std::string::npos ? name : name.substr(0, path + 1) + std::string(base_name(name));
-}
-
 }  // namespace
-
-std::string function_text(const Places& places, Id frame_id, bool in_full) {
-  const Recording& recording = places.recording();
-  const Frame& frame = recording.frames[frame_id];
-  if (frame.function != kNone) {
-    if (in_full) return printable(recording.function_name(frame));
-    return printable(frame.module == kNone ? without_folder(places.function_name(frame_id))
-                                           : places.function_name(frame_id));
-  }
-  if (frame.module != kNone && frame.offset)
-    return fmt::format("{}+{:#x}", module_text(recording, frame), *frame.offset);
-  return frame.address ? fmt::format("{:#x}", *frame.address) : "?";
-}
-
-std::string location_text(const Places& places, Id frame_id) {
-  const Recording& recording = places.recording();
-  const Frame& frame = recording.frames[frame_id];
-  if (frame.file == kNone) return frame.function != kNone || !frame.offset ? module_text(recording, frame) : "";
-  const std::string file = printable(base_name(recording.files[frame.file]));
-  return frame.line == 0 ? file : fmt::format("{}:{}", file, frame.line);
-}
-
-std::string place_text(const Places& places, Id frame, Grain grain) {
-  const bool has_line = grain == Grain::kLine && places.recording().frames[frame].line != 0;
-  return has_line ? location_text(places, frame) : function_text(places, frame);
-}
-
-std::string frame_text(const Places& places, Id frame, Grain grain) {
-  const std::string function = function_text(places, frame);
-  const std::string place = place_text(places, frame, grain);
-  return place == function ? function : fmt::format("{} {}", function, place);
-}
 
 void FrameTable::add_from(const Places& places, std::string prefix, Id frame_id, std::string remark) {
   const Recording& recording = places.recording();
@@ -81,8 +39,9 @@ void FrameTable::add_from(const Places& places, std::string prefix, Id frame_id,
   } else if (frame.file != kNone && frame.line != 0) {
     location.erase(location.rfind(':'));
   }
-  lines_.push_back({std::move(prefix), function_text(places, frame_id, look_.all_frames), std::move(location),
-                    text.empty() ? std::move(remark) : std::move(text), true, places.is_library(frame_id)});
+  lines_.push_back(
+      {std::move(prefix), (is_exact_ ? exact_function_text : function_text)(places, frame_id, look_.all_frames),
+       std::move(location), text.empty() ? std::move(remark) : std::move(text), true, places.is_library(frame_id)});
 }
 
 void FrameTable::add_text(std::string prefix, std::string text) {

@@ -1,4 +1,4 @@
-#include "report/views/wait_text.h"
+#include "report/words/wait_text.h"
 
 #include <fmt/format.h>
 
@@ -9,6 +9,21 @@ namespace {
 
 constexpr size_t kMostOwners = 4;
 constexpr size_t kMostCommand = 48;
+
+std::string lock_text(std::string_view noun, const std::string& object, const std::string& owners, const Wait& wait) {
+  const std::string holder = wait.owner_exited
+                                 ? fmt::format("whose owner {}{}has exited", owners, owners.empty() ? "" : " ")
+                             : owners.empty() ? "holder unknown"
+                                              : "held by " + owners;
+  return fmt::format("for {}{}{}, {}", noun, object.empty() ? "" : " ", object, holder);
+}
+
+}  // namespace
+
+std::string process_text(const Owner& process) {
+  if (process.command.empty()) return fmt::format("process {}", process.pid);
+  return fmt::format("process {} ({})", process.pid, clip(printable(process.command), kMostCommand));
+}
 
 std::string owners_text(const Recording& recording, const Wait& wait, Id waiter) {
   const int pid = recording.process_of(waiter).pid;
@@ -24,23 +39,11 @@ std::string owners_text(const Recording& recording, const Wait& wait, Id waiter)
     } else {
       const std::string thread =
           owner.tid != 0 && owner.tid != owner.pid ? fmt::format("thread {} of ", owner.tid) : "";
-      const std::string command =
-          owner.command.empty() ? "" : fmt::format(" ({})", clip(printable(owner.command), kMostCommand));
-      names.push_back(fmt::format("{}process {}{}", thread, owner.pid, command));
+      names.push_back(thread + process_text(owner));
     }
   }
   return fmt::to_string(fmt::join(names, ", "));
 }
-
-std::string lock_text(std::string_view noun, const std::string& object, const std::string& owners, const Wait& wait) {
-  const std::string holder = wait.owner_exited
-                                 ? fmt::format("whose owner {}{}has exited", owners, owners.empty() ? "" : " ")
-                             : owners.empty() ? "holder unknown"
-                                              : "held by " + owners;
-  return fmt::format("for {}{}{}, {}", noun, object.empty() ? "" : " ", object, holder);
-}
-
-}  // namespace
 
 std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
   const std::string object = printable(wait.object);
@@ -66,6 +69,7 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
     case WaitKind::kPipe:
       return owners.empty() ? call : fmt::format("{}, {} by {}", call, wait.writing ? "read" : "written", owners);
     case WaitKind::kSocket:
+    case WaitKind::kPoll:
       return owners.empty() ? call : fmt::format("{}, with {} at the other end", call, owners);
     case WaitKind::kChild:
       return fmt::format("in {} for {}", printable(wait.call), owners.empty() ? object : owners);

@@ -1,0 +1,101 @@
+#include "report/analysis/wait_totals.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kFramesOfPlace = 4;
+constexpr double kLeastObjectPart = 0.1;  // Of the time in its call.
+
+struct Call {
+  Activity activity;
+  WaitKind kind;
+  std::string_view name;
+
+  auto operator<=>(const Call&) const = default;
+};
+
+struct Target {
+  std::string_view object;
+  std::vector<Id> place;
+
+  auto operator<=>(const Target&) const = default;
+};
+
+Target target_of(const Places& places, const Sample& sample, const Wait& wait, Activity activity) {
+  const bool has_object = wait.is_for_lock() || wait.kind == WaitKind::kPipe || wait.kind == WaitKind::kFile ||
+                          wait.kind == WaitKind::kSocket || wait.far_end == FarEnd::kServer ||
+                          wait.object == kPythonLock;
+  if (has_object && activity != Activity::kForWork && !wait.object.empty())
+    return {wait.far_end == FarEnd::kServer ? far_address(wait.object) : wait.object, {}};
+  std::vector<Id> place = places.own_frames(sample.stack, kFramesOfPlace);
+  if (place.empty() && sample.stack != kNone) place = {places.job_frame(sample.stack)};
+  for (Id& frame : place) frame = places.key(frame, &frame == place.data() ? Grain::kLine : Grain::kFunction);
+  return {{}, std::move(place)};
+}
+
+void sum_up(const Profile& profile, WaitTotal& total) {
+  std::unordered_map<Id, double> by_sample;
+  std::set<Id> lines;
+  double most = -1;
+  for (const Stay& stay : total.stays) {
+    total.threads[stay.thread] += profile.weight(stay);
+    double& weight = by_sample[stay.sample];
+    const Id frame = weight == 0 ? profile.places().own_frame(profile.recording().samples[stay.sample].stack) : kNone;
+    if (frame != kNone) lines.insert(profile.places().key(frame, Grain::kLine));
+    weight += profile.weight(stay);
+    if (weight <= most) continue;
+    most = weight;
+    total.typical = stay;
+  }
+  total.lines = lines.size();
+}
+
+void add_totals_of_call(std::map<Target, WaitTotal>& by_target, std::vector<WaitTotal>& totals) {
+  double weight = 0;
+  for (const auto& [target, total] : by_target) weight += total.weight;
+  std::optional<WaitTotal> small;
+  for (auto& [target, total] : by_target) {
+    if (target.object.empty() || total.weight >= kLeastObjectPart * weight) {
+      totals.push_back(std::move(total));
+    } else if (!small) {
+      small = std::move(total);
+    } else {
+      small->weight += total.weight;
+      small->stays.insert(small->stays.end(), total.stays.begin(), total.stays.end());
+      ++small->objects;
+    }
+  }
+  if (small) totals.push_back(std::move(*small));
+}
+
+}  // namespace
+
+std::vector<WaitTotal> total_waits(const Profile& profile, const Activities& activities, std::span<const Stay> stays) {
+  static const Wait kUnknownWait;
+  std::map<Call, std::map<Target, WaitTotal>> by_call;
+  std::unordered_map<uint64_t, WaitTotal*> known;  // By sample and activity.
+  for (const Stay& stay : stays) {
+    const Activity activity = activities.of(stay);
+    if (activity == Activity::kRunning) continue;
+    WaitTotal*& total = known[uint64_t{stay.sample} << 8U | static_cast<uint64_t>(activity)];
+    if (total == nullptr) {
+      const Sample& sample = profile.recording().samples[stay.sample];
+      const Wait& wait = sample.wait == kNone ? kUnknownWait : profile.recording().waits[sample.wait];
+      std::map<Target, WaitTotal>& by_target = by_call[{activity, wait.kind, wait.call}];
+      total = &by_target.try_emplace(target_of(profile.places(), sample, wait, activity), WaitTotal{activity, stay})
+                   .first->second;
+    }
+    total->weight += profile.weight(stay);
+    total->stays.push_back(stay);
+  }
+  std::vector<WaitTotal> totals;
+  for (auto& [call, by_target] : by_call) add_totals_of_call(by_target, totals);
+  for (WaitTotal& total : totals) sum_up(profile, total);
+  std::ranges::stable_sort(totals, std::greater(), &WaitTotal::weight);
+  return totals;
+}
+
+}  // namespace pausestack::report

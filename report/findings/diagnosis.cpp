@@ -1,0 +1,145 @@
+#include "report/findings/diagnosis.h"
+
+#include <algorithm>
+
+#include "report/findings/phrases.h"
+#include "report/findings/rules.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostFindings = 5;
+
+bool is_within(const Finding& finding, const Finding& other) {
+  const std::set<Id> threads(other.threads.begin(), other.threads.end());
+  return std::ranges::all_of(finding.threads, [&](Id thread) { return threads.contains(thread); });
+}
+
+// Whether a finding that comes before it has said the same, or explains it.
+bool is_redundant(const Finding& finding, const Finding& earlier) {
+  if (earlier.kind == FindingKind::kStopped) return is_within(finding, earlier);
+  if (earlier.kind == FindingKind::kCrash) return finding.kind != FindingKind::kDeadlock;
+  if (earlier.kind == FindingKind::kPolling && earlier.rank == Rank::kObstacle) return is_within(finding, earlier);
+  const bool is_about_pipes =
+      finding.kind == FindingKind::kInput || (finding.rank == Rank::kAside && finding.kind != FindingKind::kQueued);
+  if (is_about_pipes) return earlier.rank == Rank::kShape;
+  if (finding.kind != FindingKind::kHot || finding.rank != Rank::kCost) return false;
+  return earlier.rank == Rank::kShape && (earlier.kind != FindingKind::kOutlier || is_within(finding, earlier));
+}
+
+Findings apply_rules(const Evidence& evidence) {
+  if (evidence.threads.empty()) return {};
+  Findings found;
+  for (const auto rule :
+       {find_crash, find_deadlocked, find_stopped, find_throttling, find_queueing, find_running_cost, find_sleeps,
+        find_waits, find_slow_peers, find_barrier, find_build, find_pipeline, find_outliers, find_input})
+    rule(evidence, found);
+  std::ranges::stable_sort(found, {}, [](const Finding& finding) { return std::pair(finding.rank, -finding.size); });
+  Findings kept;
+  for (Finding& finding : found) {
+    const bool is_new =
+        std::ranges::none_of(kept, [&](const Finding& earlier) { return is_redundant(finding, earlier); });
+    if (is_new && kept.size() < kMostFindings) kept.push_back(std::move(finding));
+  }
+  if (kept.empty()) kept.push_back(explain_quiet(evidence));
+  return kept;
+}
+
+// Each link of a chain is found some pauses after the one before. The time before the last was found is left out, so
+// that it does not seem to have been absent. Nothing if no process was sampled unasked.
+std::optional<Id> pause_with_whole_chain(const Recording& recording) {
+  constexpr size_t kLeastLeft = 8;
+  constexpr size_t kLongestDump = 64;
+  const size_t pauses = recording.pauses().size();
+  std::optional<Id> from;
+  std::vector<bool> is_seen(recording.processes.size());
+  for (const Stay& stay : recording.stays()) {
+    const Id process = recording.threads[stay.thread].process;
+    if (!recording.processes[process].unasked || is_seen[process]) continue;
+    is_seen[process] = true;
+    const bool is_early = stay.first + kLeastLeft <= pauses && (pauses <= kLongestDump || stay.first <= pauses / 4);
+    const bool has_lasted = recording.open_stay(stay.thread) != nullptr;
+    if (!from) from = is_early ? stay.first : 0;
+    if (is_early && has_lasted) from = stay.first;
+  }
+  return from;
+}
+
+}  // namespace
+
+Diagnosis::Diagnosis(const Profile& profile, const SavedAs& saved_as) : asked_(profile) {
+  look_further();
+  findings_ = apply_rules(shown());
+  const bool names_unasked = std::ranges::any_of(findings_, [this](const Finding& finding) {
+    return std::ranges::any_of(finding.threads,
+                               [this](Id thread) { return asked_.recording.process_of(thread).unasked; }) ||
+           !finding.other_pids.empty();
+  });
+  if (!names_unasked) further_.reset();
+  name_link();
+  add_next_steps(saved_as);
+}
+
+void Diagnosis::look_further() {
+  Filter filter = asked_.profile.filter();
+  if (!filter.threads.empty() || !filter.processes.empty() || asked_.threads.empty()) return;
+  if (std::ranges::none_of(asked_.recording.processes, &Process::unasked)) return;
+  filter.unasked_from = pause_with_whole_chain(asked_.recording);
+  filter.must_match = false;
+  if (filter.from || filter.to) filter.unasked_from = 0;
+  further_profile_ = std::make_unique<Profile>(asked_.recording, filter);
+  further_ = std::make_unique<Evidence>(*further_profile_);
+}
+
+bool Diagnosis::is_of_unasked(const Finding& finding) const {
+  return further_ && !finding.threads.empty() && std::ranges::all_of(finding.threads, [this](Id thread) {
+           return asked_.recording.process_of(thread).unasked;
+         });
+}
+
+void Diagnosis::name_link() {
+  if (findings_.empty() || !is_of_unasked(findings_.front())) return;
+  const Tally& all = asked_.all;
+  const bool is_waiting_for_it = all[Activity::kMidWork] + all[Activity::kInput] > all[Activity::kForChild];
+  const bool is_parent = all[Activity::kForWork] == 0 && !is_waiting_for_it;
+  findings_.front().text.insert(0, is_parent           ? "It waits for what it has started. "
+                                   : is_waiting_for_it ? "It waits for another process. "
+                                                       : "Among its descendants: ");
+}
+
+void Diagnosis::add_next_steps(const SavedAs& saved_as) {
+  for (Finding& finding : findings_) {
+    if (!finding.next.empty() || finding.report_flags.empty() || finding.threads.empty()) continue;
+    const int pid = asked_.recording.process_of(finding.threads.front()).pid;
+    if (!saved_as) {
+      if (!asked_.profile.is_from_core()) finding.next = fmt::format("pausestack {}", pid);
+      continue;
+    }
+    // A process that nobody asked for has to be named.
+    const bool needs_pid = is_of_unasked(finding) && !finding.report_flags.starts_with("--process") &&
+                           finding.report_flags != "--by process";
+    finding.next = fmt::format("pausestack report {}{}{}", saved_as->empty() ? "" : printable(*saved_as) + " ",
+                               needs_pid ? fmt::format("--process {} ", pid) : "", finding.report_flags);
+  }
+}
+
+bool Diagnosis::has(FindingKind kind) const { return std::ranges::count(findings_, kind, &Finding::kind) > 0; }
+
+bool Diagnosis::has_work() const {
+  constexpr std::array kWithoutWork = {FindingKind::kStopped, FindingKind::kPolling, FindingKind::kInput,
+                                       FindingKind::kIdle, FindingKind::kUnknown};
+  return !findings_.empty() && std::ranges::count(kWithoutWork, findings_.front().kind) == 0;
+}
+
+std::vector<int> Diagnosis::pids_of(const Finding& finding) const {
+  std::vector<int> pids;
+  std::set<int> seen;
+  const auto add = [&](int pid) {
+    if (seen.insert(pid).second) pids.push_back(pid);
+  };
+  for (const Id thread : finding.threads) add(asked_.recording.process_of(thread).pid);
+  std::ranges::for_each(finding.other_pids, add);
+  return pids;
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,119 @@
+#include "report/findings/evidence.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kFramesCompared = 12;
+
+}  // namespace
+
+double Tally::total() const { return std::accumulate(weights.begin(), weights.end(), 0.0); }
+
+void Tally::add(const Tally& other) { std::ranges::transform(weights, other.weights, weights.begin(), std::plus()); }
+
+Evidence::Evidence(const Profile& of)
+    : profile(of),
+      recording(of.recording()),
+      places(of.places()),
+      verdict(judge(of)),
+      activities(of),
+      usage(of),
+      known_costs(of),
+      tallies_(recording.threads.size()) {
+  for (const Run& run : recording.runs)
+    window_ += profile.weight(profile.window(run).first, profile.window(run).second);
+  for (const Group& group : profile.groups()) std::ranges::copy(members_of(group), std::back_inserter(threads));
+  std::ranges::sort(threads);
+  std::vector<Stay> waiting;
+  for (const Id thread : threads) {
+    threads_by_process[process_of(thread)].push_back(thread);
+    for (const Stay& stay : profile.history(thread)) {
+      const Activity activity = activities.of(stay);
+      tallies_[thread].weights.at(static_cast<size_t>(activity)) += profile.weight(stay);
+      (activity == Activity::kRunning ? running : waiting).push_back(stay);
+    }
+    all.add(tallies_[thread]);
+  }
+  waits = total_waits(profile, activities, waiting);
+  for (const WaitTotal& total : waits) {
+    if (total.activity != Activity::kForWork && total.activity != Activity::kUnexplained) continue;
+    for (const Id frame : places.own_frames(recording.samples[total.typical.sample].stack, kFramesCompared))
+      idle_functions_.insert(places.key(frame, Grain::kFunction));
+  }
+}
+
+Tally Evidence::of_threads(std::span<const Id> some) const {
+  Tally sum;
+  for (const Id thread : some) sum.add(tallies_[thread]);
+  return sum;
+}
+
+double Evidence::window_of(Id thread) const {
+  const auto [first, end] = profile.window(recording.runs[recording.process_of(thread).run]);
+  return profile.weight(first, end);
+}
+
+bool Evidence::is_brief() const {
+  constexpr size_t kFewPauses = 70;
+  return profile.pauses().size() <= kFewPauses && profile.duration() < std::chrono::milliseconds(450);
+}
+
+std::vector<Id> Evidence::busy_threads() const {
+  std::vector<Id> busy = threads;
+  const auto running_of = [this](Id thread) { return tallies_[thread][Activity::kRunning]; };
+  std::ranges::stable_sort(busy, std::greater(), running_of);
+  double left = 0.9 * all[Activity::kRunning];
+  size_t count = 0;
+  for (; count < busy.size() && left > 0; ++count) left -= running_of(busy[count]);
+  busy.resize(count);
+  return busy;
+}
+
+std::vector<Stay> Evidence::running_stays(std::span<const Id> some) const {
+  std::vector<Stay> stays;
+  for (const Id thread : some) {
+    std::ranges::copy_if(profile.history(thread), std::back_inserter(stays),
+                         [this](const Stay& stay) { return recording.samples[stay.sample].state == State::kRunning; });
+  }
+  return stays;
+}
+
+std::vector<Id> Evidence::owner_threads(const Stay& stay) const {
+  std::vector<Id> found;
+  const Wait* wait = profile.wait_of(stay);
+  if (wait == nullptr) return found;
+  for (const Owner& owner : wait->owners) {
+    std::ranges::copy_if(profile.threads_of(owner, stay.thread), std::back_inserter(found),
+                         [&](Id thread) { return thread != stay.thread && tallies_[thread].total() > 0; });
+  }
+  return found;
+}
+
+const Wait& Evidence::wait_of(const WaitTotal& total) const {
+  static const Wait kUnknown;
+  const Wait* wait = profile.wait_of(total.typical);
+  return wait != nullptr ? *wait : kUnknown;
+}
+
+std::vector<Id> Evidence::telling_frames(const WaitTotal& total) const {
+  const Id stack = recording.samples[total.typical.sample].stack;
+  std::vector<Id> frames = places.own_frames(stack, kFramesCompared);
+  if (frames.empty() && stack != kNone) return {places.job_frame(stack)};
+  const auto parting = std::ranges::find_if(frames, [this](Id frame) {
+    return !places.function_name(frame).empty() && !idle_functions_.contains(places.key(frame, Grain::kFunction));
+  });
+  if (parting != frames.end()) frames.erase(frames.begin(), parting);
+  return frames;
+}
+
+std::vector<Id> threads_in(const WaitTotal& total) {
+  std::vector<Id> threads;
+  for (const auto& [thread, weight] : total.threads) threads.push_back(thread);
+  std::ranges::stable_sort(threads, std::greater(), [&](Id thread) { return total.threads.at(thread); });
+  return threads;
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <vector>
+
+#include "report/analysis/known_costs.h"
+#include "report/analysis/time_split.h"
+#include "report/analysis/verdict.h"
+#include "report/analysis/wait_totals.h"
+
+namespace pausestack::report {
+
+/// How one thread or process spent its time, in weights.
+struct Tally {
+  std::array<double, kActivityNames.size()> weights{};
+
+  [[nodiscard]] double operator[](Activity activity) const { return weights.at(static_cast<size_t>(activity)); }
+  [[nodiscard]] double total() const;
+  void add(const Tally& other);
+};
+
+/// All that the findings rest on: the samples of a profile's threads, whichever its filter chooses, sorted by what they
+/// were doing.
+class Evidence {
+ public:
+  explicit Evidence(const Profile& of);
+
+  const Profile& profile;
+  const Recording& recording;
+  const Places& places;
+  const Verdict verdict;
+  const Activities activities;
+  const Usage usage;
+  const KnownCosts known_costs;
+
+  std::vector<Id> threads;
+  std::map<Id, std::vector<Id>> threads_by_process;
+  std::vector<Stay> running;
+  std::vector<WaitTotal> waits;
+  Tally all;
+
+  [[nodiscard]] const Tally& of_thread(Id thread) const { return tallies_[thread]; }
+  [[nodiscard]] Tally of_threads(std::span<const Id> some) const;
+  [[nodiscard]] Tally of_process(Id process) const { return of_threads(threads_by_process.at(process)); }
+  [[nodiscard]] double mean_threads(double weight) const { return window_ > 0 ? weight / window_ : 0; }
+  [[nodiscard]] double working() const { return mean_threads(all[Activity::kRunning]); }
+  /// The weight of all pauses in the thread's run.
+  [[nodiscard]] double window_of(Id thread) const;
+  /// Whether it is a glimpse, as a dump is, in which a moment's work or a short wait looks like all there is.
+  [[nodiscard]] bool is_brief() const;
+
+  /// The threads that ran enough to matter, the busiest first.
+  [[nodiscard]] std::vector<Id> busy_threads() const;
+  [[nodiscard]] std::vector<Stay> running_stays(std::span<const Id> some) const;
+  /// Those of a wait's owners that were sampled.
+  [[nodiscard]] std::vector<Id> owner_threads(const Stay& stay) const;
+  [[nodiscard]] Id process_of(Id thread) const { return recording.threads[thread].process; }
+  [[nodiscard]] const Wait& wait_of(const WaitTotal& total) const;
+
+  /// The innermost of a waiting stack's own frames, from where it parts from the stacks that wait for work.
+  [[nodiscard]] std::vector<Id> telling_frames(const WaitTotal& total) const;
+
+ private:
+  std::vector<Tally> tallies_;
+  std::set<Id> idle_functions_;
+  double window_ = 0;
+};
+
+/// The heaviest first.
+std::vector<Id> threads_in(const WaitTotal& total);
+
+}  // namespace pausestack::report

@@ -1,0 +1,112 @@
+// A process that has nothing to do, or of which nothing can be told.
+#include <algorithm>
+
+#include "report/findings/phrases.h"
+#include "report/findings/rules.h"
+
+namespace pausestack::report {
+namespace {
+
+using namespace std::chrono_literals;
+
+const WaitTotal* heaviest_wait(const Evidence& evidence, Activity activity) {
+  const auto found = std::ranges::find(evidence.waits, activity, &WaitTotal::activity);
+  return found != evidence.waits.end() ? &*found : nullptr;
+}
+
+// A request that stays unanswered may be a long poll, but it is no evidence of idleness.
+std::optional<Finding> find_waiting_clients(const Evidence& evidence) {
+  for (const auto& [process, threads] : evidence.threads_by_process) {
+    const Survey* survey = evidence.profile.last_survey(process);
+    if (survey == nullptr || survey->waiting_clients == 0 || survey->oldest_client < 200ms) continue;
+    std::string text = fmt::format(
+        "{} hardly ran, but {} had sent something and had no answer, for up to {}. That is a hang, unless they are "
+        "long polls.",
+        subject_of(evidence, threads).name, count_of(survey->waiting_clients, "client"),
+        duration_text(survey->oldest_client));
+    if (!survey->peers.empty())
+      text += fmt::format(" It may be waiting for {}, to which it has {}.",
+                          clip(printable(survey->peers.front().address), 60),
+                          count_of(survey->peers.front().connections, "connection"));
+    return Finding{FindingKind::kUnknown, Rank::kCost, 0, text, threads};
+  }
+  return std::nullopt;
+}
+
+Finding idle_finding(const Evidence& evidence, const WaitTotal& wait) {
+  Finding finding{FindingKind::kIdle, Rank::kCost, 0};
+  std::ranges::copy_if(evidence.threads, std::back_inserter(finding.threads),
+                       [&](Id thread) { return evidence.of_thread(thread)[Activity::kForWork] > 0; });
+  std::string address;
+  uint32_t clients = 0;
+  bool is_server = false;
+  for (const auto& [process, threads] : evidence.threads_by_process) {
+    is_server |= evidence.activities.is_server(process);
+    const Survey* survey = evidence.profile.last_survey(process);
+    if (survey == nullptr) continue;
+    clients += survey->clients;
+    if (address.empty() && !survey->listening.empty())
+      address = " on " + clip(printable(survey->listening.front()), 60);
+  }
+  const std::string who = subject_of(evidence, finding.threads).name;
+  finding.text = is_server ? fmt::format("{} waited for clients{}{}.", who, address,
+                                         clients > 0 ? fmt::format(", with {} connected", clients) : "")
+                           : fmt::format("{} waited for work, {} at {}.", who, wait_phrase(evidence, wait),
+                                         wait_place(evidence, wait, 50));
+  if (evidence.is_brief()) return finding;
+  finding.text += evidence.running.empty() ? " No pause found it working."
+                                           : fmt::format(" It worked {} of the time.", percent(evidence.working()));
+  if (evidence.working() >= kLeastThreads / 4) finding.text += " " + work_phrase(evidence, evidence.running).text;
+  return finding;
+}
+
+Finding unknown_finding(const Evidence& evidence) {
+  const WaitTotal* wait = heaviest_wait(evidence, Activity::kUnexplained);
+  if (wait == nullptr && !evidence.waits.empty()) wait = &evidence.waits.front();
+  Finding finding{FindingKind::kUnknown, Rank::kCost, 0, "Nothing shows whether it is idle or hung.", evidence.threads};
+  if (wait != nullptr) {
+    finding.threads = threads_in(*wait);
+    finding.text += fmt::format(" {} waited {} at {}.", subject_of(evidence, finding.threads).name,
+                                wait_phrase(evidence, *wait), wait_place(evidence, *wait, 50));
+  }
+  if (evidence.profile.is_from_core()) {
+    finding.text += " Sampling a live process while it is given work would decide.";
+    return finding;
+  }
+  finding.text += " Give it work while sampling: if it stays there, it is hung.";
+  finding.next = fmt::format("pausestack -d 30s {}", evidence.recording.process_of(finding.threads.front()).pid);
+  return finding;
+}
+
+}  // namespace
+
+void find_input(const Evidence& evidence, Findings& findings) {
+  for (const WaitTotal& total : evidence.waits) {
+    const Id process = evidence.process_of(total.typical.thread);
+    if (total.activity != Activity::kInput || evidence.mean_threads(total.weight) < 0.5 ||
+        evidence.activities.is_server(process))
+      continue;
+    const Wait& wait = evidence.wait_of(total);
+    const std::vector<Id> threads = threads_in(total);
+    // What feeds it may be the cause, so any other finding comes first.
+    Finding finding{FindingKind::kInput, Rank::kCost, 0.1, {}, threads};
+    const std::string writers = owners_text(evidence.recording, wait, total.typical.thread);
+    const std::string doing = doing_phrase(evidence, total);
+    finding.text = fmt::format("{} waited for {} {}, at {}.", subject_of(evidence, threads).name,
+                               wait.far_end == FarEnd::kTerminal ? "input from the terminal" : "standard input",
+                               time_phrase(evidence, total.weight, threads), wait_place(evidence, total, 40));
+    if (!writers.empty())
+      finding.text += fmt::format(" That comes from {}{}.", writers, doing.empty() ? "" : ", which was " + doing);
+    findings.push_back(std::move(finding));
+    return;
+  }
+}
+
+Finding explain_quiet(const Evidence& evidence) {
+  if (std::optional<Finding> finding = find_waiting_clients(evidence)) return *finding;
+  const WaitTotal* for_work = heaviest_wait(evidence, Activity::kForWork);
+  const bool is_idle = for_work != nullptr && evidence.mean_threads(evidence.all[Activity::kForWork]) >= 0.5;
+  return is_idle ? idle_finding(evidence, *for_work) : unknown_finding(evidence);
+}
+
+}  // namespace pausestack::report

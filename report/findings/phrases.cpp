@@ -1,0 +1,162 @@
+#include "report/findings/phrases.h"
+
+#include <algorithm>
+
+#include "report/analysis/hot_place.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kPlaceWidth = 56;
+constexpr size_t kLongestObject = 60;
+
+Subject subject_in_one_process(const Evidence& evidence, std::span<const Id> threads) {
+  const Id process = evidence.process_of(threads.front());
+  const bool is_alone = evidence.threads_by_process.size() == 1;
+  const std::string whole = is_alone ? "It" : named_process(evidence, process);
+  if (threads.size() == evidence.threads_by_process.at(process).size()) return {whole};
+  const std::string owner = is_alone ? "" : " of " + whole;
+  if (threads.size() > 1) return {fmt::format("{} threads{}", threads.size(), owner), true};
+  const Thread& thread = evidence.recording.threads[threads.front()];
+  const Process& known = evidence.recording.processes[process];
+  if (thread.tid == known.pid) return {is_alone ? "Its main thread" : whole};
+  const bool has_own_name = !thread.name.empty() && thread.name != known.name;
+  return {fmt::format("Thread {}{}{}", thread.tid, has_own_name ? " (" + printable(thread.name) + ")" : "", owner)};
+}
+
+// The owners' stays, cut to the times at which they were waited for.
+std::vector<Stay> owners_stays(const Evidence& evidence, const WaitTotal& total) {
+  constexpr size_t kMostWaits = 500;
+  constexpr size_t kMostStays = 100'000;
+  std::vector<Stay> stays;
+  for (size_t i = 0; i < total.stays.size() && stays.size() < kMostStays; i += total.stays.size() / kMostWaits + 1) {
+    const Stay& waiter = total.stays[i];
+    for (const Id owner : evidence.owner_threads(waiter)) {
+      const std::vector<Stay>& history = evidence.profile.history(owner);
+      for (auto it = std::ranges::upper_bound(history, waiter.first, {}, &Stay::end);
+           it != history.end() && it->first < waiter.end; ++it)
+        stays.push_back({owner, it->sample, std::max(it->first, waiter.first), std::min(it->end, waiter.end), it->ran});
+    }
+  }
+  return stays;
+}
+
+}  // namespace
+
+std::string named_process(const Evidence& evidence, Id process) {
+  const Process& known = evidence.recording.processes[process];
+  return fmt::format("{} ({})", clip(printable(known.name), 32), known.pid);
+}
+
+std::string short_command(const Evidence& evidence, Id process) {
+  return clip(printable(evidence.profile.command_of(process)), 48);
+}
+
+Subject subject_of(const Evidence& evidence, std::span<const Id> threads) {
+  std::set<Id> processes;
+  std::set<std::string_view> names;
+  for (const Id thread : threads) {
+    processes.insert(evidence.process_of(thread));
+    names.insert(evidence.recording.process_of(thread).name);
+  }
+  if (processes.empty()) return {"It"};
+  if (processes.size() == 1) return subject_in_one_process(evidence, threads);
+  const std::string name = names.size() == 1 ? clip(printable(*names.begin()), 32) + " " : "";
+  return {fmt::format("{} {}processes", processes.size(), name), true};
+}
+
+std::string time_phrase(const Evidence& evidence, double weight, std::span<const Id> threads) {
+  const double total = evidence.of_threads(threads).total();
+  return fmt::format("{} of {} time", percent(total > 0 ? weight / total : 0), threads.size() > 1 ? "their" : "the");
+}
+
+std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
+  const Recording& recording = evidence.recording;
+  Wait wait = evidence.wait_of(total);
+  const std::string call = printable(wait.call);
+  if (wait.call.empty() && wait.kind != WaitKind::kKernel) return "outside any system call";
+  if (total.objects > 1)
+    return fmt::format("in {} on {} different {}s", call, total.objects,
+                       wait.is_for_lock() ? "lock" : name_of(wait.kind));
+  if (wait.far_end == FarEnd::kServer) {
+    const std::string owners = owners_text(recording, wait, total.typical.thread);
+    const std::string_view what = wait.writing             ? "to send to"
+                                  : wait.call == "connect" ? "to connect to"
+                                                           : "for an answer from";
+    return fmt::format("in {} {} {}{}", call, what, clip(printable(far_address(wait.object)), kLongestObject),
+                       owners.empty() ? "" : ", " + owners);
+  }
+  if (wait.kind == WaitKind::kPoll) return "in " + call;
+  if (wait.kind == WaitKind::kCondition && wait.object != kPythonLock) return "on a condition variable";
+  if (wait.kind == WaitKind::kFutex) return "on a futex";
+  // The end of a path says most.
+  if (wait.object.size() > kLongestObject)
+    wait.object = "..." + wait.object.substr(wait.object.size() - kLongestObject);
+  std::string text = wait_text(recording, wait, total.typical.thread);
+  if (!wait.channel.empty()) text += fmt::format(" (in the kernel's {})", clip(printable(wait.channel), 40));
+  return text;
+}
+
+std::string wait_place(const Evidence& evidence, const WaitTotal& total, size_t width) {
+  return calls_text(evidence.places, evidence.telling_frames(total), width);
+}
+
+std::string around_flags(const Places& places, Id frame) {
+  if (frame == kNone) return "--tree";
+  const Frame& known = places.recording().frames[frame];
+  const std::string where = known.line != 0 ? location_text(places, frame) : printable(places.function_name(frame));
+  return where.empty() || where.size() > 48 || where.starts_with('-') ? "--tree" : "--around " + shell_word(where);
+}
+
+WorkPhrase work_phrase(const Evidence& evidence, std::span<const Stay> stays) {
+  constexpr double kLeastShare = 0.2;
+  const std::optional<HotPlace> place = find_hot_place(evidence.profile, stays);
+  if (!place) return {};
+  const Places& places = evidence.places;
+  const std::string calls = calls_text(places, place->frames, kPlaceWidth);
+  WorkPhrase phrase{{}, around_flags(places, place->frames.front())};
+  if (place->function_share < kLeastShare) {
+    phrase = {fmt::format("The work is spread out: the most, {}, is in {}", percent(place->function_share), calls),
+              "--tree"};
+  } else if (place->line_share >= place->function_share / 2) {
+    phrase.text = fmt::format("{} of that is in {}", percent(place->line_share), calls);
+  } else {
+    phrase.text = fmt::format("{} of that is in {}, and {} at {}", percent(place->function_share),
+                              clip(function_text(places, place->frames.front()), kPlaceWidth),
+                              percent(place->line_share), location_text(places, place->frames.front()));
+  }
+  double total = 0;
+  for (const Stay& stay : stays) total += evidence.profile.weight(stay);
+  if (const KnownCost cost = evidence.known_costs.largest(stays); cost.weight >= kLeastShare * total)
+    phrase.text += fmt::format(", and {} is {}", percent(cost.weight / total), cost.name);
+  phrase.text += ".";
+  return phrase;
+}
+
+std::string doing_phrase(const Evidence& evidence, const WaitTotal& total) {
+  const std::vector<Stay> stays = owners_stays(evidence, total);
+  std::vector<Stay> running;
+  double running_weight = 0;
+  for (const Stay& stay : stays) {
+    if (evidence.recording.samples[stay.sample].state != State::kRunning) continue;
+    running.push_back(stay);
+    running_weight += evidence.profile.weight(stay);
+  }
+  // Of a process, the threads that have work say more than the rest.
+  const std::vector<WaitTotal> waits = total_waits(evidence.profile, evidence.activities, stays);
+  const auto interest = [](const WaitTotal& wait) {
+    return wait.activity <= Activity::kSleep ? wait.weight : wait.weight / 1000;
+  };
+  const auto most = std::ranges::max_element(waits, {}, interest);
+  if (most == waits.end() || running_weight > interest(*most)) {
+    const std::optional<HotPlace> place = find_hot_place(evidence.profile, running);
+    return place             ? "running in " + calls_text(evidence.places, place->frames, kPlaceWidth)
+           : running.empty() ? ""
+                             : "running";
+  }
+  if (most->activity == Activity::kStopped) return "stopped";
+  const std::string_view doing = most->activity == Activity::kForWork ? "waiting for work" : "waiting";
+  return fmt::format("{} {} at {}", doing, wait_phrase(evidence, *most), wait_place(evidence, *most, kPlaceWidth / 2));
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,163 @@
+// Sleeps for a set time: a loop that tries something again and again, a delay within work, or one long sleep.
+#include <algorithm>
+
+#include "report/findings/phrases.h"
+#include "report/findings/rules.h"
+
+namespace pausestack::report {
+namespace {
+
+// A loop that sleeps this much does little but try.
+constexpr double kMostlyAsleep = 0.9;
+
+// How often the threads woke, a second. A shell script sleeps in a new process each time.
+double wake_rate(const Evidence& evidence, const std::vector<Id>& threads) {
+  const double seconds = std::chrono::duration<double>(evidence.profile.duration()).count();
+  size_t wakes = 0;
+  for (const Id thread : threads) {
+    const bool has_ended = evidence.profile.history(thread).back().end <= evidence.profile.pauses().back();
+    wakes += evidence.activities.moves(thread) + (has_ended && threads.size() > 1 ? 1 : 0);
+  }
+  if (wakes == 0 || seconds <= 0) return 0;
+  // Between two pauses it may have woken many times, which only the counters show.
+  const bool is_faster_than_pauses = 4 * wakes > evidence.profile.pauses().size();
+  const double counted = evidence.usage.split(threads).rates.switches;
+  return is_faster_than_pauses && counted > 0 ? counted : static_cast<double>(wakes) / seconds;
+}
+
+const LockedFile* file_in_the_way(const Evidence& evidence, Id process) {
+  const std::vector<const Survey*>& surveys = evidence.profile.surveys(process);
+  const auto is_locked = [](const Survey* survey) { return !survey->locked_files.empty(); };
+  if (2 * std::ranges::count_if(surveys, is_locked) <= std::ssize(surveys)) return nullptr;
+  return &(*std::find_if(surveys.rbegin(), surveys.rend(), is_locked))->locked_files.front();
+}
+
+// The count is of the whole network namespace, so it is laid at this door only if it keeps step with the wake-ups.
+double failed_connect_rate(const Evidence& evidence, Id process, double wakes) {
+  const std::vector<const Survey*>& surveys = evidence.profile.surveys(process);
+  if (surveys.size() < 2 || surveys.back()->time <= surveys.front()->time) return 0;
+  const double failures = static_cast<double>(surveys.back()->failed_connects.value_or(0)) -
+                          static_cast<double>(surveys.front()->failed_connects.value_or(0));
+  const double rate = failures / std::chrono::duration<double>(surveys.back()->time - surveys.front()->time).count();
+  return failures >= 2 && rate >= wakes / 4 && rate <= wakes * 3 ? rate : 0;
+}
+
+bool has_serving_relative(const Evidence& evidence, Id process) {
+  const Process& own = evidence.recording.processes[process];
+  return std::ranges::any_of(evidence.threads_by_process, [&](const auto& entry) {
+    const Process& other = evidence.recording.processes[entry.first];
+    return evidence.activities.is_server(entry.first) &&
+           (other.pid == own.pid || other.pid == own.parent || other.name == own.name);
+  });
+}
+
+class Sleepers {
+ public:
+  Sleepers(const Evidence& evidence, const WaitTotal& total)
+      : evidence_(evidence),
+        total_(total),
+        threads_(threads_in(total)),
+        process_(evidence.process_of(total.typical.thread)),
+        wakes_(wake_rate(evidence, threads_)) {}
+
+  [[nodiscard]] std::optional<Finding> judge() const {
+    if (std::optional<Finding> finding = find_obstacle()) return finding;
+    // Beside threads that serve or work, one that only sleeps is a timer.
+    if (total_.activity != Activity::kSleep || has_serving_relative(evidence_, process_)) return std::nullopt;
+    const Tally own = evidence_.of_threads(threads_);
+    const double mean = evidence_.mean_threads(total_.weight);
+    if (own[Activity::kSleep] < kMostlyAsleep * own.total())
+      return make(FindingKind::kWaiting, Rank::kCost, mean,
+                  fmt::format("{} slept {}, {}.", subject(), time_phrase(evidence_, total_.weight, threads_), place()));
+    const Tally whole = evidence_.of_process(process_);
+    const bool has_other_business =
+        whole[Activity::kInput] + whole[Activity::kMidWork] > own[Activity::kMidWork] ||
+        evidence_.mean_threads(whole[Activity::kRunning] - own[Activity::kRunning]) >= kLeastThreads;
+    if (has_other_business || (whole[Activity::kForWork] > 0 && wakes_ < 1.5)) return std::nullopt;
+    if (wakes_ > 0)
+      return make(FindingKind::kPolling, Rank::kCost, 0.15,
+                  loop_text() + " What it waits for between sleeps cannot be seen.");
+    return make(FindingKind::kWaiting, Rank::kCost, 0.05, fmt::format("{} slept throughout, {}.", subject(), place()));
+  }
+
+ private:
+  [[nodiscard]] std::optional<Finding> find_obstacle() const {
+    const LockedFile* file =
+        evidence_.wait_of(total_).kind == WaitKind::kSleep ? file_in_the_way(evidence_, process_) : nullptr;
+    if (file != nullptr) {
+      Finding finding = make(FindingKind::kPolling, Rank::kObstacle, evidence_.mean_threads(total_.weight),
+                             fmt::format("{} It has {} open, which is locked by {}.", loop_text(),
+                                         clip(printable(file->path), 80), process_text(file->holder)));
+      finding.other_pids = {file->holder.pid};
+      finding.next = fmt::format("pausestack {}", file->holder.pid);
+      return finding;
+    }
+    const double failures = evidence_.activities.is_server(process_) && total_.activity != Activity::kSleep
+                                ? 0
+                                : failed_connect_rate(evidence_, process_, wakes_);
+    if (failures == 0) return std::nullopt;
+    return make(
+        FindingKind::kPolling, Rank::kObstacle, evidence_.mean_threads(total_.weight),
+        fmt::format(
+            "{} Meanwhile {} TCP connections a second were refused or failed here, so it probably tries to connect.",
+            loop_text(), rate_text(failures)));
+  }
+
+  [[nodiscard]] bool is_one_command_repeated() const {
+    return threads_.size() > 1 && evidence_.process_of(threads_[0]) != evidence_.process_of(threads_[1]) &&
+           evidence_.mean_threads(total_.weight) <= 1;
+  }
+
+  [[nodiscard]] std::string subject() const { return subject_of(evidence_, threads_).name; }
+
+  [[nodiscard]] std::string place() const {
+    return fmt::format("{} at {}", wait_phrase(evidence_, total_), wait_place(evidence_, total_, 56));
+  }
+
+  [[nodiscard]] std::string loop_text() const {
+    if (is_one_command_repeated())
+      return fmt::format("Process {} sleeps and retries: it runs `{}` {} times a second.",
+                         evidence_.recording.processes[process_].parent, short_command(evidence_, process_),
+                         rate_text(wakes_));
+    if (wakes_ == 0) return fmt::format("{} slept {}.", subject(), place());
+    return fmt::format("{} slept and woke {} times a second, {}.", subject(), rate_text(wakes_), place());
+  }
+
+  [[nodiscard]] Finding make(FindingKind kind, Rank rank, double size, std::string text) const {
+    const std::vector<Id> frames = evidence_.telling_frames(total_);
+    return {kind,
+            rank,
+            size,
+            std::move(text),
+            threads_,
+            {},
+            around_flags(evidence_.places, frames.empty() ? kNone : frames.front())};
+  }
+
+  const Evidence& evidence_;
+  const WaitTotal& total_;
+  std::vector<Id> threads_;
+  Id process_;
+  double wakes_;
+};
+
+}  // namespace
+
+void find_sleeps(const Evidence& evidence, Findings& findings) {
+  constexpr size_t kMostLookedAt = 16;
+  size_t count = 0;
+  bool has_obstacle = false;
+  for (const WaitTotal& total : evidence.waits) {
+    // Many runtimes sleep in a futex or an event loop.
+    const Wait& wait = evidence.wait_of(total);
+    const bool is_sleep = wait.kind == WaitKind::kSleep || (wait.timed && total.activity == Activity::kUnexplained);
+    if (!is_sleep || evidence.mean_threads(total.weight) < kLeastThreads || count == kMostLookedAt) continue;
+    ++count;
+    std::optional<Finding> finding = Sleepers(evidence, total).judge();
+    if (!finding || (has_obstacle && finding->rank == Rank::kObstacle)) continue;
+    has_obstacle |= finding->rank == Rank::kObstacle;
+    findings.push_back(std::move(*finding));
+  }
+}
+
+}  // namespace pausestack::report

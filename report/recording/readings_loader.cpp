@@ -1,0 +1,79 @@
+// The part of RecordLoader that loads what the kernel said beside the stacks.
+#include "report/recording/record_loader.h"
+#include "report/recording/record_values.h"
+
+namespace pausestack::report {
+namespace {
+
+std::optional<Duration> as_optional_duration(const Record::Value& value) {
+  return value.is_missing() ? std::nullopt : std::optional(as_duration(value));
+}
+
+Owner process_in_row(const Record& record, std::string_view pids, std::string_view commands, size_t row) {
+  return {as_pid(cell(record, pids, row)), 0, cell(record, commands, row).text()};
+}
+
+}  // namespace
+
+void RecordLoader::load_cgroup(const Record& record) {
+  cgroups_.push_back(recording_.cgroups.intern({.path = record["path"].text(),
+                                                .quota = as_duration(record["quota_ns"]),
+                                                .period = std::max(as_duration(record["period_ns"]), Duration(1)),
+                                                .parent = resolve_optional(record["parent"], cgroups_),
+                                                .run = static_cast<Id>(recording_.runs.size() - 1)}));
+}
+
+void RecordLoader::load_throttling(const Record& record) {
+  recording_.readings.throttlings.push_back({resolve(record["cgroup"], cgroups_),
+                                             as_duration(record["ns"]) - chain_.start(),
+                                             as_duration(record["throttled_ns"])});
+}
+
+void RecordLoader::load_counters(const Record& record) {
+  recording_.readings.counters.push_back({.thread = resolve(record["thread"], threads_),
+                                          .time = as_duration(record["ns"]) - chain_.start(),
+                                          .user = as_duration(record["user_ns"]),
+                                          .kernel = as_duration(record["kernel_ns"]),
+                                          .run = as_optional_duration(record["run_ns"]),
+                                          .queued = as_optional_duration(record["queued_ns"]),
+                                          .minor_faults = record["minor_faults"].integer(UINT64_MAX),
+                                          .major_faults = record["major_faults"].integer(UINT64_MAX),
+                                          .switches = record["switches"].integer(UINT64_MAX),
+                                          .reads = record["reads"].integer(UINT64_MAX),
+                                          .writes = record["writes"].integer(UINT64_MAX),
+                                          .bytes_read = record["bytes_read"].integer(UINT64_MAX),
+                                          .bytes_written = record["bytes_written"].integer(UINT64_MAX)});
+}
+
+void RecordLoader::load_survey(const Record& record) {
+  Survey survey{.process = resolve(record["process"], processes_),
+                .time = as_duration(record["ns"]) - chain_.start(),
+                .command = record["command"].text(),
+                .frozen = record["frozen"].text(),
+                .cpus = record["cpus"].text(),
+                .cpu_count = as_uint32(record["cpu_count"]),
+                .host_cpus = as_uint32(record["host_cpus"]),
+                .niceness = as_uint32(record["niceness"]),
+                .rival_threads = as_uint32(record["rival_threads"]),
+                .clients = as_uint32(record["clients"]),
+                .waiting_clients = as_uint32(record["waiting_clients"]),
+                .oldest_client = as_duration(record["oldest_client_ns"]),
+                .failed_connects = as_optional_number(record["failed_connects"])};
+  for (const Record::Value& address : record.list("listening")) survey.listening.push_back(address.text());
+  for (size_t i = 0; i < record.list("rival_pids").size(); ++i)
+    survey.rivals.push_back(process_in_row(record, "rival_pids", "rival_commands", i));
+  for (size_t i = 0; i < record.list("peers").size(); ++i) {
+    survey.peers.push_back({.address = cell(record, "peers", i).text(),
+                            .connections = as_uint32(cell(record, "connections", i)),
+                            .unanswered = as_uint32(cell(record, "unanswered", i)),
+                            .oldest = as_duration(cell(record, "oldest_ns", i)),
+                            .process = process_in_row(record, "peer_pids", "peer_commands", i)});
+  }
+  for (size_t i = 0; i < record.list("locked_files").size(); ++i) {
+    survey.locked_files.push_back(
+        {cell(record, "locked_files", i).text(), process_in_row(record, "holder_pids", "holder_commands", i)});
+  }
+  recording_.readings.surveys.push_back(std::move(survey));
+}
+
+}  // namespace pausestack::report

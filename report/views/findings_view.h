@@ -1,0 +1,26 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <vector>
+
+#include "report/findings/diagnosis.h"
+#include "report/views/look.h"
+
+namespace pausestack::report {
+
+/// "shop (8841): working. 300 pauses in 3.0 s; ..."
+std::string headline(const Diagnosis& diagnosis);
+
+struct FindingLines {
+  std::vector<std::string> leading;  ///< Those of the findings that fit in five lines, and always of the first.
+  std::vector<std::string> rest;
+};
+FindingLines lay_out_findings(const Findings& findings, const Look& look);
+
+/// The headline, the leading findings, and the deadlocks and spinning loops.
+void print_opening(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
+/// The findings that the opening had no room for.
+void print_other_findings(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
+
+}  // namespace pausestack::report

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ostream>
+
+#include "report/findings/evidence.h"
+#include "report/views/look.h"
+
+namespace pausestack::report {
+
+/// The processes side by side, each with where it mostly was and its command line as last seen.
+void print_processes(std::ostream& out, const Evidence& evidence, size_t most_rows, const Look& look);
+
+}  // namespace pausestack::report

@@ -1,0 +1,130 @@
+#include "sampler/live/host/network.h"
+
+#include <algorithm>
+#include <map>
+
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+using report::FarEnd;
+using Last = TcpSocket::Last;
+
+constexpr size_t kMostAddresses = 8;
+
+Sockets list_inet_sockets(pid_t tid) {
+  Sockets sockets;
+  for (const std::string protocol : {"tcp", "udp"}) {
+    const std::string path = proc_path(tid, "net/" + protocol);
+    sockets.merge(parse_inet_sockets(read_file(path).value_or("") + read_file(path + "6").value_or(""), protocol));
+  }
+  return sockets;
+}
+
+// One process's sockets.
+struct Connections {
+  struct Outbound {
+    report::Peer peer;
+    const TcpSocket* oldest = nullptr;
+  };
+  std::map<std::string, Outbound> by_address;
+  std::vector<Duration> unanswered_ages;
+  std::vector<const TcpSocket*> tcp_clients;
+
+  void add_outbound(const std::string& address, const TcpSocket* socket) {
+    Outbound& outbound = by_address[address];
+    outbound.peer.address = address;
+    ++outbound.peer.connections;
+    if (socket == nullptr || socket->last != Last::kWe) return;
+    ++outbound.peer.unanswered;
+    unanswered_ages.push_back(socket->age);
+    if (socket->age < outbound.peer.oldest) return;
+    outbound.peer.oldest = socket->age;
+    outbound.oldest = socket;
+  }
+};
+
+// A client may send its next request so soon after an answer that the order is unknown. If a request to a peer is just
+// as old, the client's was passed on.
+void count_waiting_clients(Connections& connections, report::Survey& survey) {
+  std::ranges::sort(connections.unanswered_ages);
+  for (const TcpSocket* client : connections.tcp_clients) {
+    const auto like_it = std::ranges::lower_bound(connections.unanswered_ages, client->age - 20ms);
+    const bool was_passed_on = like_it != connections.unanswered_ages.end() && *like_it <= client->age;
+    if (client->last != Last::kThey && (client->last != Last::kBoth || !was_passed_on)) continue;
+    ++survey.waiting_clients;
+    survey.oldest_client = std::max(survey.oldest_client, client->age);
+  }
+}
+
+}  // namespace
+
+std::optional<Socket> Network::inet_socket(pid_t tid, uint64_t inode) {
+  if (!inet_sockets_.contains(inode) && inet_listing_.allows())
+    inet_listing_.run([&] { inet_sockets_ = list_inet_sockets(tid); });
+  const auto found = inet_sockets_.find(inode);
+  return found != inet_sockets_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::vector<uint64_t> Network::survey_sockets(std::span<const uint64_t> inodes, report::Survey& survey) {
+  constexpr size_t kMostUnixSockets = 1024;  // Each takes a search of all the others.
+  if (tcp_listing_.allows()) {
+    tcp_listing_.run([this] {
+      tcp_sockets_.clear();
+      for (TcpSocket& socket : diagnosis_.list_tcp()) tcp_sockets_.emplace(socket.inode, std::move(socket));
+    });
+  }
+  Connections connections;
+  size_t unix_sockets = 0;
+  for (const uint64_t inode : inodes) {
+    if (const auto tcp = tcp_sockets_.find(inode); tcp != tcp_sockets_.end()) {
+      const TcpSocket& socket = tcp->second;
+      if (socket.far_end == FarEnd::kListener) survey.listening.push_back(socket.local);
+      if (socket.far_end == FarEnd::kClient) connections.tcp_clients.push_back(&socket);
+      if (socket.far_end == FarEnd::kServer) connections.add_outbound(socket.remote, &socket);
+    } else if (unix_sockets < kMostUnixSockets) {
+      ++unix_sockets;
+      const Socket socket = unix_socket(inode).value_or(Socket());
+      if (socket.far_end == FarEnd::kListener) survey.listening.emplace_back(after(socket.text, ' '));
+      if (socket.far_end == FarEnd::kClient) ++survey.clients;
+      if (socket.far_end == FarEnd::kServer)
+        connections.add_outbound(std::string(after(after(socket.text, '>'), ' ')), nullptr);
+    }
+  }
+  survey.listening.resize(std::min(survey.listening.size(), kMostAddresses));
+  survey.clients += static_cast<uint32_t>(connections.tcp_clients.size());
+  count_waiting_clients(connections, survey);
+
+  std::multimap<std::pair<uint32_t, uint32_t>, const Connections::Outbound*, std::greater<>> ranked;
+  for (const auto& [address, outbound] : connections.by_address)
+    ranked.emplace(std::pair(outbound.peer.unanswered, outbound.peer.connections), &outbound);
+  std::vector<uint64_t> far_inodes;
+  for (const auto& [rank, outbound] : ranked) {
+    if (far_inodes.size() == kMostAddresses) break;
+    const TcpSocket* near = outbound->oldest;
+    const auto is_far_end = [near](const auto& entry) {
+      return near != nullptr && entry.second.local == near->remote && entry.second.remote == near->local;
+    };
+    const auto far = std::ranges::find_if(tcp_sockets_, is_far_end);
+    far_inodes.push_back(far != tcp_sockets_.end() ? far->first : 0);
+    survey.peers.push_back(outbound->peer);
+  }
+  return far_inodes;
+}
+
+// The file has a line of names and then a line of numbers for each protocol.
+std::optional<uint64_t> count_failed_connects(pid_t pid) {
+  const std::string text = read_file(proc_path(pid, "net/snmp")).value_or("");
+  const std::string_view tcp = std::string_view(text).substr(std::min(text.find("Tcp:"), text.size()));
+  Fields numbers(after(tcp, '\n'));
+  for (Fields names(tcp.substr(0, tcp.find('\n'))); !names.rest().empty();) {
+    const uint64_t number = numbers.number();
+    if (names.word() == "AttemptFails") return number;
+  }
+  return std::nullopt;
+}
+
+}  // namespace pausestack::sampler

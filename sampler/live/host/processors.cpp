@@ -1,0 +1,54 @@
+#include "sampler/live/host/processors.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "sampler/model/clock.h"
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+#include "sampler/os/stat.h"
+
+namespace pausestack::sampler {
+namespace {
+
+constexpr size_t kMostRivals = 3;
+constexpr Duration kLongestSearch = std::chrono::milliseconds(200);
+
+uint32_t count_runnable(pid_t pid, const cpu_set_t& cpus) {
+  const FileDescriptor tasks = open_directory(proc_path(pid, "task"));
+  uint32_t count = 0;
+  for (const pid_t tid : list_numbers(tasks)) {
+    const Stat stat = parse_stat(read_file(tasks, std::to_string(tid) + "/stat").value_or("")).value_or(Stat());
+    if (stat.state == 'R' && stat.cpu >= 0 && CPU_ISSET(stat.cpu, &cpus)) ++count;
+  }
+  return count;
+}
+
+void find_rivals(pid_t target, const cpu_set_t& cpus, report::Survey& survey) {
+  const TimePoint deadline = Clock::now() + kLongestSearch;
+  std::multimap<uint32_t, pid_t, std::greater<>> by_threads;
+  for (const pid_t pid : list_numbers(open_directory("/proc"))) {
+    if (Clock::now() > deadline) break;
+    const uint32_t threads = pid == target || pid == getpid() ? 0 : count_runnable(pid, cpus);
+    if (threads > 0) by_threads.emplace(threads, pid);
+    survey.rival_threads += threads;
+  }
+  for (const auto& [threads, pid] : by_threads) {
+    if (survey.rivals.size() < kMostRivals) survey.rivals.push_back({pid, 0, command_line(pid)});
+  }
+}
+
+}  // namespace
+
+void survey_processors(pid_t pid, bool with_rivals, report::Survey& survey) {
+  cpu_set_t cpus;
+  if (sched_getaffinity(pid, sizeof cpus, &cpus) != 0) return;
+  survey.cpus = value_of(read_file(proc_path(pid, "status")).value_or(""), "Cpus_allowed_list");
+  survey.cpu_count = CPU_COUNT(&cpus);
+  survey.host_cpus = static_cast<uint32_t>(sysconf(_SC_NPROCESSORS_ONLN));
+  if (with_rivals) find_rivals(pid, cpus, survey);
+}
+
+}  // namespace pausestack::sampler

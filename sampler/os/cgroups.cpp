@@ -1,0 +1,124 @@
+#include "sampler/os/cgroups.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "sampler/os/fields.h"
+#include "sampler/os/proc_file.h"
+
+namespace pausestack::sampler {
+namespace {
+
+bool lists(std::string_view list, std::string_view word) {
+  for (; !list.empty(); list = after(list, ',')) {
+    if (list.substr(0, list.find(',')) == word) return true;
+  }
+  return false;
+}
+
+struct Membership {
+  std::string_view path;
+  bool is_version_1 = false;
+};
+
+// Each line is "ID:CONTROLLERS:PATH". A controller that no line names belongs to version 2, whose line names none.
+Membership find_membership(std::string_view text, std::string_view controller) {
+  Membership found;
+  for_each_line(text, [&](std::string_view line) {
+    const std::string_view rest = after(line, ':');
+    const std::string_view controllers = rest.substr(0, rest.find(':'));
+    if (lists(controllers, controller)) found = {after(rest, ':'), true};
+    if (controllers.empty() && !found.is_version_1) found.path = after(rest, ':');
+  });
+  return found;
+}
+
+// `root` is the cgroup that is mounted at `mount`. Empty if `path` is not under it.
+std::vector<CgroupFolder> folders_under(std::string_view root, std::string_view mount, std::string_view path) {
+  std::filesystem::path group = root;
+  std::filesystem::path directory = mount;
+  const std::filesystem::path below = std::filesystem::path(path).lexically_relative(group);
+  if (below.empty() || *below.begin() == "..") return {};
+  std::vector<CgroupFolder> folders = {{group, directory}};
+  for (const std::filesystem::path& part : below) {
+    if (part == ".") continue;
+    group /= part;
+    directory /= part;
+    folders.push_back({group, directory});
+  }
+  return folders;
+}
+
+std::optional<int64_t> number_after(std::string_view text, std::string_view key) {
+  for (Fields fields(text); !fields.rest().empty();) {
+    if (fields.word() == key) return fields.number<int64_t>();
+  }
+  return std::nullopt;
+}
+
+std::string read_setting(const std::string& directory, const char* name) {
+  return read_file(directory + "/" + name).value_or("");
+}
+
+}  // namespace
+
+std::vector<CgroupFolder> find_cgroups(std::string_view membership, std::string_view mounts,
+                                       std::string_view controller) {
+  const Membership member = find_membership(membership, controller);
+  std::vector<CgroupFolder> best;
+  for_each_line(mounts, [&](std::string_view line) {
+    Fields mount(line);
+    mount.skip(3);
+    const std::string_view root = mount.word();
+    const std::string_view directory = mount.word();
+    Fields file_system(line.substr(std::min(line.find(" - "), line.size())));
+    file_system.skip(1);
+    const std::string_view type = file_system.word();
+    file_system.skip(1);
+    const bool fits =
+        member.is_version_1 ? type == "cgroup" && lists(file_system.word(), controller) : type == "cgroup2";
+    if (!fits) return;
+    std::vector<CgroupFolder> folders = folders_under(root, directory, member.path);
+    if (folders.size() > best.size()) best = std::move(folders);
+  });
+  return best;
+}
+
+std::vector<CgroupFolder> cgroups_of(pid_t pid, std::string_view controller) {
+  static const std::string kMounts = read_file("/proc/self/mountinfo").value_or("");
+  return find_cgroups(read_file(proc_path(pid, "cgroup")).value_or(""), kMounts, controller);
+}
+
+std::vector<CpuLimit> read_cpu_limits(pid_t pid) {
+  std::vector<CpuLimit> limits;
+  for (const auto& [path, directory] : cgroups_of(pid, "cpu")) {
+    // No limit is "max" in version 2, and -1 in version 1.
+    std::string text = read_setting(directory, "cpu.max");
+    if (text.empty()) text = read_setting(directory, "cpu.cfs_quota_us") + read_setting(directory, "cpu.cfs_period_us");
+    Fields fields(text);
+    const std::chrono::microseconds quota(fields.number<int64_t>());
+    const std::chrono::microseconds period(fields.number<int64_t>());
+    if (quota.count() > 0 && period.count() > 0) limits.push_back({path, directory, quota, period});
+  }
+  return limits;
+}
+
+std::optional<Duration> read_throttled_time(const CpuLimit& limit) {
+  const std::string text = read_setting(limit.directory, "cpu.stat");
+  if (const std::optional<int64_t> us = number_after(text, "throttled_usec")) return std::chrono::microseconds(*us);
+  if (const std::optional<int64_t> ns = number_after(text, "throttled_time")) return Duration(*ns);
+  return std::nullopt;
+}
+
+std::string frozen_cgroup(pid_t pid) {
+  for (const auto& [path, directory] : cgroups_of(pid, "freezer")) {
+    if (read_setting(directory, "freezer.state").starts_with("FROZEN")) return path;
+  }
+  // In version 2 freezing is no controller.
+  for (const auto& [path, directory] : cgroups_of(pid, "")) {
+    if (number_after(read_setting(directory, "cgroup.events"), "frozen") == 1) return path;
+  }
+  return {};
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sampler/model/host_view.h"
+
+namespace pausestack::sampler {
+
+struct CgroupFolder {
+  std::string path;  ///< As /proc/PID/cgroup has it.
+  std::string directory;
+};
+
+/// The cgroup that has `controller` for a process, and as many of its ancestors as are mounted, outermost first.
+/// `membership` is the text of its /proc/PID/cgroup, and `mounts` that of our own mountinfo.
+std::vector<CgroupFolder> find_cgroups(std::string_view membership, std::string_view mounts,
+                                       std::string_view controller);
+std::vector<CgroupFolder> cgroups_of(pid_t pid, std::string_view controller);
+
+/// Outermost first, in either version of cgroups.
+std::vector<CpuLimit> read_cpu_limits(pid_t pid);
+std::optional<Duration> read_throttled_time(const CpuLimit& limit);
+/// The outermost cgroup of the process that is frozen. Empty if none is.
+std::string frozen_cgroup(pid_t pid);
+
+}  // namespace pausestack::sampler

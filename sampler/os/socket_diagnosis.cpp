@@ -1,0 +1,181 @@
+#include "sampler/os/socket_diagnosis.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
+#include <linux/tcp.h>
+#include <linux/unix_diag.h>
+#include <sched.h>
+
+#include <bit>
+#include <future>
+#include <set>
+
+#include "sampler/os/proc_file.h"
+#include "sampler/os/sockets.h"
+#include "unwind/base/bytes.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using report::FarEnd;
+using unwind::Bytes;
+
+// The kernel's states of a socket. The header that has them cannot be included beside <linux/tcp.h>.
+constexpr unsigned kEstablished = 1;
+constexpr unsigned kSynSent = 2;
+constexpr unsigned kListening = 10;
+
+// Sends a request, and visits the body of each answer.
+template <typename Body, typename Visit>
+void ask_kernel(const FileDescriptor& netlink, const Body& body, bool is_for_all, Visit visit) {
+  struct {
+    nlmsghdr header;
+    Body body;
+  } request{{}, body};
+  const auto flags = static_cast<uint16_t>(is_for_all ? NLM_F_REQUEST | NLM_F_DUMP : NLM_F_REQUEST);
+  request.header = {sizeof request, SOCK_DIAG_BY_FAMILY, flags, 0, 0};
+  if (send(netlink.get(), &request, sizeof request, 0) < 0) return;
+  std::array<uint8_t, 32768> buffer;
+  // The kernel makes each part of its answer when the one before is read.
+  for (ssize_t size = 0; (size = recv(netlink.get(), buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0;) {
+    Bytes rest = unwind::slice(buffer, 0, size);
+    for (std::optional<nlmsghdr> header;
+         (header = unwind::load<nlmsghdr>(rest)) && header->nlmsg_len >= sizeof *header;) {
+      if (header->nlmsg_type == SOCK_DIAG_BY_FAMILY)
+        visit(unwind::slice(rest, sizeof *header, header->nlmsg_len - sizeof *header));
+      rest = unwind::slice(rest, NLMSG_ALIGN(header->nlmsg_len));
+    }
+  }
+}
+
+Bytes find_attribute(Bytes attributes, uint16_t type) {
+  for (std::optional<nlattr> header;
+       (header = unwind::load<nlattr>(attributes)) && header->nla_len >= sizeof *header;) {
+    if (header->nla_type == type) return unwind::slice(attributes, sizeof *header, header->nla_len - sizeof *header);
+    attributes = unwind::slice(attributes, NLA_ALIGN(header->nla_len));
+  }
+  return {};
+}
+
+struct UnixAnswer {
+  std::string name;
+  uint32_t peer = 0;
+  bool is_listening = false;
+};
+
+std::optional<UnixAnswer> ask_about_unix(const FileDescriptor& netlink, uint64_t inode) {
+  const unix_diag_req request{AF_UNIX,   0, 0, ~0U, static_cast<uint32_t>(inode), UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
+                              {~0U, ~0U}};
+  std::optional<UnixAnswer> answer;
+  ask_kernel(netlink, request, false, [&](Bytes body) {
+    const unix_diag_msg message = unwind::load<unix_diag_msg>(body).value_or(unix_diag_msg());
+    const Bytes attributes = unwind::slice(body, sizeof message);
+    std::string name(unwind::as_text(find_attribute(attributes, UNIX_DIAG_NAME)));
+    if (name.starts_with('\0')) name.front() = '@';
+    answer = {name.substr(0, name.find('\0')),
+              unwind::load<uint32_t>(find_attribute(attributes, UNIX_DIAG_PEER)).value_or(0)};
+    const bool takes_datagrams = message.udiag_type == SOCK_DGRAM && answer->peer == 0 && !name.empty();
+    answer->is_listening = message.udiag_state == kListening || takes_datagrams;
+  });
+  return answer;
+}
+
+// The ages are in milliseconds, in steps of a clock tick.
+void read_last_speaker(const tcp_info& info, TcpSocket& socket) {
+  using Last = TcpSocket::Last;
+  constexpr uint32_t kLeastAckDelay = 20;
+  constexpr uint32_t kMostAckDelay = 500;
+  const bool has_sent = info.tcpi_data_segs_out > 0;
+  const bool has_received = info.tcpi_data_segs_in > 0;
+  const uint32_t sent = has_sent ? info.tcpi_last_data_sent : UINT32_MAX;
+  const uint32_t received = has_received ? info.tcpi_last_data_recv : UINT32_MAX;
+  if (!has_sent && !has_received) return;
+  socket.age = std::chrono::milliseconds(std::min(sent, received));
+  socket.last = sent < received ? Last::kWe : received < sent ? Last::kThey : Last::kBoth;
+  // An answer would have acknowledged what was sent. So an acknowledgement that came later, by itself, shows that
+  // there was none.
+  const uint32_t delay = sent - std::min(sent, info.tcpi_last_ack_recv);
+  const bool awaits_ack = info.tcpi_unacked > 0;
+  if (socket.last == Last::kBoth && (awaits_ack || (delay >= kLeastAckDelay && delay <= kMostAckDelay)))
+    socket.last = Last::kWe;
+}
+
+TcpSocket read_tcp_socket(const inet_diag_msg& message, Bytes attributes) {
+  const auto text = [&](const auto& address, uint16_t port) {
+    return endpoint_text(std::bit_cast<std::array<uint32_t, 4>>(address), message.idiag_family == AF_INET6,
+                         ntohs(port));
+  };
+  TcpSocket socket{message.idiag_inode, text(message.id.idiag_src, message.id.idiag_sport),
+                   text(message.id.idiag_dst, message.id.idiag_dport)};
+  tcp_info info{};  // It grows from kernel to kernel.
+  std::ranges::copy(unwind::slice(find_attribute(attributes, INET_DIAG_INFO), 0, sizeof info),
+                    reinterpret_cast<uint8_t*>(&info));
+  if (message.idiag_state == kListening) {
+    socket.far_end = FarEnd::kListener;
+  } else if (message.idiag_state == kSynSent) {
+    // It tries again after 1 s, and then at gaps that are no shorter.
+    socket.last = TcpSocket::Last::kWe;
+    socket.age = std::chrono::seconds(message.idiag_retrans);
+  } else {
+    read_last_speaker(info, socket);
+  }
+  return socket;
+}
+
+}  // namespace
+
+// A netlink socket stays in the namespace that it was made in. Entering one moves only the calling thread.
+SocketDiagnosis::SocketDiagnosis(pid_t pid)
+    : netlink_(std::async(std::launch::async, [pid] {
+                 const std::string space = proc_path(pid, "ns/net");
+                 if (read_link(space) != read_link("/proc/self/ns/net")) {
+                   setns(FileDescriptor(open(space.c_str(), O_RDONLY | O_CLOEXEC)).get(), CLONE_NEWNET);
+                 }
+                 return FileDescriptor(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+               }).get()) {}
+
+std::optional<Socket> SocketDiagnosis::find_unix(uint64_t inode) const {
+  const std::optional<UnixAnswer> own = ask_about_unix(netlink_, inode);
+  if (!own) return std::nullopt;
+  const auto end_text = [](const std::string& name, uint64_t end) {
+    return name.empty() ? fmt::format("socket:[{}]", end) : name;
+  };
+  Socket socket{"unix " + end_text(own->name, inode), own->peer};
+  if (own->is_listening) socket.far_end = FarEnd::kListener;
+  if (own->peer == 0) return socket;
+  const std::string peer_name = ask_about_unix(netlink_, own->peer).value_or(UnixAnswer()).name;
+  socket.text += " -> " + end_text(peer_name, own->peer);
+  // A socket that was accepted has its listener's name.
+  if (own->name.empty() != peer_name.empty()) socket.far_end = peer_name.empty() ? FarEnd::kClient : FarEnd::kServer;
+  return socket;
+}
+
+std::vector<TcpSocket> SocketDiagnosis::list_tcp() const {
+  std::vector<TcpSocket> sockets;
+  for (const uint8_t family : std::array<uint8_t, 2>{AF_INET, AF_INET6}) {
+    const inet_diag_req_v2 request{.sdiag_family = family,
+                                   .sdiag_protocol = IPPROTO_TCP,
+                                   .idiag_ext = 1U << (INET_DIAG_INFO - 1),
+                                   .idiag_states = 1U << kEstablished | 1U << kSynSent | 1U << kListening};
+    ask_kernel(netlink_, request, true, [&](Bytes body) {
+      if (const std::optional<inet_diag_msg> message = unwind::load<inet_diag_msg>(body))
+        sockets.push_back(read_tcp_socket(*message, unwind::slice(body, sizeof *message)));
+    });
+  }
+  const auto port_of = [](const TcpSocket& socket) { return socket.local.substr(socket.local.rfind(':')); };
+  std::set<std::string> listening_ports;
+  for (const TcpSocket& socket : sockets) {
+    if (socket.far_end == FarEnd::kListener) listening_ports.insert(port_of(socket));
+  }
+  for (TcpSocket& socket : sockets) {
+    if (socket.far_end != FarEnd::kListener)
+      socket.far_end = listening_ports.contains(port_of(socket)) ? FarEnd::kClient : FarEnd::kServer;
+  }
+  return sockets;
+}
+
+}  // namespace pausestack::sampler

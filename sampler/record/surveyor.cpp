@@ -1,0 +1,83 @@
+#include "sampler/record/surveyor.h"
+
+#include "sampler/model/command_text.h"
+
+namespace pausestack::sampler {
+namespace {
+
+using namespace std::chrono_literals;
+using report::Id;
+
+constexpr Duration kFirstSurvey = 150ms;  // Most of a build's processes are gone by then.
+constexpr Duration kLongestRound = 300ms;
+
+}  // namespace
+
+Id Surveyor::watch_cgroups(const Program& program) {
+  Id innermost = report::kNone;
+  for (const CpuLimit& limit : host_.cpu_limits(program)) {
+    innermost = recording_.cgroups.intern({limit.path, limit.quota, limit.period, innermost});
+    cgroups_.try_emplace(innermost, WatchedCgroup{limit});
+  }
+  return innermost;
+}
+
+void Surveyor::add(Id process, std::shared_ptr<const ProcessView> view) {
+  const TimePoint now = Clock::now();
+  processes_[process] = {std::move(view), now, now + kFirstSurvey};
+}
+
+void Surveyor::note_counters(Id process, const report::Counters& counters) {
+  WatchedProcess& watched = processes_.at(process);
+  const report::Counters& earlier = watched.earlier.try_emplace(counters.thread, counters).first->second;
+  const Duration queued = counters.queued.value_or(0ns) - earlier.queued.value_or(0ns);
+  watched.extras.rivals |= queued > (counters.time - earlier.time) / 10;
+}
+
+void Surveyor::note_wait(Id process, const report::Wait& wait) {
+  processes_.at(process).extras.locked_files |= wait.kind == report::WaitKind::kSleep;
+}
+
+void Surveyor::read_throttling(TimePoint origin, bool is_last, report::Readings& readings) {
+  for (auto& [id, cgroup] : cgroups_) {
+    const TimePoint now = Clock::now();
+    if (!is_last && !cgroup.schedule.is_due(now)) continue;
+    cgroup.schedule.add_reading(now);
+    if (const std::optional<Duration> total = host_.throttled_time(cgroup.limit))
+      readings.throttlings.push_back({id, now - origin, *total});
+  }
+}
+
+void Surveyor::mask_secrets(report::Survey& survey) const {
+  const auto mask = [this](std::string& command) { command = command_text(command, keeps_secrets_); };
+  mask(survey.command);
+  for (report::Owner& rival : survey.rivals) mask(rival.command);
+  for (report::Peer& peer : survey.peers) mask(peer.process.command);
+  for (report::LockedFile& file : survey.locked_files) mask(file.holder.command);
+}
+
+void Surveyor::survey(TimePoint origin, bool is_last, report::Readings& readings) {
+  if (!is_last && !rounds_.allows()) return;
+  rounds_.run([&] {
+    const TimePoint start = Clock::now();
+    std::multimap<TimePoint, Id> by_due;
+    for (const auto& [id, process] : processes_) {
+      if (is_last || process.due <= start) by_due.emplace(process.due, id);
+    }
+    for (const auto& [due, id] : by_due) {
+      const TimePoint now = Clock::now();
+      if (now - start > kLongestRound) return;
+      WatchedProcess& process = processes_.at(id);
+      process.due = now + std::clamp<Duration>((now - process.first_seen) / 4, 300ms, 10s);
+      process.earlier.clear();
+      std::optional<report::Survey> survey = host_.survey(process.view->program(), process.extras);
+      if (!survey) continue;
+      survey->process = id;
+      survey->time = now - origin;
+      mask_secrets(*survey);
+      readings.surveys.push_back(std::move(*survey));
+    }
+  });
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "sampler/model/snapshot.h"
+
+namespace pausestack::sampler {
+
+/// Decides when to ask the host about each process's surroundings, and about the cgroups that limit them.
+class Surveyor {
+ public:
+  Surveyor(report::Recording& recording, HostView& host, bool keeps_secrets)
+      : recording_(recording), host_(host), keeps_secrets_(keeps_secrets) {}
+
+  /// Starts to read the throttling of the program's cgroups, and returns the innermost; kNone if none has a limit.
+  report::Id watch_cgroups(const Program& program);
+  /// `process` is the recording's id for the program.
+  void add(report::Id process, std::shared_ptr<const ProcessView> view);
+  void forget(report::Id process) { processes_.erase(process); }
+
+  // By these it knows which of the costly questions are worth asking.
+  void note_counters(report::Id process, const report::Counters& counters);
+  void note_wait(report::Id process, const report::Wait& wait);
+
+  /// Each adds what is due, or with `is_last` all. `origin` is when the run began.
+  void read_throttling(TimePoint origin, bool is_last, report::Readings& readings);
+  void survey(TimePoint origin, bool is_last, report::Readings& readings);
+
+ private:
+  struct WatchedCgroup {
+    CpuLimit limit;
+    ReadingSchedule schedule;
+  };
+  struct WatchedProcess {
+    std::shared_ptr<const ProcessView> view;
+    TimePoint first_seen, due;
+    SurveyExtras extras;
+    std::map<report::Id, report::Counters> earlier;  // By thread, since the last survey.
+  };
+
+  void mask_secrets(report::Survey& survey) const;
+
+  report::Recording& recording_;
+  HostView& host_;
+  bool keeps_secrets_;
+  std::map<report::Id, WatchedCgroup> cgroups_;
+  std::map<report::Id, WatchedProcess> processes_;
+  RateLimit rounds_{std::chrono::milliseconds(50)};
+};
+
+}  // namespace pausestack::sampler
