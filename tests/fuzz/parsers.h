@@ -8,8 +8,11 @@
 #include <stdexcept>
 
 #include "sampler/model/command_text.h"
+#include "sampler/os/cgroups.h"
+#include "sampler/os/kernel_symbols.h"
 #include "sampler/os/locks.h"
 #include "sampler/os/maps.h"
+#include "sampler/os/schedstat.h"
 #include "sampler/os/sockets.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
@@ -103,6 +106,10 @@ inline void proc_text(Bytes input) {
     require(text.find(stat->name) != std::string_view::npos, "a name is in the text");
   static_cast<void>(sampler::parse_status(text));
   static_cast<void>(sampler::parse_lock(text));
+  static_cast<void>(sampler::parse_schedstat(text));
+  static_cast<void>(sampler::find_cgroups(text, text, "cpu"));
+  require(text.find(sampler::KernelSymbols(text).find(UINT64_MAX / 2)) != std::string_view::npos,
+          "a kernel function's name is in the text");
   static_cast<void>(sampler::parse_inet_sockets(text, "tcp"));
   static_cast<void>(sampler::parse_syscall_file(text, unwind::host_architecture()));
   require(sampler::command_text(text, false).find('\0') == std::string::npos, "a command has no NUL");

@@ -83,7 +83,9 @@ TEST(Safety, UninterruptibleThreadIsReadWhereItLies) {
     EXPECT_EQ(thread["state"], "uninterruptible");
     EXPECT_EQ(thread["end"], "complete");
     EXPECT_EQ(lines_in(thread, "blocked.cpp").at(0), mark("blocked.cpp", "vfork"));
-    EXPECT_TRUE(thread["wait"]["wchan"].is_string());
+    // Some kernels before 5.16 give 0 for every thread.
+    const std::string channel = read_text("/proc/" + target.id() + "/wchan");
+    EXPECT_EQ(thread["wait"]["wchan"], channel == "0" ? Json() : Json(channel));
   }
 }
 

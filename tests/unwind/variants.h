@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "sampler/os/stat.h"
-#include "tests/support/product.h"
+#include "tests/support/incident.h"
 
 namespace pausestack::test {
 
@@ -31,14 +31,6 @@ inline std::vector<Json> sample_variant(pid_t pid, int pauses, Arguments options
   options.push_back(std::to_string(pid));
   pausestack_text(options, setup);
   return all_samples(file);
-}
-
-/// The text with each run of white space made one space, so that it does not matter where lines were wrapped.
-inline std::string unwrapped(const std::string& text) {
-  std::istringstream words(text);
-  std::string result;
-  for (std::string word; words >> word;) result += word + " ";
-  return result;
 }
 
 /// "function:line" of each frame, innermost first, with "*" after an inlined one and "~" before a guessed one.
