@@ -110,9 +110,16 @@ void add_line_mates(const Places& places, std::vector<CostRow>& rows) {
 // Returns the weight of the waits for work.
 double drop_idle_rows(const Profile& profile, const Activities& activities, const Group& group, Grain grain,
                       std::vector<Row>& rows) {
+  // Beside a server's handlers, its timers and helpers have no request in hand either.
+  const bool serves = std::ranges::any_of(
+      group.threads, [&](Id thread) { return activities.is_server(profile.recording().threads[thread].process); });
+  const auto is_idle = [&](const Stay& stay) {
+    const Activity activity = activities.of(stay);
+    return activity == Activity::kForWork ||
+           (serves && (activity == Activity::kUnexplained || activity == Activity::kForChild));
+  };
   std::vector<Stay> idle;
-  std::ranges::copy_if(group.stays, std::back_inserter(idle),
-                       [&](const Stay& stay) { return activities.of(stay) == Activity::kForWork; });
+  std::ranges::copy_if(group.stays, std::back_inserter(idle), is_idle);
   const CallTree tree(profile, idle, grain, true);
   std::unordered_map<Id, double> idle_weights;
   for (const Row& row :

@@ -23,6 +23,21 @@ Id descend(const CallTree& tree) {
   return node;
 }
 
+// The outermost functions are on every stack, and name no job.
+void find_outer(const Places& places, const CallTree& tree, Id node, HotPlace& place) {
+  constexpr double kWholeJob = 0.6;
+  constexpr double kMost = 0.75;
+  const std::vector<CallTree::Node>& nodes = tree.nodes();
+  if (place.function_share >= kWholeJob) return;
+  const double total = nodes[0].cost.weight;
+  for (Id id = nodes[node].parent; id != 0 && nodes[id].parent != 0; id = nodes[id].parent) {
+    if (nodes[id].cost.weight < kMost * total || places.function_name(nodes[id].frame).empty()) continue;
+    place.outer = nodes[id].frame;
+    place.outer_share = nodes[id].cost.weight / total;
+    return;
+  }
+}
+
 }  // namespace
 
 std::optional<HotPlace> find_hot_place(const Profile& profile, std::span<const Stay> stays) {
@@ -57,6 +72,7 @@ std::optional<HotPlace> find_hot_place(const Profile& profile, std::span<const S
   for (Id id = nodes[heaviest].parent; id != 0 && place.frames.size() <= kMostCallers; id = nodes[id].parent) {
     if (nodes[heaviest].cost.weight >= chosen.cost.weight / 2) place.frames.push_back(nodes[id].frame);
   }
+  find_outer(places, tree, heaviest, place);
   return place;
 }
 

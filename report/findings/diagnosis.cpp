@@ -15,6 +15,14 @@ bool is_within(const Finding& finding, const Finding& other) {
   return std::ranges::all_of(finding.threads, [&](Id thread) { return threads.contains(thread); });
 }
 
+// An outlier's finding has told what it does, and that its peers do less.
+bool is_told_by_outlier(const Finding& finding, const Finding& outlier) {
+  if (finding.rank != Rank::kCost || finding.threads.empty()) return false;
+  if (finding.kind == FindingKind::kHot) return std::ranges::count(outlier.threads, finding.threads.front()) > 0;
+  const bool is_rest = finding.kind == FindingKind::kPolling || finding.kind == FindingKind::kWaiting;
+  return is_rest && std::ranges::count(outlier.peers, finding.threads.front()) > 0;
+}
+
 // Whether a finding that comes before it has said the same, or explains it.
 bool is_redundant(const Finding& finding, const Finding& earlier) {
   if (earlier.kind == FindingKind::kStopped) return is_within(finding, earlier);
@@ -23,8 +31,8 @@ bool is_redundant(const Finding& finding, const Finding& earlier) {
   const bool is_about_pipes =
       finding.kind == FindingKind::kInput || (finding.rank == Rank::kAside && finding.kind != FindingKind::kQueued);
   if (is_about_pipes) return earlier.rank == Rank::kShape;
-  if (finding.kind != FindingKind::kHot || finding.rank != Rank::kCost) return false;
-  return earlier.rank == Rank::kShape && (earlier.kind != FindingKind::kOutlier || is_within(finding, earlier));
+  if (earlier.kind == FindingKind::kOutlier) return is_told_by_outlier(finding, earlier);
+  return earlier.rank == Rank::kShape && finding.kind == FindingKind::kHot && finding.rank == Rank::kCost;
 }
 
 Findings apply_rules(const Evidence& evidence) {
@@ -97,14 +105,19 @@ bool Diagnosis::is_of_unasked(const Finding& finding) const {
          });
 }
 
+const Evidence& Diagnosis::leading() const {
+  return !findings_.empty() && is_of_unasked(findings_.front()) ? shown() : asked_;
+}
+
 void Diagnosis::name_link() {
-  if (findings_.empty() || !is_of_unasked(findings_.front())) return;
+  if (&leading() == &asked_) return;
   const Tally& all = asked_.all;
   const bool is_waiting_for_it = all[Activity::kMidWork] + all[Activity::kInput] > all[Activity::kForChild];
-  const bool is_parent = all[Activity::kForWork] == 0 && !is_waiting_for_it;
-  findings_.front().text.insert(0, is_parent           ? "It waits for what it has started. "
-                                   : is_waiting_for_it ? "It waits for another process. "
-                                                       : "Among its descendants: ");
+  // A server's parent waits for clients, whatever its children do.
+  if (!is_waiting_for_it && all[Activity::kForWork] > 0) return;
+  const std::string parent = named_process(asked_, asked_.process_of(asked_.threads.front()));
+  findings_.front().text.insert(
+      0, fmt::format("{} waits for {}. ", parent, is_waiting_for_it ? "another process" : "what it has started"));
 }
 
 void Diagnosis::add_next_steps(const SavedAs& saved_as) {

@@ -21,6 +21,8 @@ class Diagnosis {
   [[nodiscard]] const Evidence& asked() const { return asked_; }
   /// The same, with the processes that were sampled unasked if the findings name any.
   [[nodiscard]] const Evidence& shown() const { return further_ ? *further_ : asked_; }
+  /// Whichever of the two the first finding is about.
+  [[nodiscard]] const Evidence& leading() const;
   /// At least one, unless there are no samples.
   [[nodiscard]] const Findings& findings() const { return findings_; }
   [[nodiscard]] bool has(FindingKind kind) const;

@@ -67,7 +67,10 @@ Subject subject_of(const Evidence& evidence, std::span<const Id> threads) {
 
 std::string time_phrase(const Evidence& evidence, double weight, std::span<const Id> threads) {
   const double total = evidence.of_threads(threads).total();
-  return fmt::format("{} of {} time", percent(total > 0 ? weight / total : 0), threads.size() > 1 ? "their" : "the");
+  const std::string_view whose = threads.size() <= 1                       ? "the"
+                                 : subject_of(evidence, threads).is_plural ? "their"
+                                                                           : "its threads'";
+  return fmt::format("{} of {} time", percent(total > 0 ? weight / total : 0), whose);
 }
 
 std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
@@ -86,7 +89,8 @@ std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
     return fmt::format("in {} {} {}{}", call, what, clip(printable(far_address(wait.object)), kLongestObject),
                        owners.empty() ? "" : ", " + owners);
   }
-  if (wait.kind == WaitKind::kPoll) return "in " + call;
+  if (wait.kind == WaitKind::kPoll || (wait.far_end == FarEnd::kClient && !wait.writing && total.threads.size() > 1))
+    return "in " + call;
   if (wait.kind == WaitKind::kCondition && wait.object != kPythonLock) return "on a condition variable";
   if (wait.kind == WaitKind::kFutex) return "on a futex";
   // The end of a path says most.
@@ -125,6 +129,9 @@ WorkPhrase work_phrase(const Evidence& evidence, std::span<const Stay> stays) {
                               clip(function_text(places, place->frames.front()), kPlaceWidth),
                               percent(place->line_share), location_text(places, place->frames.front()));
   }
+  if (place->outer != kNone)
+    phrase.text +=
+        fmt::format("; {} is under {}", percent(place->outer_share), clip(function_text(places, place->outer), 40));
   double total = 0;
   for (const Stay& stay : stays) total += evidence.profile.weight(stay);
   if (const KnownCost cost = evidence.known_costs.largest(stays); cost.weight >= kLeastShare * total)

@@ -11,6 +11,7 @@ namespace {
 constexpr double kLeastThrottled = 0.1;
 constexpr double kLeastQueued = 0.25;
 constexpr double kMostlyQueued = 0.4;
+constexpr double kLeastKernelOfRunnable = 0.15;
 // This is a part of their time on a processor.
 constexpr double kLeastKernel = 0.4;
 
@@ -67,6 +68,7 @@ std::optional<Finding> kernel_finding(const Evidence& evidence, const std::vecto
   const KernelWork work = find_kernel_work(evidence.profile, in_kernel);
   const bool is_faults = is_mostly_faults(work, split, evidence.mean_threads(split.weight));
   if (split.kernel ? *split.kernel < kLeastKernel * split.on_processor.value_or(1) : !is_faults) return std::nullopt;
+  if (split.kernel && *split.kernel < kLeastKernelOfRunnable * split.runnable()) return std::nullopt;
 
   const Subject who = subject_of(evidence, busy);
   // A stop does not see that a thread is in a fault, but finds it at the very line.
@@ -188,11 +190,13 @@ void find_running_cost(const Evidence& evidence, Findings& findings) {
   const TimeSplit split = evidence.usage.split(busy);
   const WorkPhrase work = work_phrase(evidence, evidence.running_stays(busy));
   const Subject who = subject_of(evidence, busy);
-  const double on_processor = split.on_processor.value_or(split.runnable());
+  // In a glimpse, it may have been queued behind pausestack itself, reading symbols.
+  const double on_processor = evidence.is_brief() ? split.runnable() : split.on_processor.value_or(split.runnable());
   const std::string start =
       evidence.profile.is_from_core()
           ? fmt::format("{} {} running.", who.name, who.was())
-          : fmt::format("{} ran {}.", who.name, time_phrase(evidence, on_processor * split.weight, busy));
+          : fmt::format("{} {} {}.", who.name, evidence.is_brief() ? fmt::format("{} running", who.was()) : "ran",
+                        time_phrase(evidence, on_processor * split.weight, busy));
   findings.push_back(
       {work.text.empty() ? FindingKind::kUnknown : FindingKind::kHot,
        Rank::kCost,

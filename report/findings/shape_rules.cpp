@@ -67,17 +67,18 @@ void find_outlier(const Evidence& evidence, std::vector<Member> members, Finding
   if (members.size() < 3) return;
   std::ranges::stable_sort(members, std::greater(), &Member::share);
   const double median = members[members.size() / 2].share;
-  const auto is_unlike = [median](const Member& member) {
-    return member.share >= 3 * median && member.share >= median + kLeastGap;
-  };
+  // In a glimpse, any of them may be in the middle of one piece of work.
+  const double least = std::max({3 * median, median + kLeastGap, evidence.is_brief() ? 0.85 : 0});
+  const auto is_unlike = [least](const Member& member) { return member.share >= least; };
   const size_t count = std::ranges::count_if(members, is_unlike);
   if (count == 0 || 3 * count > members.size()) return;
   std::vector<Id> threads;
+  std::vector<Id> peers;
   double own = 0;
   double others = 0;
   for (const Member& member : members) {
     (is_unlike(member) ? own : others) += member.share;
-    if (is_unlike(member)) threads.insert(threads.end(), member.threads.begin(), member.threads.end());
+    std::ranges::copy(member.threads, std::back_inserter(is_unlike(member) ? threads : peers));
   }
   const Subject who = subject_of(evidence, threads);
   const Id process = evidence.process_of(threads.front());
@@ -94,7 +95,9 @@ void find_outlier(const Evidence& evidence, std::vector<Member> members, Finding
                       threads,
                       {},
                       is_process ? fmt::format("--process {}", evidence.recording.processes[process].pid)
-                                 : fmt::format("--thread {}", evidence.recording.threads[threads.front()].tid)});
+                                 : fmt::format("--thread {}", evidence.recording.threads[threads.front()].tid),
+                      {},
+                      peers});
 }
 
 }  // namespace

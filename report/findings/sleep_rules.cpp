@@ -66,7 +66,8 @@ class Sleepers {
     if (total_.activity != Activity::kSleep || has_serving_relative(evidence_, process_)) return std::nullopt;
     const Tally own = evidence_.of_threads(threads_);
     const double mean = evidence_.mean_threads(total_.weight);
-    if (own[Activity::kSleep] < kMostlyAsleep * own.total())
+    if (own[Activity::kSleep] < kMostlyAsleep * own.total() ||
+        evidence_.mean_threads(own[Activity::kRunning]) >= kLeastThreads)
       return make(FindingKind::kWaiting, Rank::kCost, mean,
                   fmt::format("{} slept {}, {}.", subject(), time_phrase(evidence_, total_.weight, threads_), place()));
     const Tally whole = evidence_.of_process(process_);
@@ -77,6 +78,8 @@ class Sleepers {
     if (wakes_ > 0)
       return make(FindingKind::kPolling, Rank::kCost, 0.15,
                   loop_text() + " What it waits for between sleeps cannot be seen.");
+    if (evidence_.is_brief() && evidence_.wait_of(total_).object.ends_with(" ms"))
+      return make(FindingKind::kPolling, Rank::kCost, 0.15, loop_text() + " So short a sleep is probably one of many.");
     return make(FindingKind::kWaiting, Rank::kCost, 0.05, fmt::format("{} slept throughout, {}.", subject(), place()));
   }
 

@@ -153,6 +153,7 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"do_syscall_", Match::kPrefix, Role::kKernelEntry},
     {"x64_sys_call", Match::kWhole, Role::kKernelEntry},
     {"asm_", Match::kPrefix, Role::kKernelEntry},
+    {"finish_task_switch", Match::kPrefix, Role::kTaskSwitch},
     {"^(malloc|calloc|realloc|c?free|operator (new|delete).*|runtime.mallocgc)$", Match::kPattern, Role::kAllocation},
     {"^_*mem(cpy|move)|^std::.*(copy|::operator=|::_M_construct|::_M_assign|::_Construct)|::clone$", Match::kPattern,
      Role::kCopying},

@@ -36,6 +36,7 @@ enum class Role {
   kGarbageCollection,
   kPageFault,    ///< In the kernel.
   kKernelEntry,  ///< It only leads into the kernel, or from there to a call's own function.
+  kTaskSwitch,   ///< Where the kernel puts a thread back on a processor.
   kAllocation,
   kCopying,
 };

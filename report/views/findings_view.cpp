@@ -31,13 +31,13 @@ std::string target_text(const Profile& profile) {
 }
 
 std::string_view condition_text(const Diagnosis& diagnosis) {
-  const Evidence& asked = diagnosis.asked();
-  const bool has_moved = asked.verdict.moved > 0;
+  const Evidence& evidence = diagnosis.leading();
+  const bool has_moved = evidence.verdict.moved > 0;
   switch (diagnosis.findings().front().kind) {
     case FindingKind::kDeadlock:
       return "deadlocked";
     case FindingKind::kBlocked:
-      return !has_moved ? "stuck" : asked.working() < 0.25 ? "blocked" : "partly blocked";
+      return !has_moved ? "stuck" : evidence.working() < 0.25 ? "blocked" : "partly blocked";
     case FindingKind::kThrottled:
     case FindingKind::kQueued:
       return "short of processor time";
@@ -52,8 +52,8 @@ std::string_view condition_text(const Diagnosis& diagnosis) {
     default:
       break;
   }
-  if (std::ranges::any_of(asked.verdict.spins, &Spin::is_proven)) return "spinning";
-  return asked.working() >= 0.2 ? "working" : "waiting";
+  if (std::ranges::any_of(evidence.verdict.spins, &Spin::is_proven)) return "spinning";
+  return evidence.working() >= 0.2 ? "working" : "waiting";
 }
 
 std::string sampling_text(const Profile& profile, const Verdict& verdict) {
@@ -88,8 +88,8 @@ std::vector<std::string> lines_of(const Finding& finding, bool with_command, con
 }  // namespace
 
 std::string headline(const Diagnosis& diagnosis) {
-  const Profile& profile = diagnosis.asked().profile;
-  const Verdict& verdict = diagnosis.asked().verdict;
+  const Profile& profile = diagnosis.leading().profile;
+  const Verdict& verdict = diagnosis.leading().verdict;
   if (diagnosis.findings().empty()) return "No samples: the recording ended before its first pause.";
   if (profile.is_from_core()) return fmt::format("{}: {}", target_text(profile), core_headline(profile, verdict));
   return fmt::format("{}: {}. {}.", target_text(profile), condition_text(diagnosis), sampling_text(profile, verdict));

@@ -131,7 +131,7 @@ void print_tables(std::ostream& out, const Diagnosis& diagnosis, std::vector<con
                                           [&](const Group* group) { return deserves_table(evidence, *group, *first); });
   const size_t workers = rest - groups.begin();
   const size_t tables = options.rows || look.all_frames ? groups.size() : std::min(workers, kMostTables);
-  if (evidence.threads.size() > 1 && evidence.profile.anything_ran())
+  if (tables > 0 && evidence.threads.size() > 1 && evidence.profile.anything_ran())
     print(out, "\n{}\n", look.strong(working_title(evidence)));
   for (size_t i = 0; i < tables; ++i) {
     const size_t rows = look.all_frames ? SIZE_MAX : i == 0 ? kFirstTableRows : kLaterTableRows;

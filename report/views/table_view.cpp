@@ -179,7 +179,7 @@ void print_table(std::ostream& out, const Diagnosis& diagnosis, const Group& gro
   const std::span<const CostRow> rows = std::span(costs.rows).first(std::min(costs.rows.size(), most_rows));
 
   print_group_title(out, profile, group, look);
-  const std::string idle = costs.idle_weight > 0 ? fmt::format(" ({} for work, not listed)",
+  const std::string idle = costs.idle_weight > 0 ? fmt::format(" ({} for work or events, not listed)",
                                                                percent(group.share(costs.idle_weight).fraction))
                                                  : "";
   if (!profile.is_from_core())

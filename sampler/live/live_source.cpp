@@ -113,12 +113,15 @@ void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sin
   follow_awaited(sink);
   if (pauses_ < least_pauses_ || (!has_all_pauses() && !is_time_up(pacer))) return;
   if (!has_all_pauses()) sleep_until(start_.load() + plan.duration.value_or(Duration()));
+  const TimePoint end = Clock::now();
   const bool may_go_on = plan.follows || (plan.looks_further && plan.is_dump && hardly_runs());
   if (may_go_on && !is_over()) {
     sink.catch_up();
     follow_awaited(sink);
   }
-  if (pauses_ >= least_pauses_) stop();
+  if (pauses_ < least_pauses_) return;
+  planned_end_ = end;
+  stop();
 }
 
 void LiveSource::announce_processes(SnapshotSink& sink) {
@@ -216,7 +219,7 @@ SourceSummary LiveSource::run(SnapshotSink& sink) {
 }
 
 SourceSummary LiveSource::summarize(const Pacer& pacer) const {
-  SourceSummary summary{.duration = Clock::now() - start_.load(),
+  SourceSummary summary{.duration = planned_end_.value_or(Clock::now()) - start_.load(),
                         .target_exited = has_target_exited_,
                         .notes = strategy_->closing_notes(is_real_time_)};
   if (const size_t left_out = processes_.count_children_left_out(); left_out > 0 && busy_pauses_ <= pauses_ / 10) {

@@ -72,6 +72,7 @@ class LiveSource final : public SampleSource {
   uint64_t busy_pauses_ = 0;      // Those that found a thread running, in a process that was asked for.
   std::vector<Awaited> awaited_;  // Not yet looked at, as the target is busy.
   ReadingSchedule child_checks_;
+  std::optional<TimePoint> planned_end_;  // When the plan was fulfilled, if it was.
   bool is_at_start_ = true;
   bool is_real_time_ = false;
   bool has_target_exited_ = false;

@@ -1,7 +1,9 @@
 #include "sampler/record/recorder.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "report/knowledge/known_functions.h"
 #include "report/knowledge/known_paths.h"
 #include "sampler/model/command_text.h"
 #include "sampler/runtimes/go/go_stacks.h"
@@ -131,6 +133,18 @@ Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, Kno
   return entry->second;
 }
 
+// A thread that was queued at the instant is sampled as it gets a processor back. That is always in the kernel,
+// whatever it was doing.
+bool Recorder::is_just_scheduled(const ThreadSnapshot& snapshot) {
+  constexpr size_t kInnermost = 3;
+  const auto is_switch = [this](uint64_t address) {
+    return has_role(host_.kernel_function(address), report::Role::kTaskSwitch);
+  };
+  return snapshot.state == report::State::kRunning &&
+         std::ranges::any_of(std::span(snapshot.kernel_stack).first(std::min(snapshot.kernel_stack.size(), kInnermost)),
+                             is_switch);
+}
+
 Id Recorder::record_kernel_stack(std::span<const uint64_t> addresses) {
   Id stack = report::kNone;
   for (size_t i = addresses.size(); i-- > 0;) {
@@ -155,8 +169,9 @@ void Recorder::record_thread(ThreadSnapshot& snapshot, const Snapshot& pause) {
     sample.is_repeat = snapshot.state == report::State::kRunning && thread.states.add(snapshot);
   }
   sample.state = snapshot.state;
-  sample.mode = snapshot.mode;
-  sample.kernel_stack = record_kernel_stack(snapshot.kernel_stack);
+  const bool was_queued = is_just_scheduled(snapshot);
+  sample.mode = was_queued ? report::Mode::kUnknown : snapshot.mode;
+  sample.kernel_stack = was_queued ? report::kNone : record_kernel_stack(snapshot.kernel_stack);
   sample.wait = record_wait(snapshot, program, sample.stack, pause.pause.time);
   if (const report::Wait* wait = recording_.wait_of(sample)) surveyor_.note_wait(program.id, *wait);
   if (snapshot.counters) {

@@ -48,6 +48,7 @@ class Recorder {
   KnownProgram& know_program(const ThreadSnapshot& thread);
   KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program);
   void record_thread(ThreadSnapshot& snapshot, const Snapshot& pause);
+  bool is_just_scheduled(const ThreadSnapshot& snapshot);
   report::Id record_kernel_stack(std::span<const uint64_t> addresses);
   report::Id record_wait(const ThreadSnapshot& snapshot, const KnownProgram& program, report::Id stack, Duration time);
   report::Id intern_wait(report::Wait wait);

@@ -173,7 +173,8 @@ class Postgres {
   }
   [[nodiscard]] std::string ask(const std::string& query) const { return run(psql({query})).out; }
   void wait_for(const std::string& condition) const {
-    if (!eventually([&] { return ask("select " + condition) == "t\n"; })) throw std::runtime_error("never " + condition);
+    if (!eventually([&] { return ask("select " + condition) == "t\n"; }))
+      throw std::runtime_error("never " + condition);
   }
   void wait_for_sessions(int count, const std::string& condition) const {
     wait_for(fmt::format("count(*) = {} from pg_stat_activity where {}", count, condition));

@@ -76,12 +76,12 @@ TEST(HabitsAlone, DiffGivesSecondsAndTheSpeedUpOfLaunchedCommands) {
   EXPECT_GE(before, 0.6);
   EXPECT_NEAR(diff["speedup"], before / after, 1e-6);
   const Json& lines = diff["groups"][0]["lines"];
-  const Json longest = *std::ranges::max_element(
-      lines, {}, [](const Json& change) { return change["seconds_before"].get<double>(); });
+  const Json longest =
+      *std::ranges::max_element(lines, {}, [](const Json& change) { return change["seconds_before"].get<double>(); });
   EXPECT_NEAR(longest["seconds_before"], before, 0.05);
   EXPECT_NEAR(longest["seconds_after"], after, 0.05);
   const std::string text = pausestack_text({"diff", "before", "after"});
-  EXPECT_THAT(text, HasSubstr("times as fast"));
+  EXPECT_THAT(text, HasSubstr("a speed-up of "));
   // The program is stripped, so its lines are its functions.
   EXPECT_EQ(text.find("95% range"), text.rfind("95% range")) << text;
 

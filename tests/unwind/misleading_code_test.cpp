@@ -34,8 +34,8 @@ Json innermost_frame(const Arguments& command) {
 }
 
 TEST(MisleadingCode, FoldedTwinsAreToldApartByTheCallSite) {
-  for (const std::string flags : {"gcc -g -fno-ipa-icf -fuse-ld=lld", "gcc -g -fno-ipa-icf -fuse-ld=gold",
-                                  "clang -g -fuse-ld=lld"}) {
+  for (const std::string flags :
+       {"gcc -g -fno-ipa-icf -fuse-ld=lld", "gcc -g -fno-ipa-icf -fuse-ld=gold", "clang -g -fuse-ld=lld"}) {
     const std::string program = build_twins(flags);
     for (const std::string name : {"add_credits", "add_debits"}) {
       const Json frame = innermost_frame({program, name});
