@@ -113,8 +113,11 @@ void Diagnosis::name_link() {
   if (&leading() == &asked_) return;
   const Tally& all = asked_.all;
   const bool is_waiting_for_it = all[Activity::kMidWork] + all[Activity::kInput] > all[Activity::kForChild];
-  // A server's parent waits for clients, whatever its children do.
-  if (!is_waiting_for_it && all[Activity::kForWork] > 0) return;
+  // That a server's parent waits is no news.
+  const Id first = asked_.process_of(findings_.front().threads.front());
+  const bool is_its_worker =
+      asked_.recording.processes[first].name == asked_.recording.process_of(asked_.threads.front()).name;
+  if (!is_waiting_for_it && (all[Activity::kForWork] > 0 || is_its_worker)) return;
   const std::string parent = named_process(asked_, asked_.process_of(asked_.threads.front()));
   findings_.front().text.insert(
       0, fmt::format("{} waits for {}. ", parent, is_waiting_for_it ? "another process" : "what it has started"));

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "report/recording/id_index.h"
+#include "report/analysis/profile.h"
 
 namespace pausestack::report {
 

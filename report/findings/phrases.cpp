@@ -49,7 +49,7 @@ std::string named_process(const Evidence& evidence, Id process) {
 }
 
 std::string short_command(const Evidence& evidence, Id process) {
-  return clip(printable(evidence.profile.command_of(process)), 48);
+  return brief_command(evidence.profile.command_of(process));
 }
 
 Subject subject_of(const Evidence& evidence, std::span<const Id> threads) {

@@ -217,10 +217,13 @@ void find_pipeline(const Evidence& evidence, Findings& findings) {
   if (ends.empty()) return;
   const Id stage = key_of_most(ends);
   const Tally tally = evidence.of_process(stage);
-  const bool is_asked = !evidence.recording.processes[stage].unasked;
-  if (evidence.mean_threads(tally[Activity::kRunning] + tally[Activity::kMidWork] +
-                            (is_asked ? tally[Activity::kSleep] : 0)) < 0.5)
-    return;
+  // A stage that only sleeps holds up those that have something for it. Those that it feeds are just idle.
+  const bool holds_up_writer = std::ranges::any_of(evidence.waits, [&](const WaitTotal& total) {
+    const Wait& wait = evidence.wait_of(total);
+    return wait.kind == WaitKind::kPipe && wait.writing &&
+           next_stage(evidence.process_of(total.typical.thread)) == stage;
+  });
+  if (!holds_up_writer && evidence.mean_threads(tally[Activity::kRunning] + tally[Activity::kMidWork]) < 0.5) return;
   const std::vector<Id>& threads = evidence.threads_by_process.at(stage);
   const double working = std::min(evidence.mean_threads(tally[Activity::kRunning]), 1.0);
   const WorkPhrase work = working >= 0.5 ? work_phrase(evidence, evidence.running_stays(threads)) : WorkPhrase();

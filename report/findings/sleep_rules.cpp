@@ -80,6 +80,7 @@ class Sleepers {
                   loop_text() + " What it waits for between sleeps cannot be seen.");
     if (evidence_.is_brief() && evidence_.wait_of(total_).object.ends_with(" ms"))
       return make(FindingKind::kPolling, Rank::kCost, 0.15, loop_text() + " So short a sleep is probably one of many.");
+    if (total_.weight < evidence_.window_of(threads_.front()) / 2) return std::nullopt;
     return make(FindingKind::kWaiting, Rank::kCost, 0.05, fmt::format("{} slept throughout, {}.", subject(), place()));
   }
 

@@ -34,7 +34,7 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"__cxa_", Match::kPrefix, Role::kRuntime},
     {"__cxxabiv1::", Match::kPrefix, Role::kRuntime},
     {"__libc_", Match::kPrefix, Role::kRuntime},
-    {"__x86.", Match::kPrefix, Role::kRuntime},
+    {".get_pc_thunk.", Match::kPart, Role::kRuntime},
     {"_start_c", Match::kPrefix, Role::kRuntime},
 
     {"start_thread", Match::kWhole, Role::kCLibrary},

@@ -110,6 +110,7 @@ FindingLines lay_out_findings(const Findings& findings, const Look& look) {
 void print_opening(std::ostream& out, const Diagnosis& diagnosis, const Look& look) {
   print(out, "{}\n", look.strong(headline(diagnosis)));
   const Evidence& shown = diagnosis.shown();
+  if (shown.profile.is_from_core()) print_core_details(out, shown.profile, shown.verdict, look);
   // The headline has said all of a crash.
   if (!diagnosis.findings().empty() && !diagnosis.has(FindingKind::kCrash))
     print(out, "\n{}\n", fmt::join(lay_out_findings(diagnosis.findings(), look).leading, "\n"));

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "report/views/core_text.h"
 #include "report/views/frame_table.h"
 #include "report/words/wait_text.h"
 
@@ -113,7 +112,6 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
 }  // namespace
 
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
-  if (profile.is_from_core()) print_core_details(out, profile, verdict, look);
   if (verdict.unexplained_waiters > 1) {
     print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
           verdict.unexplained_waiters);

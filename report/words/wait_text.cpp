@@ -20,9 +20,15 @@ std::string lock_text(std::string_view noun, const std::string& object, const st
 
 }  // namespace
 
+std::string brief_command(std::string_view command) {
+  const std::string_view program = command.substr(0, command.find(' '));
+  if (program.starts_with('/')) command.remove_prefix(program.rfind('/') + 1);
+  return clip(printable(command), kMostCommand);
+}
+
 std::string process_text(const Owner& process) {
   if (process.command.empty()) return fmt::format("process {}", process.pid);
-  return fmt::format("process {} ({})", process.pid, clip(printable(process.command), kMostCommand));
+  return fmt::format("process {} ({})", process.pid, brief_command(process.command));
 }
 
 std::string owners_text(const Recording& recording, const Wait& wait, Id waiter) {

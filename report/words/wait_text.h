@@ -11,6 +11,9 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter);
 
 /// The other processes or threads that a wait is for: "process 12 (sleep 5)". Empty if none is known.
 std::string owners_text(const Recording& recording, const Wait& wait, Id waiter);
+/// A command line without its program's folder, cut to fit a sentence.
+std::string brief_command(std::string_view command);
+
 /// "process 12 (sleep 5)".
 std::string process_text(const Owner& process);
 

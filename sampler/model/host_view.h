@@ -31,6 +31,9 @@ struct Socket {
   std::string text;   ///< "tcp 127.0.0.1:5432 -> 127.0.0.1:40112", "unix /run/app.sock".
   uint64_t peer = 0;  ///< The inode of the other end, if that is on this machine.
   report::FarEnd far_end = report::FarEnd::kUnknown;
+  /// TCP's ping-pong mode. It begins when this end sends soon after receiving, and ends when it has left what it
+  /// received without a reply for so long that an acknowledgement goes out by itself.
+  bool is_interactive = false;
 };
 
 /// A cgroup's limit on processor time.

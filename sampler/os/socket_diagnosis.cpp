@@ -96,6 +96,7 @@ void read_last_speaker(const tcp_info& info, TcpSocket& socket) {
   if (!has_sent && !has_received) return;
   socket.age = std::chrono::milliseconds(std::min(sent, received));
   socket.last = sent < received ? Last::kWe : received < sent ? Last::kThey : Last::kBoth;
+  socket.receives_short_messages = info.tcpi_data_segs_in <= info.tcpi_data_segs_out;
   // An answer would have acknowledged what was sent. So an acknowledgement that came later, by itself, shows that
   // there was none.
   const uint32_t delay = sent - std::min(sent, info.tcpi_last_ack_recv);

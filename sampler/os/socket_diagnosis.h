@@ -17,7 +17,8 @@ struct TcpSocket {
   /// Who sent data last. The kernel's clock cannot order what happens within a few milliseconds.
   enum class Last { kNobody, kWe, kThey, kBoth };
   Last last = Last::kNobody;
-  Duration age{};  ///< Of that.
+  Duration age{};                        ///< Of that.
+  bool receives_short_messages = false;  ///< No more segments of data have come than have gone.
 };
 
 /// Asks the kernel about the sockets in one process's network namespace. It never touches them.

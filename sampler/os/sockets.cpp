@@ -51,6 +51,8 @@ Sockets parse_inet_sockets(std::string_view text, std::string_view protocol) {
       return;
     }
     socket.text = fmt::format("{} {} -> {}", protocol, local, remote);
+    fields.skip(4);
+    socket.is_interactive = fields.number() % 2 == 1;
     by_ends[{local, remote}] = inode;
   });
   for (const auto& [ends, inode] : by_ends) {

@@ -104,7 +104,7 @@ async function checkThemes(page) {
 const checks = {
   async shop(page) {
     await checkNumbersAgainstReport(page);
-    assert.match(await page.textContent('#details'), /Parked.*shop.cpp:60/s);
+    assert.match(await page.textContent('#details'), /Waiting: .* 1\.00 .* at park shop.cpp:60/s);
     await page.selectOption('#group', {label: 'serve: 1 thread'});
     assert.deepEqual(await locations(page), ['shop.cpp:50']);
     await page.selectOption('#group', {label: 'park: 1 parked'});

@@ -140,8 +140,10 @@ TEST(RealIncidents, NginxWithASlowUpstream) {
   Screen({nginx.id()}).expect_idle();
 
   const Target busy_clients({"incidents", "clients", port, "3", "3"});
-  Screen({nginx.id()})
-      .expect_cause("waiting", {"127.0.0.1:" + port_of(upstream), "process " + upstream.id(), "had no answer"});
+  // The upstream's kernel delays its first acknowledgements, and not the later ones.
+  for (int i = 0; i < 2; ++i)
+    Screen({nginx.id()})
+        .expect_cause("waiting", {"127.0.0.1:" + port_of(upstream), "process " + upstream.id(), "had no answer"});
 }
 
 // Its backends leave the server's process group, so they are ended through it.

@@ -121,12 +121,12 @@ TEST(Recording, ReadsTheSameHoweverItWasSaved) {
   write_text("clean", kSmallRecording);
   shell(
       R"(sed 's/$/\r/' clean > crlf; (printf '\xef\xbb\xbf'; cat clean) > bom; (echo; sed G clean) > blank; gzip < crlf > packed; head -c -1 clean > unended)");
-  const std::string expected = pausestack_text({"report", "clean"});
-  for (const char* name : {"crlf", "bom", "blank", "packed", "unended"}) {
-    const Result result = pausestack({"report", name});
+  const std::string expected = pausestack_text({"report", "-"}, {.input = kSmallRecording});
+  for (const char* name : {"clean", "crlf", "bom", "blank", "packed", "unended"}) {
+    const Result result = pausestack({"report", "-"}, {.input = read_text(name)});
     EXPECT_EQ(result.out + result.err, expected) << name;
   }
-  EXPECT_EQ(pausestack_text({"report", "-"}, {.input = read_text("packed")}), expected);
+  EXPECT_EQ(pausestack_json({"report", "packed"}, {})["groups"], pausestack_json({"report", "clean"})["groups"]);
 }
 
 TEST(Recording, BadFilesAreRefusedWithTheirLine) {

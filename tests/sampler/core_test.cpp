@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "tests/support/cores.h"
+#include "tests/support/incident.h"
 #include "tests/unwind/variants.h"
 
 namespace pausestack::test {
@@ -253,7 +254,7 @@ TEST(Crash, ByAWatchdogNamesTheSenderAndGoesOnToTheHang) {
   Target target({"waits", "deadlock"}, dumping_core());
   const std::string text = pausestack_text({"dump", make_kernel_core(target, SIGSEGV)});
   EXPECT_THAT(text, StartsWith(fmt::format("waits ({}): killed by SIGSEGV from process {}", target.pid(), getpid())));
-  EXPECT_THAT(text.substr(0, 300), HasSubstr("DEADLOCK between 2 threads"));
+  EXPECT_THAT(first_screen(text), HasSubstr("DEADLOCK between 2 threads"));
   EXPECT_EQ(pausestack_json({"dump", "the.core"})["crash"]["address"], Json());
 }
 

@@ -73,7 +73,7 @@ TEST(HabitsAlone, DiffGivesSecondsAndTheSpeedUpOfLaunchedCommands) {
   const Json diff = pausestack_json({"diff", "before", "after"});
   const double before = diff["before"]["duration"];
   const double after = diff["after"]["duration"];
-  EXPECT_GE(before, 0.6);
+  EXPECT_GE(before, 0.55);  // Sampling starts just after the command does.
   EXPECT_NEAR(diff["speedup"], before / after, 1e-6);
   const Json& lines = diff["groups"][0]["lines"];
   const Json longest =

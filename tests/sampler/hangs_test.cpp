@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "tests/support/product.h"
+#include "tests/support/incident.h"
 
 namespace pausestack::test {
 namespace {
@@ -37,7 +37,7 @@ TEST(Hangs, DeadlockIsOnTheFirstScreen) {
   EXPECT_EQ(dump["deadlocks"], Json::array({Json::array({alice, bob})}));
   EXPECT_EQ(dump["behind_deadlocks"][0].size(), 3U);
   for (const Arguments& command : {Arguments{"dump", target.id()}, Arguments{"-n", "10", target.id()}}) {
-    EXPECT_THAT(pausestack_text(command).substr(0, 700),
+    EXPECT_THAT(first_screen(pausestack_text(command)),
                 AllOf(HasSubstr("DEADLOCK between 2 threads"),
                       HasSubstr(fmt::format("{} waits for mutex g_bob, held by {}", alice.dump(), bob.dump())),
                       HasSubstr("std::lock_guard second(to)"), HasSubstr("Stuck behind it: 3"),
@@ -169,7 +169,7 @@ TEST(Hangs, IdlePipelineIsStuckButNotDeadlocked) {
   }));
   ASSERT_TRUE(eventually([&] { return pausestack_json({"dump", "--children", target.id()})["verdict"] == "stuck"; }));
   EXPECT_THAT(pausestack_text({"dump", "--children", target.id()}),
-              AllOf(HasSubstr("may be idle"), HasSubstr("(sleep 1000)")));
+              AllOf(HasSubstr("slept throughout"), HasSubstr("(sleep 1000)"), Not(HasSubstr("stage of the pipeline"))));
 }
 
 // Records a target from before SIGTERM on, until the last wait of the named thread is as wanted.
@@ -198,10 +198,9 @@ TEST(Hangs, APollNamesWhatItsDescriptorIsNow) {
 TEST(Hangs, AParentThatOnlyWaitsPointsAtItsChildren) {
   const Target target({"/bin/sh", "-c", target_path("hazards") + " busy; true"});
   wait_until_asleep(target.pid());
-  EXPECT_THAT(pausestack_text({"dump", target.id()}),
-              AllOf(HasSubstr("which --follow samples too"), HasSubstr("1 child process, which --children"),
-                    Not(HasSubstr("may be idle"))));
-  EXPECT_THAT(pausestack_text({"dump", "--follow", target.id()}), Not(HasSubstr("samples too")));
+  EXPECT_THAT(pausestack_text({"dump", target.id()}), AllOf(HasSubstr("waits for what it has started"),
+                                                            HasSubstr("hazards.cpp:"), Not(HasSubstr("--children"))));
+  EXPECT_THAT(pausestack_text({"dump", "--no-children", target.id()}), HasSubstr("1 child process, which --children"));
 }
 
 TEST(Hangs, PythonsLockIsNamed) {
@@ -233,11 +232,10 @@ take(b, a))"});
 
 TEST(Hangs, AHeartbeatDoesNotBuryAThreadThatIsStuck) {
   const Target target({"waits", "heartbeat"});
-  EXPECT_THAT(
-      pausestack_text({"-n", "20", target.id()}),
-      testing::ContainsRegex(fmt::format("working[^\n]*\n\nWaiting for a lock all along:[ \n]+1 at audit waits.cpp:{}, "
-                                         ".*Shares are of.*Parked:[ \n]+1 on a condition",
-                                         mark("waits.cpp", "audit"))));
+  const Screen screen({"-d", "600ms", target.id()});
+  screen.expect_cause("blocked",
+                      {"(auditor)", "g_alice", fmt::format("audit waits.cpp:{}", mark("waits.cpp", "audit"))});
+  EXPECT_THAT(screen.text(), testing::ContainsRegex("1.00  unexplained +on a condition"));
 }
 
 TEST(Hangs, SpinningLoopIsShown) {

@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "tests/support/product.h"
+#include "tests/support/incident.h"
 
 namespace pausestack::test {
 namespace {
@@ -29,7 +29,8 @@ TEST(Means, DebugInformationThatDoesNotFitIsLeftOutAndSaidToBe) {
   const Json tight = first_frame("8M");
   EXPECT_EQ(tight["function"], "clock_nanosleep");
   EXPECT_TRUE(tight["line"].is_null());
-  EXPECT_THAT(pausestack_text({"dump", "--max-memory", "8M", target.id()}), HasSubstr("more than --max-memory leaves"));
+  EXPECT_THAT(unwrapped(pausestack_text({"dump", "--max-memory", "8M", target.id()})),
+              HasSubstr("more than --max-memory leaves"));
 }
 
 TEST(Means, FewDescriptorsAreEnoughForManyThreads) {

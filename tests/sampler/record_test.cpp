@@ -8,7 +8,7 @@
 #include <set>
 
 #include "sampler/os/stat.h"
-#include "tests/support/product.h"
+#include "tests/support/incident.h"
 
 namespace pausestack::test {
 namespace {
@@ -22,7 +22,7 @@ void expect_error(const Arguments& arguments, int status, const std::string& cau
   EXPECT_EQ(result.out, "");
 }
 
-TEST(Record, DefaultRunReportsAndKeepsTheOldFile) {
+TEST(RecordAlone, DefaultRunReportsAndKeepsTheOldFile) {
   const Target target({"shares", "sleep"}, {.unprivileged = true});
   pausestack_text({"-n", "1", target.id()}, {.unprivileged = true});
   const std::string first = read_text("pausestack.jsonl");
@@ -163,8 +163,9 @@ TEST(Children, MakeIsGroupedByProgram) {
   const Json report = pausestack_json({"record", "--", "make", "-j2"});
   EXPECT_EQ(group_named(report, "hazards/burn")["threads"], 4);
   EXPECT_EQ(group_named(report, "make/main")["program"], "make");
-  EXPECT_THAT(pausestack_text({"report"}), AllOf(testing::ContainsRegex("longest-lived of.*hazards short_job"),
-                                                 HasSubstr("Less busy groups"), Not(HasSubstr("\nmake/main"))));
+  EXPECT_THAT(unwrapped(pausestack_text({"report"})),
+              AllOf(HasSubstr("The longest were hazards short_job"), HasSubstr("hazards/burn: 4 threads"),
+                    Not(HasSubstr("make/main"))));
   EXPECT_EQ(pausestack_json({"report", "--thread", "hazards/burn"})["groups"][0]["threads"], 4);
 }
 

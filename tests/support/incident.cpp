@@ -16,6 +16,12 @@ std::string unwrapped(const std::string& text) {
   return result;
 }
 
+std::string first_screen(const std::string& text) {
+  std::vector<std::string> lines = report::split_lines(text);
+  lines.resize(24);
+  return fmt::to_string(fmt::join(lines, "\n"));
+}
+
 Screen::Screen(Arguments arguments, const Setup& setup) {
   const bool has_length = std::ranges::count(arguments, "-d") + std::ranges::count(arguments, "--") > 0;
   if (!has_length) arguments.insert(arguments.begin(), {"-d", "1s"});
@@ -23,6 +29,8 @@ Screen::Screen(Arguments arguments, const Setup& setup) {
   arguments.insert(arguments.begin(), {"record", "-i", "3ms", "-o", file});
   text_ = pausestack_text(arguments, setup);
   json_ = pausestack_json({"report", file}, setup);
+  // So every reading that a finding rests on has to be saved.
+  EXPECT_EQ(pausestack_text({"report", file}, setup), text_);
 }
 
 std::vector<std::string> Screen::kinds() const {

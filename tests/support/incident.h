@@ -8,6 +8,9 @@ namespace pausestack::test {
 /// The text with each run of white space made one space, so that it does not matter where lines were wrapped.
 std::string unwrapped(const std::string& text);
 
+/// The first 24 lines.
+std::string first_screen(const std::string& text);
+
 /// One recording, as text and as JSON.
 class Screen {
  public:

@@ -168,8 +168,8 @@ void clients() {
 
 FRAME void look_up_price(int database) {
   send_text(database, kRequest);
-  receive(database);
-  KEEP_FRAME();
+  std::array<char, 4096> price{};
+  if (read(database, price.data(), price.size()) <= 0) std::exit(1);
 }
 
 FRAME void look_up_stock(int database) {

@@ -145,8 +145,10 @@ TEST(GeneratedCode, WithoutAFramePointerIsLeftByItsOwnInstructions) {
 TEST(GeneratedCode, WithoutANameIsExplainedUnderTheTable) {
   const Target target({build_stacks(), "frameless", "asleep"});
   wait_until_asleep(target.pid());
-  EXPECT_THAT(pausestack_text({"-n", "2", "--by", "function", target.id()}),
-              ContainsRegex("Bare addresses are generated code.*Sample.*Note: Generated code has no names"));
+  EXPECT_THAT(
+      pausestack_text({"-n", "2", "--by", "function", target.id()}),
+      ContainsRegex(
+          "\\[generated code\\].*how to get names for generated code.*Sample.*Note: Generated code has no names"));
 }
 
 TEST(GeneratedCode, Node) {

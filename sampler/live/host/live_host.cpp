@@ -141,7 +141,7 @@ void LiveHost::survey_descriptors(pid_t pid, bool with_locks, report::Survey& su
       survey.locked_files.push_back({link, {*holder, 0, command_line(*holder)}});
   }
   if (sockets.empty()) return;
-  const std::vector<uint64_t> far_inodes = network_of(pid).survey_sockets(sockets, survey);
+  const std::vector<uint64_t> far_inodes = network_of(pid).survey_sockets(pid, sockets, survey);
   for (size_t i = 0; i < far_inodes.size(); ++i) {
     if (far_inodes[i] == 0) continue;
     const std::vector<pid_t> users = users_of(fmt::format("socket:[{}]", far_inodes[i]), Access::kAny);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
@@ -14,6 +15,7 @@ using report::FarEnd;
 using Last = TcpSocket::Last;
 
 constexpr size_t kMostAddresses = 8;
+constexpr Duration kTimeToPassOn = 20ms;
 
 Sockets list_inet_sockets(pid_t tid) {
   Sockets sockets;
@@ -52,7 +54,7 @@ struct Connections {
 void count_waiting_clients(Connections& connections, report::Survey& survey) {
   std::ranges::sort(connections.unanswered_ages);
   for (const TcpSocket* client : connections.tcp_clients) {
-    const auto like_it = std::ranges::lower_bound(connections.unanswered_ages, client->age - 20ms);
+    const auto like_it = std::ranges::lower_bound(connections.unanswered_ages, client->age - kTimeToPassOn);
     const bool was_passed_on = like_it != connections.unanswered_ages.end() && *like_it <= client->age;
     if (client->last != Last::kThey && (client->last != Last::kBoth || !was_passed_on)) continue;
     ++survey.waiting_clients;
@@ -69,14 +71,44 @@ std::optional<Socket> Network::inet_socket(pid_t tid, uint64_t inode) {
   return found != inet_sockets_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-std::vector<uint64_t> Network::survey_sockets(std::span<const uint64_t> inodes, report::Survey& survey) {
-  constexpr size_t kMostUnixSockets = 1024;  // Each takes a search of all the others.
-  if (tcp_listing_.allows()) {
-    tcp_listing_.run([this] {
-      tcp_sockets_.clear();
-      for (TcpSocket& socket : diagnosis_.list_tcp()) tcp_sockets_.emplace(socket.inode, std::move(socket));
-    });
+void Network::list_tcp_sockets() {
+  tcp_sockets_.clear();
+  for (TcpSocket& socket : diagnosis_.list_tcp()) tcp_sockets_.emplace(socket.inode, std::move(socket));
+}
+
+// Under load, a connection's next request follows an answer within one tick. If its end is still interactive after a
+// delayed acknowledgement would have gone out, it has spoken last. But a long message is acknowledged at once, and
+// leaves the mode as it was; then it takes a client that has waited just as long to tell.
+void Network::order_ties(pid_t tid, std::span<const uint64_t> inodes) {
+  constexpr Duration kAckDelay = 50ms;
+  std::vector<TcpSocket*> ties;
+  for (const uint64_t inode : inodes) {
+    const auto found = tcp_sockets_.find(inode);
+    if (found != tcp_sockets_.end() && found->second.last == Last::kBoth && found->second.age >= kAckDelay)
+      ties.push_back(&found->second);
   }
+  if (std::ranges::count(ties, FarEnd::kServer, &TcpSocket::far_end) == 0) return;
+  if (inet_listing_.allows()) inet_listing_.run([&] { inet_sockets_ = list_inet_sockets(tid); });
+  const auto is_interactive = [this](const TcpSocket* socket) {
+    const auto found = inet_sockets_.find(socket->inode);
+    return found != inet_sockets_.end() && found->second.is_interactive;
+  };
+  std::set<Duration> client_ages;
+  for (const TcpSocket* tie : ties) {
+    if (tie->far_end == FarEnd::kClient && !is_interactive(tie)) client_ages.insert(tie->age);
+  }
+  for (TcpSocket* tie : ties) {
+    const auto client = client_ages.lower_bound(tie->age);
+    const bool has_client = client != client_ages.end() && *client <= tie->age + kTimeToPassOn;
+    if (is_interactive(tie) && (tie->far_end == FarEnd::kClient || tie->receives_short_messages || has_client))
+      tie->last = Last::kWe;
+  }
+}
+
+std::vector<uint64_t> Network::survey_sockets(pid_t tid, std::span<const uint64_t> inodes, report::Survey& survey) {
+  constexpr size_t kMostUnixSockets = 1024;  // Each takes a search of all the others.
+  if (tcp_listing_.allows()) tcp_listing_.run([this] { list_tcp_sockets(); });
+  order_ties(tid, inodes);
   Connections connections;
   size_t unix_sockets = 0;
   for (const uint64_t inode : inodes) {

@@ -20,9 +20,12 @@ class Network {
 
   /// Adds what a process's sockets say. Returns, for each of the survey's peers, the inode at the far end of an
   /// unanswered connection; 0 if there is none here.
-  std::vector<uint64_t> survey_sockets(std::span<const uint64_t> inodes, report::Survey& survey);
+  std::vector<uint64_t> survey_sockets(pid_t tid, std::span<const uint64_t> inodes, report::Survey& survey);
 
  private:
+  void list_tcp_sockets();
+  void order_ties(pid_t tid, std::span<const uint64_t> inodes);
+
   SocketDiagnosis diagnosis_;
   Sockets inet_sockets_;
   RateLimit inet_listing_{std::chrono::milliseconds(50)};

@@ -27,7 +27,7 @@ uint16_t most_frames_allowed() {
 
 std::unique_ptr<PerfProbe> PerfProbe::open(pid_t tid, PerfAccess access) {
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
-  attributes.sample_period = period(access).count();
+  attributes.sample_period = kLeastDelay.count();
   attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.exclude_callchain_user = 1;
   attributes.sample_max_stack = std::min(kMostKernelFrames, most_frames_allowed());
@@ -35,6 +35,8 @@ std::unique_ptr<PerfProbe> PerfProbe::open(pid_t tid, PerfAccess access) {
   attributes.sample_stack_user = kSampledStackSize;
   attributes.disabled = 1;
   attributes.exclude_kernel = access == PerfAccess::kAll ? 0 : 1;
+  // Recent kernels refuse a plain user the kernel's stack even of an event that never samples there.
+  attributes.exclude_callchain_kernel = attributes.exclude_kernel;
   std::unique_ptr<PerfEvent> event = PerfEvent::open(attributes, tid, kSampleRingSize, false);
   return event ? std::make_unique<PerfProbe>(std::move(event), access) : nullptr;
 }
@@ -44,14 +46,15 @@ uint64_t PerfProbe::read_count() const {
   return read(event_->fd(), &nanoseconds, sizeof nanoseconds) == sizeof nanoseconds ? nanoseconds : 0;
 }
 
-void PerfProbe::arm() {
+void PerfProbe::arm(Duration delay) {
   take();  // One may have come just as it was disarmed.
-  if (access_ != PerfAccess::kAll) {
+  if (access_ != PerfAccess::kAll || delay != delay_) {
     // Setting the period forgets what was left of the last.
-    uint64_t nanoseconds = period(access_).count();
+    uint64_t nanoseconds = delay.count();
     ioctl(event_->fd(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
-    count_at_arming_ = read_count();
+    delay_ = delay;
   }
+  if (access_ != PerfAccess::kAll) count_at_arming_ = read_count();
   enable();
 }
 

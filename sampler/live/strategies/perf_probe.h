@@ -23,14 +23,14 @@ class PerfProbe {
  public:
   /// Null on failure, with the reason in errno.
   static std::unique_ptr<PerfProbe> open(pid_t tid, PerfAccess access);
-  /// A sample is due once the thread has run for this long. Where the kernel is hidden, it has to be long enough to
-  /// tell the first tick of the timer from the second.
-  static Duration period(PerfAccess access) { return std::chrono::microseconds(access == PerfAccess::kAll ? 10 : 25); }
+  /// The least that a thread runs until its sample. It has to outlast the interrupt that starts the timer, which is
+  /// slow in a virtual machine, and to tell the timer's first tick from its second.
+  static constexpr Duration kLeastDelay = std::chrono::microseconds(25);
 
   PerfProbe(std::unique_ptr<PerfEvent> event, PerfAccess access) : event_(std::move(event)), access_(access) {}
 
-  /// Asks for one sample.
-  void arm();
+  /// Asks for one sample, when the thread has run for `delay`.
+  void arm(Duration delay);
   /// Asks again while the sample is awaited. The kernel turns the event off some time after a sample, which may be
   /// after the next has been asked for, and a sample may have no registers.
   void remind();
@@ -49,6 +49,7 @@ class PerfProbe {
 
   std::unique_ptr<PerfEvent> event_;
   PerfAccess access_;
+  Duration delay_ = kLeastDelay;
   uint64_t count_at_arming_ = 0;
   bool is_armed_ = false;
   bool owes_sample_ = false;

@@ -14,10 +14,23 @@ constexpr Duration kCostOfSample = 20us;  // To the thread: the interrupts that 
 constexpr Duration kTimeToRemind = 500us;
 constexpr Duration kLongestQueueing = 500ms;
 
+// The interrupt that starts the timer can put a loop of a few microseconds in step with it, so that one fixed delay
+// would keep finding the same line. To change the delay takes another interrupt, so it is kept for a while.
+Duration choose_delay(PerfAccess access, TimePoint now) {
+  constexpr Duration kKeptFor = 50ms;
+  constexpr int kSteps = 11;
+  constexpr int kStride = 4;
+  const Duration extra = 2us * (now.time_since_epoch() / kKeptFor * kStride % kSteps);
+  return PerfProbe::kLeastDelay + (access == PerfAccess::kAll ? extra : Duration());
+}
+
 }  // namespace
 
+PerfRound::PerfRound(Pause& pause, PerfAccess access)
+    : pause_(pause), access_(access), delay_(choose_delay(access, pause.tracer().now())) {}
+
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
-  probe.arm();
+  probe.arm(delay_);
   pending_.push_back({&capture, &probe, patience});
   last_request_ = pause_.tracer().now();
 }
@@ -74,14 +87,14 @@ PauseCost PerfRound::collect() {
   });
   // A thread that has no sample is inspected just when one would have been due, so running and sleeping are told apart
   // at the same instant.
-  const TimePoint due = last_request_ + PerfProbe::period(access_) + kSampleDelay;
+  const TimePoint due = last_request_ + delay_ + kSampleDelay;
   while (!cost.shared_core && tracer.now() < due) {
   }
   settle_all(false);
   pause_.read_lock_owners();
   while (!pending_.empty()) {
     const Duration waited = tracer.now() - cost.start;
-    tracer.sleep(std::clamp<Duration>(waited / 4, 3 * PerfProbe::period(access_), 1ms));
+    tracer.sleep(std::clamp<Duration>(waited / 4, 3 * PerfProbe::kLeastDelay, 1ms));
     settle_all(waited >= kLongestQueueing);
     if (waited < kTimeToRemind) continue;
     for (const Request& request : pending_) request.probe->remind();

@@ -10,7 +10,7 @@ namespace pausestack::sampler {
 /// The perf samples that one pause waits for.
 class PerfRound {
  public:
-  PerfRound(Pause& pause, PerfAccess access) : pause_(pause), access_(access) {}
+  PerfRound(Pause& pause, PerfAccess access);
 
   /// The thread need not have been inspected: if it turns out to be asleep, it is read where it lies.
   ///
@@ -34,6 +34,7 @@ class PerfRound {
 
   Pause& pause_;
   PerfAccess access_;
+  Duration delay_;  // From a request to its sample.
   std::vector<Request> pending_;
   TimePoint last_request_;
 };

@@ -63,7 +63,7 @@ Duration StopAuto::patience_for(const Capture& capture) {
   const double share = risk_.kernel_share(capture).value_or(0);
   double& allowance = kernel_allowance_[capture.thread->key()];
   allowance = std::clamp(allowance + share, -kMostAllowance, kMostAllowance);
-  return share >= kLeastKernelShare && allowance > 0 ? 2 * PerfProbe::period(access_) : kLongerThanAnInterrupt;
+  return share >= kLeastKernelShare && allowance > 0 ? 2 * PerfProbe::kLeastDelay : kLongerThanAnInterrupt;
 }
 
 void StopAuto::request(Capture& capture, PerfRound& round) {
