@@ -8,6 +8,7 @@ namespace pausestack::test {
 namespace {
 
 using testing::AllOf;
+using testing::ContainsRegex;
 using testing::UnorderedElementsAre;
 
 Json dump_when_asleep(const Child& target, const Setup& setup = {}) {
@@ -41,7 +42,7 @@ TEST(Hangs, DeadlockIsOnTheFirstScreen) {
                 AllOf(HasSubstr("DEADLOCK between 2 threads"),
                       HasSubstr(fmt::format("{} waits for mutex g_bob, held by {}", alice.dump(), bob.dump())),
                       HasSubstr("std::lock_guard second(to)"), HasSubstr("Stuck behind it: 3"),
-                      HasSubstr("5 on a condition variable")));
+                      ContainsRegex("5(\\.00 +for work +| )on a condition variable")));
   }
   EXPECT_THAT(pausestack_text({"dump", target.id()}), HasSubstr("5 threads (pool)"));
   EXPECT_EQ(pausestack_json({"record", "-n", "30", "--stop", "all", target.id()})["deadlocks"], dump["deadlocks"]);
