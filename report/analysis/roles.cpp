@@ -79,6 +79,32 @@ struct Evidence {
   }
 };
 
+// The lambdas of one function have one name. Lines at which one thread was seen belong to one of them.
+class StartFunctions {
+ public:
+  explicit StartFunctions(const Places& places) : places_(places) {}
+
+  void join(Id frame, Id other) {
+    if (frame == kNone || other == kNone || frame == other) return;
+    if (places_.key(frame, Grain::kFunction) != places_.key(other, Grain::kFunction)) return;
+    const Id one = of(frame);
+    const Id two = of(other);
+    if (one != two) joined_[std::max(one, two)] = std::min(one, two);
+  }
+
+  [[nodiscard]] Id of(Id frame) {
+    const Id line = places_.key(frame, Grain::kLine);
+    Id root = line;
+    while (joined_.contains(root)) root = joined_.at(root);
+    if (root != line) joined_[line] = root;
+    return root;
+  }
+
+ private:
+  const Places& places_;
+  std::map<Id, Id> joined_;
+};
+
 }  // namespace
 
 std::vector<std::string> thread_roles(const Places& places) {
@@ -86,22 +112,23 @@ std::vector<std::string> thread_roles(const Places& places) {
   const std::vector<Start> starts = find_starts(places);
   std::vector<Evidence> evidence(recording.threads.size());
   std::vector<bool> is_kernel_worker(recording.threads.size());
+  StartFunctions functions(places);
   for (const Stay& stay : recording.stays()) {
     const Sample& sample = recording.samples[stay.sample];
     if (sample.end == End::kKernelWorker) is_kernel_worker[stay.thread] = true;
-    if (sample.end == End::kComplete && sample.stack != kNone)
-      evidence[stay.thread].add(places, {starts[sample.stack], 1, 1});
+    if (sample.end != End::kComplete || sample.stack == kNone) continue;
+    evidence[stay.thread].add(places, {starts[sample.stack], 1, 1});
+    functions.join(evidence[stay.thread].start.first, starts[sample.stack].first);
   }
   // Threads started in one lambda share a role, even if they were seen in different calls of it.
   std::map<Id, Evidence> by_start;
   for (const Evidence& own : evidence) {
-    if (own.start.first != kNone) by_start[places.key(own.start.first, Grain::kLine)].add(places, own);
+    if (own.start.first != kNone) by_start[functions.of(own.start.first)].add(places, own);
   }
   std::vector<std::string> roles;
   for (Id thread = 0; thread < recording.threads.size(); ++thread) {
     const Evidence& own = evidence[thread];
-    const Id frame =
-        (own.start.first == kNone ? own : by_start[places.key(own.start.first, Grain::kLine)]).frame(places);
+    const Id frame = (own.start.first == kNone ? own : by_start[functions.of(own.start.first)]).frame(places);
     const Process& process = recording.process_of(thread);
     // Go's threads take turns at its goroutines, so they have no roles.
     const bool is_go =

@@ -260,17 +260,21 @@ void find_outliers(const Evidence& evidence, Findings& findings) {
   }
   const size_t before = findings.size();
   for (const auto& [name, members] : processes) find_outlier(evidence, members, findings);
+  // A runtime starts all its threads in one function, and tells them apart by name. Threads whose names differ only in
+  // a number are a pool wherever they started.
+  std::map<std::tuple<Id, std::string, std::string_view>, std::vector<Member>> pools;
   for (const Group& group : evidence.profile.groups()) {
-    if (group.is_main || group.is_go || findings.size() > before) continue;
-    // A runtime starts all its threads in one function, and tells them apart by name.
-    std::map<std::pair<Id, std::string>, std::vector<Member>> pools;
+    if (group.is_main || group.is_go) continue;
     for (const Id thread : members_of(group)) {
       std::string name = evidence.recording.threads[thread].name;
-      std::erase_if(name, [](unsigned char c) { return std::isdigit(c) != 0; });
-      if (has_lasted(thread)) pools[{evidence.process_of(thread), name}].push_back(member_of({thread}));
+      const bool has_own_name = name != evidence.recording.process_of(thread).name;
+      const bool is_numbered = std::erase_if(name, [](unsigned char c) { return std::isdigit(c) != 0; }) > 0;
+      const std::string_view role = has_own_name && is_numbered ? std::string_view() : group.name;
+      if (has_lasted(thread)) pools[{evidence.process_of(thread), name, role}].push_back(member_of({thread}));
     }
-    for (const auto& [key, members] : pools) find_outlier(evidence, members, findings);
   }
+  if (findings.size() > before) return;
+  for (const auto& [key, members] : pools) find_outlier(evidence, members, findings);
 }
 
 }  // namespace pausestack::report

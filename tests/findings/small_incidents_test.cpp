@@ -68,6 +68,13 @@ TEST(IncidentsAlone, AHotShardIsAnOutlier) {
   EXPECT_THAT(screen_of({"shards", "even"}).kinds(), Not(testing::Contains("outlier")));
 }
 
+// Each is first seen at either line of their lambda.
+TEST(Incidents, ThreadsOfOneLambdaAreOneGroup) {
+  const Target target({"incidents", "shards", "hot"});
+  const Json report = pausestack_json({"record", "-n", "600", "-i", "2ms", target.id()});
+  EXPECT_EQ(report["groups"].size(), 2U) << report["groups"];
+}
+
 TEST(IncidentsAlone, AnUnevenTeamWaitsAtItsBarrier) {
   const std::string program = build_variant("gcc -O2 -g -fopenmp $V/team.c -o team") + "/team";
   {
