@@ -48,12 +48,10 @@ uint64_t PerfProbe::read_count() const {
 
 void PerfProbe::arm(Duration delay) {
   take();  // One may have come just as it was disarmed.
-  if (access_ != PerfAccess::kAll || delay != delay_) {
-    // Setting the period forgets what was left of the last.
-    uint64_t nanoseconds = delay.count();
-    ioctl(event_->fd(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
-    delay_ = delay;
-  }
+  // Without this the timer would run only for what was left of its period when the event was last turned off, which
+  // in a virtual machine can be next to nothing.
+  uint64_t nanoseconds = delay.count();
+  ioctl(event_->fd(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
   if (access_ != PerfAccess::kAll) count_at_arming_ = read_count();
   enable();
 }

@@ -49,7 +49,6 @@ class PerfProbe {
 
   std::unique_ptr<PerfEvent> event_;
   PerfAccess access_;
-  Duration delay_ = kLeastDelay;
   uint64_t count_at_arming_ = 0;
   bool is_armed_ = false;
   bool owes_sample_ = false;

@@ -15,13 +15,10 @@ constexpr Duration kTimeToRemind = 500us;
 constexpr Duration kLongestQueueing = 500ms;
 
 // The interrupt that starts the timer can put a loop of a few microseconds in step with it, so that one fixed delay
-// would keep finding the same line. To change the delay takes another interrupt, so it is kept for a while.
+// would keep finding the same line.
 Duration choose_delay(PerfAccess access, TimePoint now) {
-  constexpr Duration kKeptFor = 50ms;
-  constexpr int kSteps = 11;
-  constexpr int kStride = 4;
-  const Duration extra = 2us * (now.time_since_epoch() / kKeptFor * kStride % kSteps);
-  return PerfProbe::kLeastDelay + (access == PerfAccess::kAll ? extra : Duration());
+  constexpr Duration kSpread = 20us;
+  return PerfProbe::kLeastDelay + (access == PerfAccess::kAll ? now.time_since_epoch() % kSpread : Duration());
 }
 
 }  // namespace
