@@ -15,8 +15,11 @@ bool is_event_source(std::string_view object) {
          object.starts_with("/sys/");
 }
 
-// A bare futex or a semaphore may as well be a lock.
-bool may_be_pool_wait(const Wait& wait) { return wait.kind == WaitKind::kCondition && wait.object != kPythonLock; }
+// In a program's own code, a bare futex or a semaphore may as well be a lock.
+bool may_be_pool_wait(const Wait& wait, bool has_own_frame) {
+  if (wait.kind == WaitKind::kSemaphore) return !has_own_frame;
+  return wait.kind == WaitKind::kCondition && wait.object != kPythonLock;
+}
 
 }  // namespace
 
@@ -109,7 +112,8 @@ void Activities::find_pools(const Group& group) {
     for (const Stay& stay : profile_.history(thread)) {
       const Sample& sample = recording.samples[stay.sample];
       const Wait* wait = recording.wait_of(sample);
-      if (wait == nullptr || !may_be_pool_wait(*wait) || sample.end != End::kComplete) continue;
+      if (wait == nullptr || sample.end != End::kComplete) continue;
+      if (!may_be_pool_wait(*wait, profile_.places().has_own_frame(sample.stack))) continue;
       Waiters& waiters = by_place[{recording.threads[thread].process, wait->object, sample.stack}];
       waiters.threads.insert(thread);
       waiters.samples.insert(stay.sample);

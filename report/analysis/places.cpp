@@ -109,6 +109,8 @@ Id Places::own_frame(Id stack) const {
   return own_frames_[stack] != kNone ? own_frames_[stack] : recording_->stacks[stack].frame;
 }
 
+bool Places::has_own_frame(Id stack) const { return stack != kNone && own_frames_[stack] != kNone; }
+
 std::vector<Id> Places::own_frames(Id stack, size_t most) const {
   std::vector<Id> frames;
   for (; stack != kNone && own_frames_[stack] != kNone && frames.size() < most;

@@ -34,6 +34,8 @@ class Places {
   [[nodiscard]] bool is_folded(Id frame) const { return frames_[frame].is_folded; }
   /// The innermost frame that is not folded; failing that, the innermost. kNone for an empty stack.
   [[nodiscard]] Id own_frame(Id stack) const;
+  /// False if all of a stack is in runtimes and libraries.
+  [[nodiscard]] bool has_own_frame(Id stack) const;
   /// The first few of those that are not folded, innermost first.
   [[nodiscard]] std::vector<Id> own_frames(Id stack, size_t most) const;
   /// For each stack, whether it has a function with that role.

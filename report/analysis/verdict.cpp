@@ -119,7 +119,10 @@ Verdict judge(const Profile& profile) {
       const Wait* wait = profile.wait_of(profile.history(thread).back());
       if (wait != nullptr && wait->is_for_lock() && !wait->timed && wait->owners.empty() && !wait->owner_exited)
         ++verdict.unexplained_waiters;
-      if (wait != nullptr && wait->kind == WaitKind::kSemaphore && !wait->timed)
+      // A runtime's own threads rest on semaphores.
+      const Id stack = profile.recording().samples[profile.history(thread).back().sample].stack;
+      if (wait != nullptr && wait->kind == WaitKind::kSemaphore && !wait->timed &&
+          profile.places().has_own_frame(stack))
         semaphores.emplace(profile.recording().threads[thread].process, wait->object);
     }
   }

@@ -61,13 +61,14 @@ class PageData {
     const Verdict& verdict = diagnosis_.asked().verdict;
     const Look look{.width = 140};
     std::ostringstream text;
+    const bool is_idle = diagnosis_.has(FindingKind::kIdle);
+    if (!is_idle) print_suspicion(text, shown.verdict);
     print_verdict(text, shown.profile, shown.verdict, look);
     print_peers(text, shown, look);
     print_waits(text, shown, look);
     Json findings = Json::array();
     for (const Finding& finding : diagnosis_.findings())
       findings.push_back({{"text", finding.text}, {"next", finding.next}});
-    const bool is_idle = diagnosis_.has(FindingKind::kIdle);
     return {{"verdict", verdict.kind == Verdict::Kind::kNoSamples ? ""
                         : is_idle                                 ? "idle"
                                                                   : name_of(verdict.kind)},

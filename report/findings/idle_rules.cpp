@@ -9,8 +9,26 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const WaitTotal* heaviest_wait(const Evidence& evidence, Activity activity) {
-  const auto found = std::ranges::find(evidence.waits, activity, &WaitTotal::activity);
+// A wait of the program's own, or of its main thread, says more than those of a runtime's threads.
+const WaitTotal* most_telling_wait(const Evidence& evidence) {
+  const auto interest = [&](const WaitTotal& total) {
+    const Id thread = total.typical.thread;
+    const bool is_main = evidence.recording.threads[thread].tid == evidence.recording.process_of(thread).pid;
+    const bool is_own = evidence.places.has_own_frame(evidence.recording.samples[total.typical.sample].stack);
+    return std::tuple(total.activity == Activity::kUnexplained, is_own || is_main, total.weight);
+  };
+  const auto found = std::ranges::max_element(evidence.waits, {}, interest);
+  return found != evidence.waits.end() ? &*found : nullptr;
+}
+
+// A runtime keeps pools of its own, for its collector or compiler, which rest in a program that hangs too.
+const WaitTotal* heaviest_wait_for_work(const Evidence& evidence) {
+  const auto found = std::ranges::find_if(evidence.waits, [&](const WaitTotal& total) {
+    const Id stack = evidence.recording.samples[total.typical.sample].stack;
+    return total.activity == Activity::kForWork &&
+           (evidence.places.has_own_frame(stack) ||
+            evidence.activities.is_server(evidence.process_of(total.typical.thread)));
+  });
   return found != evidence.waits.end() ? &*found : nullptr;
 }
 
@@ -48,7 +66,10 @@ Finding idle_finding(const Evidence& evidence, const WaitTotal& wait) {
     if (address.empty() && !survey->listening.empty())
       address = " on " + clip(printable(survey->listening.front()), 60);
   }
-  const std::string who = subject_of(evidence, finding.threads).name;
+  // Which of a server's threads takes the next client is of no interest.
+  const std::vector<Id>& whole = evidence.threads_by_process.at(evidence.process_of(finding.threads.front()));
+  const bool is_one_server = is_server && std::ranges::includes(whole, finding.threads);
+  const std::string who = subject_of(evidence, is_one_server ? whole : finding.threads).name;
   finding.text = is_server ? fmt::format("{} waited for clients{}{}.", who, address,
                                          clients > 0 ? fmt::format(", with {} connected", clients) : "")
                            : fmt::format("{} waited for work, {} at {}.", who, wait_phrase(evidence, wait),
@@ -61,8 +82,7 @@ Finding idle_finding(const Evidence& evidence, const WaitTotal& wait) {
 }
 
 Finding unknown_finding(const Evidence& evidence) {
-  const WaitTotal* wait = heaviest_wait(evidence, Activity::kUnexplained);
-  if (wait == nullptr && !evidence.waits.empty()) wait = &evidence.waits.front();
+  const WaitTotal* wait = most_telling_wait(evidence);
   Finding finding{FindingKind::kUnknown, Rank::kCost, 0, "Nothing shows whether it is idle or hung.", evidence.threads};
   if (wait != nullptr) {
     finding.threads = threads_in(*wait);
@@ -104,7 +124,7 @@ void find_input(const Evidence& evidence, Findings& findings) {
 
 Finding explain_quiet(const Evidence& evidence) {
   if (std::optional<Finding> finding = find_waiting_clients(evidence)) return *finding;
-  const WaitTotal* for_work = heaviest_wait(evidence, Activity::kForWork);
+  const WaitTotal* for_work = heaviest_wait_for_work(evidence);
   const bool is_idle = for_work != nullptr && evidence.mean_threads(evidence.all[Activity::kForWork]) >= 0.5;
   return is_idle ? idle_finding(evidence, *for_work) : unknown_finding(evidence);
 }

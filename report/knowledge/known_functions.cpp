@@ -69,6 +69,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
 
     {"execute_native_thread_routine", Match::kWhole, Role::kTrampoline},
     {"make_fcontext", Match::kWhole, Role::kTrampoline},
+    {"thread_native_entry", Match::kWhole, Role::kTrampoline},
+    {"Thread::call_run", Match::kWhole, Role::kTrampoline},
     {"std::", Match::kPrefix, Role::kTrampoline},
     {"core::", Match::kPrefix, Role::kTrampoline},
     {"<", Match::kPrefix, Role::kTrampoline},

@@ -114,6 +114,7 @@ void print_opening(std::ostream& out, const Diagnosis& diagnosis, const Look& lo
   // The headline has said all of a crash.
   if (!diagnosis.findings().empty() && !diagnosis.has(FindingKind::kCrash))
     print(out, "\n{}\n", fmt::join(lay_out_findings(diagnosis.findings(), look).leading, "\n"));
+  if (!diagnosis.has(FindingKind::kIdle)) print_suspicion(out, shown.verdict);
   print_verdict(out, shown.profile, shown.verdict, look);
 }
 

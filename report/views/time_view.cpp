@@ -10,6 +10,10 @@ namespace {
 constexpr size_t kMostWaitRows = 8;
 constexpr size_t kMostPeerRows = 6;
 
+bool is_among_threads(const Wait& wait) {
+  return wait.kind == WaitKind::kCondition || wait.kind == WaitKind::kSemaphore;
+}
+
 std::string_view purpose_text(const Evidence& evidence, const WaitTotal& total) {
   switch (total.activity) {
     case Activity::kMidWork:
@@ -21,7 +25,7 @@ std::string_view purpose_text(const Evidence& evidence, const WaitTotal& total) 
     case Activity::kForChild:
       return evidence.wait_of(total).kind == WaitKind::kJoin ? "for a thread" : "for a child";
     case Activity::kForWork:
-      return evidence.wait_of(total).kind == WaitKind::kCondition ? "for work" : "for a client";
+      return is_among_threads(evidence.wait_of(total)) ? "for work" : "for a client";
     case Activity::kStopped:
       return "stopped";
     default:

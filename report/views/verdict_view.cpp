@@ -111,7 +111,7 @@ void print_spin(std::ostream& out, const Profile& profile, const Spin& spin, con
 
 }  // namespace
 
-void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
+void print_suspicion(std::ostream& out, const Verdict& verdict) {
   if (verdict.unexplained_waiters > 1) {
     print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
           verdict.unexplained_waiters);
@@ -119,6 +119,9 @@ void print_verdict(std::ostream& out, const Profile& profile, const Verdict& ver
     print(out, "It may be deadlocked: threads wait on {} semaphores, such as Python's locks, which have no holder.\n",
           verdict.semaphores);
   }
+}
+
+void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look) {
   const size_t shown = look.all_frames ? verdict.deadlocks.size() : std::min(verdict.deadlocks.size(), kMostDeadlocks);
   for (const Deadlock& deadlock : std::span(verdict.deadlocks).first(shown))
     print_deadlock(out, profile, deadlock, look);

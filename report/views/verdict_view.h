@@ -8,6 +8,9 @@
 
 namespace pausestack::report {
 
+/// Says if the threads may be deadlocked on locks that do not show their holders.
+void print_suspicion(std::ostream& out, const Verdict& verdict);
+
 /// The evidence for the verdict: what a core file shows, deadlocks, and spinning loops.
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look);
 

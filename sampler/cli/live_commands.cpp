@@ -112,6 +112,7 @@ int run_live_command(const Options& options) {
   if (options.executable || options.sysroot)
     throw std::invalid_argument("--exe and --sysroot are for a core file. Name one with --core FILE");
   if (options.command == Command::kTop) check_terminal_for_top();
+  sampler::check_proc();
   std::optional<sampler::Launch> launch;
   if (!options.launch.empty()) launch.emplace(options.launch);
   sampler::Launch* const launched = launch ? &*launch : nullptr;

@@ -30,10 +30,9 @@ uint64_t open_ended_size(const StackCopyRequest& request) {
 uint64_t goroutine_size(const StackCopyRequest& request, uint64_t sp) {
   constexpr uint64_t kMostUnbounded = 256 << 10;
   const unwind::Architecture& architecture = request.process.architecture();
-  if (request.thread_pointer == 0) return open_ended_size(request);
-  if (const auto top = goroutine_stack_top(sp, request.thread_pointer, architecture, request.memory))
+  if (const auto top = goroutine_stack_top(sp, request.registers, request.thread_pointer, architecture, request.memory))
     return *top - sp + architecture.red_zone;
-  return known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
+  return request.thread_pointer != 0 && known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
 }
 
 // The main stack may have grown since the map was read.

@@ -33,6 +33,20 @@ TEST(Means, DebugInformationThatDoesNotFitIsLeftOutAndSaidToBe) {
               HasSubstr("more than --max-memory leaves"));
 }
 
+// As under gVisor.
+TEST(Means, AKernelWithoutTheSyscallFileIsNamedAndTheTargetIsNotBlamed) {
+  SKIP_UNLESS_ROOT();
+  const Target target({"hazards", "busy"});
+  for (const std::string& what : {target.id(), std::string("-- touch started")}) {
+    const Result result =
+        run({"/usr/bin/unshare", "--mount", "sh", "-c",
+             fmt::format("mount -t tmpfs none /proc/$$/task && exec {} {}", PAUSESTACK_BINARY, what)});
+    EXPECT_EQ(result.status, 1);
+    EXPECT_THAT(result.err, testing::AllOf(HasSubstr("no /proc/PID/task/TID/syscall"), HasSubstr("gcore")));
+  }
+  EXPECT_FALSE(std::filesystem::exists(scratch() / "started"));
+}
+
 TEST(Means, FewDescriptorsAreEnoughForManyThreads) {
   const Target target({"hazards", "idle", "300"});
   const test::Setup few{.before_exec = [] {

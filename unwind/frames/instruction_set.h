@@ -59,7 +59,8 @@ class InstructionSet {
   /// Where Go saves the frame pointer, counted from the frame address. Nothing if it keeps none.
   [[nodiscard]] virtual std::optional<int64_t> go_frame_pointer_slot() const = 0;
   /// The address of the goroutine that a thread runs.
-  [[nodiscard]] virtual std::optional<uint64_t> goroutine(const Memory& memory, uint64_t thread_pointer) const = 0;
+  [[nodiscard]] virtual std::optional<uint64_t> goroutine(const Memory& memory, const Registers& registers,
+                                                          uint64_t thread_pointer) const = 0;
 
  protected:
   ~InstructionSet() = default;

@@ -122,8 +122,16 @@ void check_can_sample(pid_t pid) {
 
 bool is_any_process_named(const std::string& name) { return !best_matches(name).empty(); }
 
-Targets find_targets(const std::vector<std::string>& targets, bool takes_all_matches) {
+void check_proc() {
   if (!read_status(getpid())) refuse("/proc is not mounted for this pid namespace. Mount it: mount -t proc proc /proc");
+  if (access(proc_path(getpid(), fmt::format("task/{}/syscall", getpid())).c_str(), F_OK) != 0) {
+    refuse(
+        "this kernel has no /proc/PID/task/TID/syscall, as under gVisor, so no thread can be read without disturbing "
+        "it. If the process can take a debugger's stop, run `gcore PID` and then `pausestack dump core.PID`");
+  }
+}
+
+Targets find_targets(const std::vector<std::string>& targets, bool takes_all_matches) {
   Targets found;
   for (const std::string& target : targets) {
     const std::string text = report::trimmed(target);

@@ -12,6 +12,9 @@ struct Targets {
   bool is_tree = false;     ///< A name was given, and all that have it descend from this one.
 };
 
+/// Throws std::runtime_error, with the cause and the cure, if /proc lacks what any sampling needs.
+void check_proc();
+
 /// The processes that pids, threads' ids or a name mean. Throws std::runtime_error, with the cause and the cure, if one
 /// cannot be sampled, or if a name leaves open which are meant.
 Targets find_targets(const std::vector<std::string>& targets, bool takes_all_matches);

@@ -5,9 +5,9 @@
 namespace pausestack::sampler {
 
 // A goroutine starts with the bounds of its stack.
-std::optional<uint64_t> goroutine_stack_top(uint64_t sp, uint64_t thread_pointer,
+std::optional<uint64_t> goroutine_stack_top(uint64_t sp, const unwind::Registers& registers, uint64_t thread_pointer,
                                             const unwind::Architecture& architecture, const unwind::Memory& memory) {
-  const std::optional<uint64_t> goroutine = architecture.instructions.goroutine(memory, thread_pointer);
+  const std::optional<uint64_t> goroutine = architecture.instructions.goroutine(memory, registers, thread_pointer);
   if (!goroutine) return std::nullopt;
   const auto bounds = unwind::load<std::array<uint64_t, 2>>(memory.read_buffer(*goroutine, 16).bytes());
   return bounds && sp >= bounds->front() && sp < bounds->back() ? std::optional(bounds->back()) : std::nullopt;

@@ -8,8 +8,8 @@ namespace pausestack::sampler {
 
 // Go's stacks lie in its heap, and it runs parts of its runtime, and the vdso, on another stack.
 
-/// The top of the running goroutine's stack, if `sp` is on it.
-std::optional<uint64_t> goroutine_stack_top(uint64_t sp, uint64_t thread_pointer,
+/// The top of the running goroutine's stack, if `sp` is on it. `thread_pointer` is 0 if it is unknown.
+std::optional<uint64_t> goroutine_stack_top(uint64_t sp, const unwind::Registers& registers, uint64_t thread_pointer,
                                             const unwind::Architecture& architecture, const unwind::Memory& memory);
 
 /// An address just below the frames of the goroutine that a thread has left for the stack in `copy`.

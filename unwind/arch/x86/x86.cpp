@@ -75,8 +75,10 @@ class Amd64 final : public X86 {
   std::optional<SavedRegisters> read_registers(Bytes bytes) const override { return x86::read_registers_amd64(bytes); }
   Bytes vector_registers(Bytes bytes) const override { return x86::vector_registers_amd64(bytes); }
   std::optional<int64_t> go_frame_pointer_slot() const override { return -16; }
-  std::optional<uint64_t> goroutine(const Memory& memory, uint64_t thread_pointer) const override {
-    return memory.read_integer(thread_pointer - 8, 8);
+  std::optional<uint64_t> goroutine(const Memory& memory, const Registers& registers,
+                                    uint64_t thread_pointer) const override {
+    constexpr unsigned kR14 = 14;  // From Go 1.17 on, except in assembly code.
+    return thread_pointer != 0 ? memory.read_integer(thread_pointer - 8, 8) : registers.get(kR14);
   }
 };
 
@@ -101,7 +103,8 @@ class I386 final : public X86 {
   std::optional<SavedRegisters> read_registers(Bytes bytes) const override { return x86::read_registers_i386(bytes); }
   Bytes vector_registers(Bytes /*bytes*/) const override { return {}; }
   std::optional<int64_t> go_frame_pointer_slot() const override { return std::nullopt; }
-  std::optional<uint64_t> goroutine(const Memory& /*memory*/, uint64_t /*thread_pointer*/) const override {
+  std::optional<uint64_t> goroutine(const Memory& /*memory*/, const Registers& /*registers*/,
+                                    uint64_t /*thread_pointer*/) const override {
     return std::nullopt;
   }
 };
