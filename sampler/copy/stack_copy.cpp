@@ -32,7 +32,9 @@ uint64_t goroutine_size(const StackCopyRequest& request, uint64_t sp) {
   const unwind::Architecture& architecture = request.process.architecture();
   if (const auto top = goroutine_stack_top(sp, request.registers, request.thread_pointer, architecture, request.memory))
     return *top - sp + architecture.red_zone;
-  return request.thread_pointer != 0 && known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
+  // A thread that is read where it sleeps shows few registers, and is not held up by a larger copy.
+  const bool is_read_asleep = !request.registers.get(architecture.frame_pointer);
+  return !is_read_asleep && known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
 }
 
 // The main stack may have grown since the map was read.

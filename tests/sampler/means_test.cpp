@@ -42,7 +42,7 @@ TEST(Means, AKernelWithoutTheSyscallFileIsNamedAndTheTargetIsNotBlamed) {
         run({"/usr/bin/unshare", "--mount", "sh", "-c",
              fmt::format("mount -t tmpfs none /proc/$$/task && exec {} {}", PAUSESTACK_BINARY, what)});
     EXPECT_EQ(result.status, 1);
-    EXPECT_THAT(result.err, testing::AllOf(HasSubstr("no /proc/PID/task/TID/syscall"), HasSubstr("gcore")));
+    EXPECT_THAT(result.err, testing::AllOf(HasSubstr("no /proc/PID/task/TID/syscall"), HasSubstr("gdb")));
   }
   EXPECT_FALSE(std::filesystem::exists(scratch() / "started"));
 }

@@ -127,7 +127,7 @@ void check_proc() {
   if (access(proc_path(getpid(), fmt::format("task/{}/syscall", getpid())).c_str(), F_OK) != 0) {
     refuse(
         "this kernel has no /proc/PID/task/TID/syscall, as under gVisor, so no thread can be read without disturbing "
-        "it. If the process can take a debugger's stop, run `gcore PID` and then `pausestack dump core.PID`");
+        "it. If the process can take a debugger's stop, use `gdb -batch -p PID -ex 'thread apply all bt'`");
   }
 }
 
