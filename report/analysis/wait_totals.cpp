@@ -36,18 +36,50 @@ Target target_of(const Places& places, const Sample& sample, const Wait& wait, A
   return {{}, std::move(place)};
 }
 
+// A thread that moves on quickly leaves the object of its wait unknown. If that stack was only ever seen to wait for
+// one, the time is counted with it.
+class UsualWaits {
+ public:
+  UsualWaits(const Recording& recording, std::span<const Stay> stays) : recording_(recording) {
+    for (const Stay& stay : stays) {
+      const Wait* wait = recording.wait_of(recording.samples[stay.sample]);
+      if (wait == nullptr || wait->kind != WaitKind::kFile || wait->object.empty()) continue;
+      const Wait*& usual = usual_.try_emplace(key_of(stay), wait).first->second;
+      if (usual != nullptr && usual->object != wait->object) usual = nullptr;
+    }
+  }
+
+  [[nodiscard]] const Wait& of(const Stay& stay) const {
+    static const Wait kUnknownWait;
+    const Wait* wait = recording_.wait_of(recording_.samples[stay.sample]);
+    if (wait == nullptr) return kUnknownWait;
+    const auto usual = wait->object.empty() ? usual_.find(key_of(stay)) : usual_.end();
+    return usual != usual_.end() && usual->second != nullptr ? *usual->second : *wait;
+  }
+
+ private:
+  [[nodiscard]] std::pair<Id, Id> key_of(const Stay& stay) const {
+    return {recording_.threads[stay.thread].process, recording_.samples[stay.sample].stack};
+  }
+
+  const Recording& recording_;
+  std::map<std::pair<Id, Id>, const Wait*> usual_;  // By process and stack. Null if there were several.
+};
+
 void sum_up(const Profile& profile, WaitTotal& total) {
   std::unordered_map<Id, double> by_sample;
   std::set<Id> lines;
-  double most = -1;
+  std::pair most(false, -1.0);
   for (const Stay& stay : total.stays) {
     total.threads[stay.thread] += profile.weight(stay);
     double& weight = by_sample[stay.sample];
     const Id frame = weight == 0 ? profile.places().own_frame(profile.recording().samples[stay.sample].stack) : kNone;
     if (frame != kNone) lines.insert(profile.places().key(frame, Grain::kLine));
     weight += profile.weight(stay);
-    if (weight <= most) continue;
-    most = weight;
+    const Wait* wait = profile.wait_of(stay);
+    const std::pair merit(wait != nullptr && !wait->object.empty(), weight);
+    if (merit <= most) continue;
+    most = merit;
     total.typical = stay;
   }
   total.lines = lines.size();
@@ -74,7 +106,7 @@ void add_totals_of_call(std::map<Target, WaitTotal>& by_target, std::vector<Wait
 }  // namespace
 
 std::vector<WaitTotal> total_waits(const Profile& profile, const Activities& activities, std::span<const Stay> stays) {
-  static const Wait kUnknownWait;
+  const UsualWaits usual_waits(profile.recording(), stays);
   std::map<Call, std::map<Target, WaitTotal>> by_call;
   std::unordered_map<uint64_t, WaitTotal*> known;  // By sample and activity.
   for (const Stay& stay : stays) {
@@ -83,7 +115,7 @@ std::vector<WaitTotal> total_waits(const Profile& profile, const Activities& act
     WaitTotal*& total = known[uint64_t{stay.sample} << 8U | static_cast<uint64_t>(activity)];
     if (total == nullptr) {
       const Sample& sample = profile.recording().samples[stay.sample];
-      const Wait& wait = sample.wait == kNone ? kUnknownWait : profile.recording().waits[sample.wait];
+      const Wait& wait = usual_waits.of(stay);
       std::map<Target, WaitTotal>& by_target = by_call[{activity, wait.kind, wait.call}];
       total = &by_target.try_emplace(target_of(profile.places(), sample, wait, activity), WaitTotal{activity, stay})
                    .first->second;

@@ -41,6 +41,33 @@ std::vector<Stay> owners_stays(const Evidence& evidence, const WaitTotal& total)
   return stays;
 }
 
+// Empty unless the lock changed hands.
+std::string holders_text(const Evidence& evidence, const WaitTotal& total) {
+  std::set<std::pair<int, int>> holders;
+  for (const Stay& stay : total.stays) {
+    const Wait* wait = evidence.profile.wait_of(stay);
+    if (wait != nullptr && wait->owners.size() == 1)
+      holders.emplace(wait->owners.front().pid, wait->owners.front().tid);
+  }
+  if (holders.size() < 2) return {};
+  const bool is_one_process = holders.begin()->first == holders.rbegin()->first;
+  return fmt::format("held in turn by {} {}", holders.size(), is_one_process ? "threads" : "processes");
+}
+
+std::string running_text(const Evidence& evidence, std::span<const Stay> running, double weight) {
+  const std::optional<HotPlace> place = find_hot_place(evidence.profile, running);
+  if (!place) return running.empty() ? "" : "running";
+  const std::string calls = calls_text(evidence.places, place->frames, kPlaceWidth);
+  std::vector<Stay> in_kernel;
+  std::ranges::copy_if(running, std::back_inserter(in_kernel), [&](const Stay& stay) {
+    const Sample& sample = evidence.recording.samples[stay.sample];
+    return sample.mode == Mode::kKernel && sample.stack != kNone;
+  });
+  const KernelWork work = find_kernel_work(evidence.profile, in_kernel);
+  if (work.call == kNone || work.weight < weight / 2) return "running in " + calls;
+  return fmt::format("running in {} at {}", clip(function_text(evidence.places, work.call), 40), calls);
+}
+
 }  // namespace
 
 std::string named_process(const Evidence& evidence, Id process) {
@@ -97,6 +124,8 @@ std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
   if (wait.object.size() > kLongestObject)
     wait.object = "..." + wait.object.substr(wait.object.size() - kLongestObject);
   std::string text = wait_text(recording, wait, total.typical.thread);
+  if (const std::string holders = wait.is_for_lock() ? holders_text(evidence, total) : ""; !holders.empty())
+    text = fmt::format("for {}, {}", lock_name(wait), holders);
   if (!wait.channel.empty()) text += fmt::format(" (in the kernel's {})", clip(printable(wait.channel), 40));
   return text;
 }
@@ -155,12 +184,7 @@ std::string doing_phrase(const Evidence& evidence, const WaitTotal& total) {
     return wait.activity <= Activity::kSleep ? wait.weight : wait.weight / 1000;
   };
   const auto most = std::ranges::max_element(waits, {}, interest);
-  if (most == waits.end() || running_weight > interest(*most)) {
-    const std::optional<HotPlace> place = find_hot_place(evidence.profile, running);
-    return place             ? "running in " + calls_text(evidence.places, place->frames, kPlaceWidth)
-           : running.empty() ? ""
-                             : "running";
-  }
+  if (most == waits.end() || running_weight > interest(*most)) return running_text(evidence, running, running_weight);
   if (most->activity == Activity::kStopped) return "stopped";
   const std::string_view doing = most->activity == Activity::kForWork ? "waiting for work" : "waiting";
   return fmt::format("{} {} at {}", doing, wait_phrase(evidence, *most), wait_place(evidence, *most, kPlaceWidth / 2));

@@ -10,15 +10,20 @@ namespace {
 constexpr size_t kMostOwners = 4;
 constexpr size_t kMostCommand = 48;
 
-std::string lock_text(std::string_view noun, const std::string& object, const std::string& owners, const Wait& wait) {
+std::string lock_text(const std::string& owners, const Wait& wait) {
   const std::string holder = wait.owner_exited
                                  ? fmt::format("whose owner {}{}has exited", owners, owners.empty() ? "" : " ")
                              : owners.empty() ? "holder unknown"
                                               : "held by " + owners;
-  return fmt::format("for {}{}{}, {}", noun, object.empty() ? "" : " ", object, holder);
+  return fmt::format("for {}, {}", lock_name(wait), holder);
 }
 
 }  // namespace
+
+std::string lock_name(const Wait& wait) {
+  const std::string_view noun = wait.kind == WaitKind::kFileLock ? "a lock on" : name_of(wait.kind);
+  return fmt::format("{}{}{}", noun, wait.object.empty() ? "" : " ", printable(wait.object));
+}
 
 std::string brief_command(std::string_view command) {
   const std::string_view program = command.substr(0, command.find(' '));
@@ -57,11 +62,9 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
   std::string call = fmt::format("in {}({})", printable(wait.call), object);
   switch (wait.kind) {
     case WaitKind::kMutex:
-      return lock_text("mutex", object, owners, wait);
     case WaitKind::kRwlock:
-      return lock_text("rwlock", object, owners, wait);
     case WaitKind::kFileLock:
-      return lock_text("a lock on", object, owners, wait);
+      return lock_text(owners, wait);
     case WaitKind::kFutex:
       return fmt::format("on futex {} (holder unknown, if it is a lock)", object);
     case WaitKind::kJoin:

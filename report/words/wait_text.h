@@ -6,6 +6,9 @@
 
 namespace pausestack::report {
 
+/// "mutex alice", for a wait that `is_for_lock`.
+std::string lock_name(const Wait& wait);
+
 /// What follows "waits": "for mutex g_bob, held by 12162". `waiter` is the waiting thread.
 std::string wait_text(const Recording& recording, const Wait& wait, Id waiter);
 

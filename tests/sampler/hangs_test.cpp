@@ -258,6 +258,9 @@ TEST(HangsAlone, SerialisedPoolPointsAtTheFsync) {
               AllOf(HasSubstr(fmt::format("the holder was at waits.cpp:{}", mark("waits.cpp", "fsync"))),
                     // Removing the fsync would gain far more than its share.
                     Not(HasSubstr("Speed-up"))));
+  // Many of these calls end before their file has been read.
+  EXPECT_THAT(unwrapped(pausestack_text({"report"})),
+              AllOf(HasSubstr("for mutex g_db, held in turn by"), Not(HasSubstr("in fsync(), at"))));
 }
 
 class ArgumentValues : public testing::TestWithParam<const char*> {};
