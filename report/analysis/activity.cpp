@@ -37,7 +37,8 @@ std::string_view far_address(std::string_view socket) {
 Activities::Activities(const Profile& profile)
     : profile_(profile),
       threads_(profile.recording().threads.size()),
-      processes_(profile.recording().processes.size()) {
+      processes_(profile.recording().processes.size()),
+      monitor_stacks_(profile.places().stacks_with(Role::kJavaMonitorWait)) {
   find_process_facts();
   for (const Group& group : profile.groups()) {
     find_handlers(group);
@@ -186,6 +187,11 @@ Activity Activities::of_wait(const Stay& stay, const Wait& wait) const {
   }
 }
 
+bool Activities::is_for_monitor(const Stay& stay) const {
+  const Id stack = profile_.recording().samples[stay.sample].stack;
+  return stack != kNone && monitor_stacks_[stack];
+}
+
 Activity Activities::of(const Stay& stay) const {
   const Sample& sample = profile_.recording().samples[stay.sample];
   if (sample.state == State::kRunning) return Activity::kRunning;
@@ -193,7 +199,7 @@ Activity Activities::of(const Stay& stay) const {
   const Wait* wait = profile_.recording().wait_of(sample);
   if (wait == nullptr) return Activity::kUnexplained;
   if (sample.state == State::kUninterruptible && wait->kind != WaitKind::kChild) return Activity::kMidWork;
-  return of_wait(stay, *wait);
+  return is_for_monitor(stay) ? Activity::kMidWork : of_wait(stay, *wait);
 }
 
 }  // namespace pausestack::report

@@ -32,6 +32,8 @@ class Activities {
   [[nodiscard]] bool handles_clients(Id thread) const { return threads_[thread].handles_clients; }
   /// Whether some thread of a process was seen to wait for clients.
   [[nodiscard]] bool is_server(Id process) const { return processes_[process].is_server; }
+  /// Whether a stay is a wait to enter a Java monitor, which to the kernel is one on a condition variable.
+  [[nodiscard]] bool is_for_monitor(const Stay& stay) const;
   /// How often a thread was found to have run, after its first sample.
   [[nodiscard]] size_t moves(Id thread) const { return threads_[thread].moves; }
 
@@ -58,6 +60,7 @@ class Activities {
   const Profile& profile_;
   std::vector<ThreadFacts> threads_;
   std::vector<ProcessFacts> processes_;
+  std::vector<bool> monitor_stacks_;
   std::set<std::pair<Id, Id>> pool_waits_;  // Processes and samples.
 };
 

@@ -31,6 +31,7 @@ void find_runtimes(const Profile& profile, Coverage& coverage) {
     const Frame& frame = recording.frames[id];
     const std::string& name = profile.places().function_name(id);
     coverage.has_python |= has_role(name, Role::kPythonInterpreter);
+    coverage.has_java |= has_role(name, Role::kJavaThread);
     if (has_role(name, Role::kRustThreadStart) && frame.line == 0) coverage.rust_without_lines = frame.module;
   }
   coverage.has_goroutines = std::ranges::any_of(profile.groups(), &Group::is_go);

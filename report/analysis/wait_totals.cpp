@@ -24,28 +24,34 @@ struct Target {
   auto operator<=>(const Target&) const = default;
 };
 
+std::string_view object_of(const Wait& wait) {
+  return wait.far_end == FarEnd::kServer ? far_address(wait.object) : wait.object;
+}
+
 Target target_of(const Places& places, const Sample& sample, const Wait& wait, Activity activity) {
   const bool has_object = wait.is_for_lock() || wait.kind == WaitKind::kPipe || wait.kind == WaitKind::kFile ||
                           wait.kind == WaitKind::kSocket || wait.far_end == FarEnd::kServer ||
                           wait.object == kPythonLock;
-  if (has_object && activity != Activity::kForWork && !wait.object.empty())
-    return {wait.far_end == FarEnd::kServer ? far_address(wait.object) : wait.object, {}};
+  if (has_object && activity != Activity::kForWork && !wait.object.empty()) return {object_of(wait), {}};
   std::vector<Id> place = places.own_frames(sample.stack, kFramesOfPlace);
   if (place.empty() && sample.stack != kNone) place = {places.job_frame(sample.stack)};
   for (Id& frame : place) frame = places.key(frame, &frame == place.data() ? Grain::kLine : Grain::kFunction);
   return {{}, std::move(place)};
 }
 
-// A thread that moves on quickly leaves the object of its wait unknown. If that stack was only ever seen to wait for
-// one, the time is counted with it.
+bool is_unnamed(const Wait& wait) { return wait.object.empty() || wait.object.starts_with("socket:["); }
+
+// A thread that moves on quickly leaves the file or peer of its wait unknown. If that stack was only ever seen to wait
+// for one, the time is counted with it.
 class UsualWaits {
  public:
   UsualWaits(const Recording& recording, std::span<const Stay> stays) : recording_(recording) {
     for (const Stay& stay : stays) {
       const Wait* wait = recording.wait_of(recording.samples[stay.sample]);
-      if (wait == nullptr || wait->kind != WaitKind::kFile || wait->object.empty()) continue;
+      if (wait == nullptr || is_unnamed(*wait) || (wait->kind != WaitKind::kFile && wait->kind != WaitKind::kSocket))
+        continue;
       const Wait*& usual = usual_.try_emplace(key_of(stay), wait).first->second;
-      if (usual != nullptr && usual->object != wait->object) usual = nullptr;
+      if (usual != nullptr && object_of(*usual) != object_of(*wait)) usual = nullptr;
     }
   }
 
@@ -53,7 +59,7 @@ class UsualWaits {
     static const Wait kUnknownWait;
     const Wait* wait = recording_.wait_of(recording_.samples[stay.sample]);
     if (wait == nullptr) return kUnknownWait;
-    const auto usual = wait->object.empty() ? usual_.find(key_of(stay)) : usual_.end();
+    const auto usual = is_unnamed(*wait) ? usual_.find(key_of(stay)) : usual_.end();
     return usual != usual_.end() && usual->second != nullptr ? *usual->second : *wait;
   }
 
@@ -77,7 +83,7 @@ void sum_up(const Profile& profile, WaitTotal& total) {
     if (frame != kNone) lines.insert(profile.places().key(frame, Grain::kLine));
     weight += profile.weight(stay);
     const Wait* wait = profile.wait_of(stay);
-    const std::pair merit(wait != nullptr && !wait->object.empty(), weight);
+    const std::pair merit(wait != nullptr && !is_unnamed(*wait), weight);
     if (merit <= most) continue;
     most = merit;
     total.typical = stay;

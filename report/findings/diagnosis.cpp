@@ -128,7 +128,7 @@ void Diagnosis::add_next_steps(const SavedAs& saved_as) {
     if (!finding.next.empty() || finding.report_flags.empty() || finding.threads.empty()) continue;
     const int pid = asked_.recording.process_of(finding.threads.front()).pid;
     if (!saved_as) {
-      if (!asked_.profile.is_from_core()) finding.next = fmt::format("pausestack {}", pid);
+      if (asked_.is_brief() && !asked_.profile.is_from_core()) finding.next = fmt::format("pausestack {}", pid);
       continue;
     }
     // A process that nobody asked for has to be named.

@@ -1,6 +1,7 @@
 // A process that has nothing to do, or of which nothing can be told.
 #include <algorithm>
 
+#include "report/analysis/coverage.h"
 #include "report/findings/phrases.h"
 #include "report/findings/rules.h"
 
@@ -93,8 +94,18 @@ Finding unknown_finding(const Evidence& evidence) {
     finding.text += " Sampling a live process while it is given work would decide.";
     return finding;
   }
-  finding.text += " Give it work while sampling: if it stays there, it is hung.";
-  finding.next = fmt::format("pausestack -d 30s {}", evidence.recording.process_of(finding.threads.front()).pid);
+  const int pid = evidence.recording.process_of(finding.threads.front()).pid;
+  const Coverage coverage = measure_coverage(evidence.profile);
+  if (coverage.has_goroutines) {
+    finding.text += " Goroutines that wait are on no thread. Their stacks would decide, from net/http/pprof or Delve.";
+    finding.next = fmt::format("dlv attach {}", pid);
+  } else if (coverage.has_java) {
+    finding.text += " Java's own stacks would decide.";
+    finding.next = fmt::format("jstack {}", pid);
+  } else {
+    finding.text += " Give it work while sampling: if it stays there, it is hung.";
+    finding.next = fmt::format("pausestack -d 30s {}", pid);
+  }
   return finding;
 }
 

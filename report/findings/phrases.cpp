@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/analysis/call_tree.h"
 #include "report/analysis/hot_place.h"
 
 namespace pausestack::report {
@@ -68,6 +69,30 @@ std::string running_text(const Evidence& evidence, std::span<const Stay> running
   return fmt::format("running in {} at {}", clip(function_text(evidence.places, work.call), 40), calls);
 }
 
+// Generated code that has no name says less than what it calls in its runtime.
+std::string native_work_text(const Evidence& evidence, std::span<const Stay> stays) {
+  constexpr double kLeastShare = 0.3;
+  const Recording& recording = evidence.recording;
+  const CallTree tree(evidence.profile, stays, Grain::kFunction, true);
+  const std::vector<CallTree::Node>& nodes = tree.nodes();
+  std::vector<Id> called;  // By the last generated frame on the heaviest path, outermost first.
+  bool is_under_generated = false;
+  for (std::vector<Id> next = tree.children(0); !next.empty(); next = tree.children(next.front())) {
+    const CallTree::Node& node = nodes[next.front()];
+    if (node.cost.weight < kLeastShare * nodes[0].cost.weight) break;
+    const std::string& name = evidence.places.function_name(node.frame);
+    if (recording.frames[node.frame].is_unnamed_generated_code()) {
+      is_under_generated = true;
+      called.clear();
+    }
+    if (is_under_generated && !name.empty() && !has_role(name, Role::kRuntimeEntry)) called.push_back(next.front());
+  }
+  if (called.empty()) return {};
+  const CallTree::Node& first = nodes[called.front()];
+  return fmt::format("; {} is under {}", percent(first.cost.weight / nodes[0].cost.weight),
+                     clip(function_text(evidence.places, first.frame), 60));
+}
+
 }  // namespace
 
 std::string named_process(const Evidence& evidence, Id process) {
@@ -104,6 +129,7 @@ std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
   const Recording& recording = evidence.recording;
   Wait wait = evidence.wait_of(total);
   const std::string call = printable(wait.call);
+  if (evidence.activities.is_for_monitor(total.typical)) return "for a Java monitor";
   if (wait.call.empty() && wait.kind != WaitKind::kKernel) return "outside any system call";
   if (total.objects > 1)
     return fmt::format("in {} on {} different {}s", call, total.objects,
@@ -158,9 +184,12 @@ WorkPhrase work_phrase(const Evidence& evidence, std::span<const Stay> stays) {
                               clip(function_text(places, place->frames.front()), kPlaceWidth),
                               percent(place->line_share), location_text(places, place->frames.front()));
   }
-  if (place->outer != kNone)
+  if (places.recording().frames[place->frames.front()].is_unnamed_generated_code()) {
+    phrase.text += native_work_text(evidence, stays);
+  } else if (place->outer != kNone) {
     phrase.text +=
         fmt::format("; {} is under {}", percent(place->outer_share), clip(function_text(places, place->outer), 40));
+  }
   double total = 0;
   for (const Stay& stay : stays) total += evidence.profile.weight(stay);
   if (const KnownCost cost = evidence.known_costs.largest(stays); cost.weight >= kLeastShare * total)

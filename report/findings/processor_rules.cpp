@@ -151,7 +151,9 @@ void find_queueing(const Evidence& evidence, Findings& findings) {
   const bool crowds_itself =
       survey.cpu_count > 0 && evidence.working() * (1 - queued / split.runnable()) >= 0.75 * survey.cpu_count;
   const Subject who = subject_of(evidence, busy);
-  const bool is_cause = (is_pinned || !crowds_itself) && queued >= kMostlyQueued * split.runnable();
+  // A glimpse of a little competition says nothing about the rest of the time.
+  const bool is_lasting = !evidence.is_brief() || is_pinned || survey.rival_threads >= 2 * survey.cpu_count;
+  const bool is_cause = is_lasting && (is_pinned || !crowds_itself) && queued >= kMostlyQueued * split.runnable();
   Finding finding{FindingKind::kQueued,
                   is_cause ? Rank::kCrowded : Rank::kAside,
                   evidence.mean_threads(queued * split.weight),
@@ -192,11 +194,12 @@ void find_running_cost(const Evidence& evidence, Findings& findings) {
   const Subject who = subject_of(evidence, busy);
   // In a glimpse, it may have been queued behind pausestack itself, reading symbols.
   const double on_processor = evidence.is_brief() ? split.runnable() : split.on_processor.value_or(split.runnable());
-  const std::string start =
-      evidence.profile.is_from_core()
-          ? fmt::format("{} {} running.", who.name, who.was())
-          : fmt::format("{} {} {}.", who.name, evidence.is_brief() ? fmt::format("{} running", who.was()) : "ran",
-                        time_phrase(evidence, on_processor * split.weight, busy));
+  const bool was_held_back = split.on_processor.value_or(1) < 0.7 * split.runnable();
+  const std::string glimpsed = fmt::format("{} running{}", who.was(), was_held_back ? " or ready to run" : "");
+  const std::string start = evidence.profile.is_from_core()
+                                ? fmt::format("{} {} running.", who.name, who.was())
+                                : fmt::format("{} {} {}.", who.name, evidence.is_brief() ? glimpsed : "ran",
+                                              time_phrase(evidence, on_processor * split.weight, busy));
   findings.push_back(
       {work.text.empty() ? FindingKind::kUnknown : FindingKind::kHot,
        Rank::kCost,

@@ -107,6 +107,7 @@ Finding wait_finding(const Evidence& evidence, const WaitTotal& total) {
   for (const Owner& owner : wait.owners) finding.other_pids.push_back(owner.pid);
   if (!wait.owners.empty() && wait.owners.front().pid != own_pid)
     finding.next = fmt::format("pausestack {}", wait.owners.front().pid);
+  if (evidence.activities.is_for_monitor(total.typical)) finding.next = fmt::format("jstack {}", own_pid);
   return finding;
 }
 
@@ -133,13 +134,21 @@ struct SlowPeer {
   uint32_t waiting_clients = 0;
 };
 
+// Of a client on a unix socket, the kernel does not say whether it has had its answer.
+bool may_have_waiting_clients(const Survey& survey) {
+  const auto is_unix = [](const std::string& address) {
+    return address.starts_with('/') || address.starts_with('@') || address.find(':') == std::string::npos;
+  };
+  return survey.waiting_clients > 0 || (survey.clients > 0 && std::ranges::any_of(survey.listening, is_unix));
+}
+
 std::optional<SlowPeer> slowest_peer(const Evidence& evidence, Id process) {
   constexpr Duration kLeastWait = 30ms;
   const std::vector<const Survey*>& surveys = evidence.profile.surveys(process);
   std::map<std::string_view, SlowPeer> by_address;
   for (const Survey* survey : surveys) {
     // A server may send logs or heartbeats and expect no answer. It is held up only if its own clients are.
-    if (!survey->listening.empty() && survey->waiting_clients == 0) continue;
+    if (!survey->listening.empty() && !may_have_waiting_clients(*survey)) continue;
     for (const Peer& peer : survey->peers) {
       if (peer.unanswered == 0 || peer.oldest < kLeastWait) continue;
       SlowPeer& slow = by_address[peer.address];

@@ -67,6 +67,11 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"internal/", Match::kPrefix, Role::kGoLibrary},
     {"_PyEval_EvalFrameDefault", Match::kWhole, Role::kPythonInterpreter},
 
+    {"JavaThread::thread_main_inner", Match::kWhole, Role::kJavaThread},
+    {"Builtins_", Match::kPrefix, Role::kRuntimeEntry},
+    {"ApiCall", Match::kPart, Role::kRuntimeEntry},
+    {"FunctionCallbackArguments::Call", Match::kSuffix, Role::kRuntimeEntry},
+
     {"execute_native_thread_routine", Match::kWhole, Role::kTrampoline},
     {"make_fcontext", Match::kWhole, Role::kTrampoline},
     {"thread_native_entry", Match::kWhole, Role::kTrampoline},
@@ -121,6 +126,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"pthread_clockjoin", Match::kPart, Role::kJoinWait},
     {"pthread_timedjoin", Match::kPart, Role::kJoinWait},
     {"take_gil", Match::kWhole, Role::kPythonLockWait},
+    {"ObjectMonitor::EnterI", Match::kWhole, Role::kJavaMonitorWait},
+    {"ObjectMonitor::enter", Match::kPrefix, Role::kJavaMonitorWait},
     {"sched_yield", Match::kSuffix, Role::kYield},
     {"GOMP_critical", Match::kPrefix, Role::kOpenMpWork},
     {"GOMP_atomic", Match::kPrefix, Role::kOpenMpWork},

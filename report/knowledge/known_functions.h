@@ -15,6 +15,8 @@ enum class Role {
   kGoRuntime,
   kGoLibrary,  ///< Go's runtime and what it is built on, wherever their source files are said to be.
   kPythonInterpreter,
+  kJavaThread,
+  kRuntimeEntry,  ///< It only leads from generated code to a function of its runtime.
   // How threads start.
   kTrampoline,       ///< It only starts a thread or a program, and says nothing of its job.
   kRustThreadStart,  ///< Without debug information, the only name for the code that a Rust thread was started with.
@@ -29,6 +31,7 @@ enum class Role {
   kMutexWait,
   kJoinWait,
   kPythonLockWait,
+  kJavaMonitorWait,
   kYield,
   kOpenMpWork,  ///< An entry to OpenMP's runtime that is no barrier.
   // What work it does.

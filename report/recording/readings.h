@@ -66,8 +66,8 @@ struct Survey {
   std::string cpus;  ///< Those that it may run on: "0-3".
   uint32_t cpu_count = 0, host_cpus = 0;
   uint32_t niceness = 0;  ///< If it is above 0.
-  /// The threads of other processes that wanted those processors, and the processes that had most of them. They are
-  /// looked for only once the process has had to queue.
+  /// The threads of other processes that wanted those processors, and a process of each program that had most. They
+  /// are looked for only once the process has had to queue.
   uint32_t rival_threads = 0;
   std::vector<Owner> rivals;
 

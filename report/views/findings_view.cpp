@@ -30,6 +30,11 @@ std::string target_text(const Profile& profile) {
   return pids.size() == 1 ? subject : fmt::format("{} and {}", subject, count_of(pids.size() - 1, "more process"));
 }
 
+bool is_behind_lock(const Evidence& evidence) {
+  return std::ranges::any_of(evidence.waits,
+                             [&](const WaitTotal& total) { return evidence.wait_of(total).is_for_lock(); });
+}
+
 std::string_view condition_text(const Diagnosis& diagnosis) {
   const Evidence& evidence = diagnosis.leading();
   const bool has_moved = evidence.verdict.moved > 0;
@@ -37,6 +42,8 @@ std::string_view condition_text(const Diagnosis& diagnosis) {
     case FindingKind::kDeadlock:
       return "deadlocked";
     case FindingKind::kBlocked:
+      // A glimpse cannot tell an answer that is slow from one that never comes.
+      if (evidence.is_brief() && !has_moved && !is_behind_lock(evidence)) return "waiting";
       return !has_moved ? "stuck" : evidence.working() < 0.25 ? "blocked" : "partly blocked";
     case FindingKind::kThrottled:
     case FindingKind::kQueued:

@@ -126,7 +126,7 @@ TEST(RealIncidents, NginxWithASlowUpstream) {
       access_log off; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
       upstream shop {{ server 127.0.0.1:{}; keepalive 8; }}
       server {{
-        listen 127.0.0.1:{};
+        listen 127.0.0.1:{}; listen unix:front;
         location / {{ proxy_pass http://shop; proxy_http_version 1.1; proxy_set_header Connection ""; }}
       }}
     }})",
@@ -139,6 +139,14 @@ TEST(RealIncidents, NginxWithASlowUpstream) {
   ASSERT_TRUE(eventually([&] { return dump_kind(nginx.pid()) == "idle"; }));
   Screen({nginx.id()}).expect_idle();
 
+  {
+    const Target unix_client({"/usr/bin/python3", "-c", R"(import socket
+print("ready", flush=True)
+with socket.socket(socket.AF_UNIX) as front:
+    front.connect("front")
+    while front.send(b"GET / HTTP/1.1\r\nHost: shop\r\n\r\n"): front.recv(4096))"});
+    Screen({nginx.id()}).expect_cause("waiting", {"127.0.0.1:" + port_of(upstream)});
+  }
   const Target busy_clients({"incidents", "clients", port, "3", "3"});
   // The upstream's kernel delays its first acknowledgements, and not the later ones.
   for (int i = 0; i < 2; ++i)

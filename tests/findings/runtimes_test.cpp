@@ -16,6 +16,29 @@ TEST(Runtimes, AServerInNodeIsIdleAndAScriptThatHangsIsNot) {
   Screen({script.id()}).expect_cause("unknown", {"Its main thread"});
 }
 
+TEST(Runtimes, NativeWorkIsNamedUnderCodeThatHasNoName) {
+  const Target script(node_running(R"(function hash() { require('crypto').pbkdf2Sync('a', 'b', 300, 32, 'sha256'); }
+                                      for (let i = 0; ; ++i) { hash(); if (i == 200) console.log('ready'); })"));
+  EXPECT_THAT(Screen({script.id()}).json()["findings"].dump(), testing::ContainsRegex("is under [^\"]*node::crypto::"));
+}
+
+TEST(Runtimes, ThreadsThatQueueForAJavaMonitorAreSaidTo) {
+  write_text("Queue.java", R"(class Queue {
+    static synchronized void refresh() { java.util.concurrent.locks.LockSupport.parkNanos(100_000_000); }
+    public static void main(String[] arguments) {
+      for (int i = 0; i < Integer.parseInt(arguments[0]); ++i) new Thread(() -> { for (;;) refresh(); }).start();
+      System.out.println("ready");
+    }
+  })");
+  shell("javac -J-XX:TieredStopAtLevel=1 Queue.java");
+  const auto findings_with = [](const std::string& threads) {
+    const Target target({"/usr/bin/env", "java", "-Xint", "-XX:-UsePerfData", "Queue", threads});
+    return Screen({target.id()}).first()["text"].get<std::string>();
+  };
+  EXPECT_THAT(findings_with("5"), HasSubstr("for a Java monitor"));
+  EXPECT_THAT(findings_with("1"), Not(HasSubstr("monitor")));
+}
+
 TEST(Runtimes, AnIdleServerInJavaIsSuspectedOfNothing) {
   write_text("Server.java", R"(class Server {
     public static void main(String[] arguments) throws Exception {

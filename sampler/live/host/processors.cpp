@@ -28,13 +28,19 @@ uint32_t count_runnable(pid_t pid, const cpu_set_t& cpus) {
 
 void find_rivals(pid_t target, const cpu_set_t& cpus, report::Survey& survey) {
   const TimePoint deadline = Clock::now() + kLongestSearch;
-  std::multimap<uint32_t, pid_t, std::greater<>> by_threads;
+  // A crowd is often many processes of one program. The kernel's own threads come last.
+  std::map<std::string, std::pair<uint32_t, pid_t>> programs;  // By name: their threads, and one of the processes.
   for (const pid_t pid : list_numbers(open_directory("/proc"))) {
     if (Clock::now() > deadline) break;
     const uint32_t threads = pid == target || pid == getpid() ? 0 : count_runnable(pid, cpus);
-    if (threads > 0) by_threads.emplace(threads, pid);
+    const std::optional<Stat> stat = threads > 0 ? read_stat(pid) : std::nullopt;
+    if (!stat) continue;
     survey.rival_threads += threads;
+    auto& program = programs.try_emplace(stat->name, 0, pid).first->second;
+    program.first += stat->is_kernel_thread ? 0 : threads;
   }
+  std::multimap<uint32_t, pid_t, std::greater<>> by_threads;
+  for (const auto& [name, program] : programs) by_threads.insert(program);
   for (const auto& [threads, pid] : by_threads) {
     if (survey.rivals.size() < kMostRivals) survey.rivals.push_back({pid, 0, command_line(pid)});
   }
