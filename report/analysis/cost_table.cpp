@@ -26,6 +26,7 @@ void join_near_chains(const Places& places, std::vector<Chain>& chains) {
   std::unordered_map<Id, Chain*> by_innermost;
   for (Chain& chain : chains) by_innermost.emplace(chain.front().key, &chain);
   std::vector<Chain*> deepest_first;
+  deepest_first.reserve(chains.size());
   for (Chain& chain : chains) deepest_first.push_back(&chain);
   std::ranges::stable_sort(deepest_first, std::greater(), [](const Chain* chain) { return chain->front().depth; });
   for (Chain* chain : deepest_first) {

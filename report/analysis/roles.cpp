@@ -58,12 +58,12 @@ std::string role_name(const Places& places, Id frame_id) {
                                                                              : name;
 }
 
-struct Evidence {
+struct Sightings {
   Start start;
   size_t samples = 0;
   size_t in_callee = 0;  // Those that went from the first frame into the function of the second.
 
-  void add(const Places& places, const Evidence& seen) {
+  void add(const Places& places, const Sightings& seen) {
     if (start.first == kNone && (seen.start.first != kNone || start.library_start == kNone)) start = seen.start;
     if (seen.start.first == kNone) return;
     if (start.second == kNone) start.second = seen.start.second;
@@ -110,24 +110,24 @@ class StartFunctions {
 std::vector<std::string> thread_roles(const Places& places) {
   const Recording& recording = places.recording();
   const std::vector<Start> starts = find_starts(places);
-  std::vector<Evidence> evidence(recording.threads.size());
+  std::vector<Sightings> sightings(recording.threads.size());
   std::vector<bool> is_kernel_worker(recording.threads.size());
   StartFunctions functions(places);
   for (const Stay& stay : recording.stays()) {
     const Sample& sample = recording.samples[stay.sample];
     if (sample.end == End::kKernelWorker) is_kernel_worker[stay.thread] = true;
     if (sample.end != End::kComplete || sample.stack == kNone) continue;
-    evidence[stay.thread].add(places, {starts[sample.stack], 1, 1});
-    functions.join(evidence[stay.thread].start.first, starts[sample.stack].first);
+    sightings[stay.thread].add(places, {starts[sample.stack], 1, 1});
+    functions.join(sightings[stay.thread].start.first, starts[sample.stack].first);
   }
   // Threads started in one lambda share a role, even if they were seen in different calls of it.
-  std::map<Id, Evidence> by_start;
-  for (const Evidence& own : evidence) {
+  std::map<Id, Sightings> by_start;
+  for (const Sightings& own : sightings) {
     if (own.start.first != kNone) by_start[functions.of(own.start.first)].add(places, own);
   }
   std::vector<std::string> roles;
   for (Id thread = 0; thread < recording.threads.size(); ++thread) {
-    const Evidence& own = evidence[thread];
+    const Sightings& own = sightings[thread];
     const Id frame = (own.start.first == kNone ? own : by_start[functions.of(own.start.first)]).frame(places);
     const Process& process = recording.process_of(thread);
     // Go's threads take turns at its goroutines, so they have no roles.

@@ -15,6 +15,6 @@ struct ReportOptions {
 };
 
 /// The findings, each working group's table, the waits, a few samples and the caveats.
-void print_report(std::ostream& out, const Profile& profile, const ReportOptions& options, const Look& look);
+void print_report(std::ostream& out, const Profile& asked, const ReportOptions& options, const Look& look);
 
 }  // namespace pausestack::report

@@ -1,4 +1,6 @@
 // A target under a tight quota, and a sampler that is frozen.
+#include <fmt/format.h>
+
 #include <csignal>
 #include <thread>
 
@@ -21,7 +23,7 @@ TEST(LimitsAlone, AThrottledTargetTakesNoCoreOfOursAndHoldsUpNobody) {
   for (const std::string stop : {"auto", "running"}) {
     SCOPED_TRACE(stop);
     const std::string shares = target_path("shares");
-    const Target family({"/bin/sh", "-c", shares + " sleep >/dev/null & echo $! >slow; exec " + shares + " solve"});
+    const Target family({"/bin/sh", "-c", fmt::format("{0} sleep >/dev/null & echo $! >slow; exec {0} solve", shares)});
     const Cgroup group(Cgroup::Job::kLimit);
     if (!group) GTEST_SKIP() << "needs root and cgroups";
     group.limit(5'000, 500'000);

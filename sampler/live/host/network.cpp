@@ -12,7 +12,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using report::FarEnd;
-using Last = TcpSocket::Last;
 
 constexpr size_t kMostAddresses = 8;
 constexpr Duration kTimeToPassOn = 20ms;
@@ -40,7 +39,7 @@ struct Connections {
     Outbound& outbound = by_address[address];
     outbound.peer.address = address;
     ++outbound.peer.connections;
-    if (socket == nullptr || socket->last != Last::kWe) return;
+    if (socket == nullptr || socket->last != TcpSocket::Last::kWe) return;
     ++outbound.peer.unanswered;
     unanswered_ages.push_back(socket->age);
     if (socket->age < outbound.peer.oldest) return;
@@ -56,7 +55,7 @@ void count_waiting_clients(Connections& connections, report::Survey& survey) {
   for (const TcpSocket* client : connections.tcp_clients) {
     const auto like_it = std::ranges::lower_bound(connections.unanswered_ages, client->age - kTimeToPassOn);
     const bool was_passed_on = like_it != connections.unanswered_ages.end() && *like_it <= client->age;
-    if (client->last != Last::kThey && (client->last != Last::kBoth || !was_passed_on)) continue;
+    if (client->last != TcpSocket::Last::kThey && (client->last != TcpSocket::Last::kBoth || !was_passed_on)) continue;
     ++survey.waiting_clients;
     survey.oldest_client = std::max(survey.oldest_client, client->age);
   }
@@ -84,7 +83,7 @@ void Network::order_ties(pid_t tid, std::span<const uint64_t> inodes) {
   std::vector<TcpSocket*> ties;
   for (const uint64_t inode : inodes) {
     const auto found = tcp_sockets_.find(inode);
-    if (found != tcp_sockets_.end() && found->second.last == Last::kBoth && found->second.age >= kAckDelay)
+    if (found != tcp_sockets_.end() && found->second.last == TcpSocket::Last::kBoth && found->second.age >= kAckDelay)
       ties.push_back(&found->second);
   }
   if (std::ranges::count(ties, FarEnd::kServer, &TcpSocket::far_end) == 0) return;
@@ -101,7 +100,7 @@ void Network::order_ties(pid_t tid, std::span<const uint64_t> inodes) {
     const auto client = client_ages.lower_bound(tie->age);
     const bool has_client = client != client_ages.end() && *client <= tie->age + kTimeToPassOn;
     if (is_interactive(tie) && (tie->far_end == FarEnd::kClient || tie->receives_short_messages || has_client))
-      tie->last = Last::kWe;
+      tie->last = TcpSocket::Last::kWe;
   }
 }
 
