@@ -9,8 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kSampleDelay = 10us;   // From when a sample is due until it is in the ring.
-constexpr Duration kCostOfSample = 20us;  // To the thread: the interrupts that start, take and end it.
+constexpr Duration kSampleDelay = 10us;       // From when a sample is due until it is in the ring.
+constexpr Duration kCostOfSample = 20us;      // To the thread: the interrupts that take and end it.
+constexpr Duration kMostRequestCost = 100us;  // Any longer, and it was we who were held up.
 constexpr Duration kTimeToRemind = 500us;
 constexpr Duration kLongestQueueing = 500ms;
 
@@ -27,9 +28,12 @@ PerfRound::PerfRound(Pause& pause, PerfAccess access)
     : pause_(pause), access_(access), delay_(choose_delay(access, pause.tracer().now())) {}
 
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
+  const TimePoint start = pause_.tracer().now();
   probe.arm(delay_);
   pending_.push_back({&capture, &probe, patience});
   last_request_ = pause_.tracer().now();
+  // A request waits for the interrupts that it causes, so it takes about as long as they do.
+  request_cost_ = std::clamp<Duration>(last_request_ - start, request_cost_, kMostRequestCost);
 }
 
 bool PerfRound::take_sample(const Request& request) const {
@@ -78,7 +82,7 @@ PauseCost PerfRound::collect() {
   Tracer& tracer = pause_.tracer();
   PauseCost cost{.start = tracer.now(), .end = tracer.now()};
   if (pending_.empty()) return cost;
-  cost.lost = kCostOfSample;
+  cost.lost = request_cost_ + kCostOfSample;
   cost.shared_core = std::ranges::any_of(pending_, [](const Request& request) {
     return is_runnable(request.capture->thread->state()) && request.capture->thread->last_cpu() == sched_getcpu();
   });

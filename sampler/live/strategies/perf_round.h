@@ -37,6 +37,7 @@ class PerfRound {
   Duration delay_;  // From a request to its sample.
   std::vector<Request> pending_;
   TimePoint last_request_;
+  Duration request_cost_{};  // The most that any thread has lost to its request.
 };
 
 }  // namespace pausestack::sampler
