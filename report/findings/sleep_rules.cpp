@@ -10,13 +10,24 @@ namespace {
 // A loop that sleeps this much does little but try.
 constexpr double kMostlyAsleep = 0.9;
 
+// A thread that queues for a processor is seen twice after one wake-up: running, and then in its next sleep.
+size_t count_wakes(const Evidence& evidence, Id thread) {
+  const std::vector<Stay>& history = evidence.profile.history(thread);
+  size_t wakes = 0;
+  for (size_t i = 1; i < history.size(); ++i) {
+    const bool was_waiting = evidence.recording.samples[history[i - 1].sample].state != State::kRunning;
+    if (was_waiting && history[i].ran) ++wakes;
+  }
+  return wakes;
+}
+
 // How often the threads woke, a second. A shell script sleeps in a new process each time.
 double wake_rate(const Evidence& evidence, const std::vector<Id>& threads) {
   const double seconds = std::chrono::duration<double>(evidence.profile.duration()).count();
   size_t wakes = 0;
   for (const Id thread : threads) {
     const bool has_ended = evidence.profile.history(thread).back().end <= evidence.profile.pauses().back();
-    wakes += evidence.activities.moves(thread) + (has_ended && threads.size() > 1 ? 1 : 0);
+    wakes += count_wakes(evidence, thread) + (has_ended && threads.size() > 1 ? 1 : 0);
   }
   if (wakes == 0 || seconds <= 0) return 0;
   // Between two pauses it may have woken many times, which only the counters show.
