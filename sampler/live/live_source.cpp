@@ -105,12 +105,22 @@ void LiveSource::look_further(const std::vector<Awaited>& awaited) {
   }
   // They get as many pauses as the dump's own target.
   const uint64_t planned = options_.plan.is_dump ? options_.plan.pauses.value_or(0) : 0;
-  if (processes_.unasked_total() > before) least_pauses_ = std::min(pauses_ + planned, kLongestChain * planned);
+  if (processes_.unasked_total() > before)
+    least_pauses_ = std::max(least_pauses_, std::min(pauses_ + planned, kLongestChain * planned));
+}
+
+// A busy server can rest for half of a dump, if only because its client waits for a core while we read symbols.
+void LiveSource::lengthen_if_undecided() {
+  constexpr uint64_t kTimesAsLong = 4;
+  const bool is_at_end = options_.plan.is_dump && options_.plan.pauses == pauses_;
+  const bool is_mixed = busy_pauses_ > 0 && 4 * busy_pauses_ < 3 * pauses_;
+  if (is_at_end && is_mixed) least_pauses_ = std::max(least_pauses_, kTimesAsLong * pauses_);
 }
 
 void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink) {
   const Plan& plan = options_.plan;
   follow_awaited(sink);
+  lengthen_if_undecided();
   if (pauses_ < least_pauses_ || (!has_all_pauses() && !is_time_up(pacer))) return;
   if (!has_all_pauses()) sleep_until(start_.load() + plan.duration.value_or(Duration()));
   const TimePoint end = Clock::now();

@@ -47,6 +47,7 @@ class LiveSource final : public SampleSource {
   [[nodiscard]] bool hardly_runs() const;
   void follow_awaited(SnapshotSink& sink);
   void look_further(const std::vector<Awaited>& awaited);
+  void lengthen_if_undecided();
   void stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink);
   void announce_processes(SnapshotSink& sink);
   Snapshot take_pause(Tracer& tracer, Pacer& pacer);

@@ -17,15 +17,15 @@ constexpr Duration kLongestQueueing = 500ms;
 
 // The interrupt that starts the timer can put a loop of a few microseconds in step with it, so that one fixed delay
 // would keep finding the same line.
-Duration choose_delay(PerfAccess access, TimePoint now) {
+Duration choose_delay(TimePoint now) {
   constexpr Duration kSpread = 20us;
-  return PerfProbe::kLeastDelay + (access == PerfAccess::kAll ? now.time_since_epoch() % kSpread : Duration());
+  return PerfProbe::kLeastDelay + now.time_since_epoch() % kSpread;
 }
 
 }  // namespace
 
 PerfRound::PerfRound(Pause& pause, PerfAccess access)
-    : pause_(pause), access_(access), delay_(choose_delay(access, pause.tracer().now())) {}
+    : pause_(pause), access_(access), delay_(choose_delay(pause.tracer().now())) {}
 
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   const TimePoint start = pause_.tracer().now();

@@ -17,6 +17,8 @@ class PerfRound {
   /// Where perf may not see the kernel, a sample waits until the thread is back in user code. One that has run for
   /// `patience` without a sample is taken to be in the kernel, and gets no stack.
   void request(Capture& capture, PerfProbe& probe, Duration patience = Duration::max());
+  /// How long a thread runs until the timer's second tick.
+  [[nodiscard]] Duration second_tick() const { return 2 * delay_; }
   /// Fills in every capture that was requested, and reads the locks' owners as soon as most are.
   PauseCost collect();
 

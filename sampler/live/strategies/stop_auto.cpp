@@ -55,7 +55,7 @@ PauseCost StopAuto::take(Pause& pause) {
 
 // The first tick of the timer can also be lost to an interrupt, a switch, or a host that holds up its guest. So that
 // alone puts a thread in the kernel no more often than the kernel's own account of its time allows.
-Duration StopAuto::patience_for(const Capture& capture) {
+Duration StopAuto::patience_for(const Capture& capture, const PerfRound& round) {
   constexpr double kLeastKernelShare = 0.02;
   constexpr double kMostAllowance = 20;
   constexpr Duration kLongerThanAnInterrupt = std::chrono::milliseconds(20);
@@ -63,13 +63,13 @@ Duration StopAuto::patience_for(const Capture& capture) {
   const double share = risk_.kernel_share(capture).value_or(0);
   double& allowance = kernel_allowance_[capture.thread->key()];
   allowance = std::clamp(allowance + share, -kMostAllowance, kMostAllowance);
-  return share >= kLeastKernelShare && allowance > 0 ? 2 * PerfProbe::kLeastDelay : kLongerThanAnInterrupt;
+  return share >= kLeastKernelShare && allowance > 0 ? round.second_tick() : kLongerThanAnInterrupt;
 }
 
 void StopAuto::request(Capture& capture, PerfRound& round) {
   running_.try_emplace(capture.thread->key());
   if (PerfProbe* const probe = probes_.find_or_open(*capture.thread))
-    return round.request(capture, *probe, patience_for(capture));
+    return round.request(capture, *probe, patience_for(capture, round));
   if (errno != ESRCH) refusal_ = errno;
   to_stop_.push_back(&capture);
 }

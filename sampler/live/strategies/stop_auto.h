@@ -25,7 +25,7 @@ class StopAuto final : public StopStrategy {
 
  private:
   bool is_often_running(const LiveThread& thread);
-  Duration patience_for(const Capture& capture);
+  Duration patience_for(const Capture& capture, const PerfRound& round);
   void request(Capture& capture, PerfRound& round);
   void complete_stacks(Pause& pause);
   PauseCost stop_if_safe(Pause& pause);
