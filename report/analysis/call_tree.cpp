@@ -103,13 +103,26 @@ CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain gr
   // A stack with nothing of the user's on it, as in the loader or a garbage collector, is known by its job. That stays
   // unfolded on every stack, so that its share is whole.
   std::unordered_set<Id> jobs;
+  std::unordered_map<Id, double> fragments;  // The jobs of stacks that were cut short, with their weights.
   bool has_own_code = false;
+  double total = 0;
   for (const auto& [id, weight] : samples) {
-    const Id stack = profile.recording().samples[id].stack;
-    if (stack == kNone || all_frames) continue;
-    const bool is_own = !places.is_folded(places.own_frame(stack));
-    has_own_code |= is_own;
-    if (!is_own) jobs.insert(places.key(places.job_frame(stack), grain));
+    const Sample& sample = profile.recording().samples[id];
+    total += weight;
+    if (sample.stack == kNone || all_frames) continue;
+    has_own_code |= places.has_own_frame(sample.stack);
+    if (places.has_own_frame(sample.stack)) continue;
+    const Id job = places.key(places.job_frame(sample.stack), grain);
+    if (sample.end == End::kComplete) {
+      jobs.insert(job);
+    } else {
+      fragments[job] += weight;
+    }
+  }
+  // One stray fragment would otherwise unfold a library's function under all its callers.
+  constexpr double kLeastOfFragments = 0.02;
+  for (const auto& [job, weight] : fragments) {
+    if (weight >= kLeastOfFragments * total) jobs.insert(job);
   }
   // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
   TreeBuilder builder(places, grain, all_frames || !has_own_code, std::move(jobs), stays.size(), nodes_);

@@ -128,6 +128,15 @@ TEST(Report, ALineOfSeveralFunctionsNamesThem) {
   EXPECT_THAT(report_on({{70, "main:11 sort:21 main::{lambda}:11"}, {30, "main:13"}}), Not(HasSubstr("also has")));
 }
 
+TEST(Report, AStrayFragmentOfAStackUnfoldsNoLibrary) {
+  const auto report_with = [](int fragments) {
+    const std::string raise = "raise:31@/lib/libgcc_s.so.1";
+    return report_on({{150, "main:11 check:21 " + raise}, {49, "main:12"}, {fragments, raise, true, true}});
+  };
+  EXPECT_THAT(report_with(1), Not(ContainsRegex("% +raise")));
+  EXPECT_THAT(report_with(50), ContainsRegex("% +raise"));
+}
+
 TEST(Report, ATailCallToALibraryLeavesAThreadsRoleAlone) {
   const auto role_with = [](const std::string& other_stack) {
     write_text("whole", made_up_recording({{80, "main::{lambda}:11 commit:21"}, {20, other_stack}}));

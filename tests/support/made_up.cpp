@@ -17,6 +17,7 @@ std::string made_up_recording(const std::vector<Stretch>& stretches, unsigned sh
   report::Duration time{};
   for (const Stretch& stretch : stretches) {
     report::Sample sample{.state = stretch.is_running ? report::State::kRunning : report::State::kSleeping};
+    if (stretch.is_cut) sample.end = report::End::kStackCut;
     std::istringstream words(stretch.stack);
     for (std::string word; std::getline(words, word, ' ');) {
       const size_t at = word.find('@');

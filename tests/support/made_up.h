@@ -10,6 +10,7 @@ struct Stretch {
   int pauses;
   std::string stack;
   bool is_running = true;
+  bool is_cut = false;
 };
 
 /// The text of a recording with a pause every 10 ms. Code is in /src/app.c, which `shift` moves down, and

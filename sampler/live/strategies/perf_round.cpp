@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 constexpr Duration kSampleDelay = 10us;       // From when a sample is due until it is in the ring.
 constexpr Duration kCostOfSample = 20us;      // To the thread: the interrupts that take and end it.
 constexpr Duration kMostRequestCost = 100us;  // Any longer, and it was we who were held up.
+constexpr Duration kShortestDelay = 10us;     // That the kernel allows.
 constexpr Duration kTimeToRemind = 500us;
 constexpr Duration kLongestQueueing = 500ms;
 
@@ -29,7 +30,9 @@ PerfRound::PerfRound(Pause& pause, PerfAccess access)
 
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   const TimePoint start = pause_.tracer().now();
-  probe.arm(delay_);
+  // A thread that we have put off its core is sampled as it comes back, before it can move on or go to sleep.
+  const bool is_put_off = access_ == PerfAccess::kAll && capture.thread->last_cpu() == sched_getcpu();
+  probe.arm(is_put_off ? kShortestDelay : delay_);
   pending_.push_back({&capture, &probe, patience});
   last_request_ = pause_.tracer().now();
   // A request waits for the interrupts that it causes, so it takes about as long as they do.
