@@ -171,6 +171,25 @@ TEST(SharesAlone, AFewLatePausesWarnIfTheyLoseManyInstants) {
 }
 
 // Some 3,000 instants are lost, of about 3,100. Whatever else may make a pause late is a few in a hundred of that.
+// Some of these stops land while a perf sample is awaited, and the target runs on.
+TEST(SharesAlone, APerfSampleDoesNotStandForTimeInWhichWeWereHeldUp) {
+  SKIP_UNLESS_ROOT();
+  using namespace std::chrono_literals;
+  const Target target({"shares", "solve"});
+  Child sampler(product({"record", "--json", "-d", "1h", "-i", "1ms", target.id()}));
+  wait_for_a_pause();
+  for (int stop = 0; stop < 40; ++stop) {
+    sampler.signal(SIGSTOP);
+    std::this_thread::sleep_for(80ms);
+    sampler.signal(SIGCONT);
+    std::this_thread::sleep_for(10ms);
+  }
+  sampler.signal(SIGINT);
+  ASSERT_EQ(sampler.wait().status, 0);
+  std::istringstream lines(read_text("pausestack.jsonl"));
+  for (std::string line; std::getline(lines, line);) EXPECT_LT(Json::parse(line).value("weight", 1.0), 50) << line;
+}
+
 TEST(SharesAlone, ASuspensionIsNoBias) {
   const Json report = report_after_outages(1, std::chrono::seconds(3));
   EXPECT_GT(report["missed"], 2500);

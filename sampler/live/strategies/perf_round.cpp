@@ -94,17 +94,23 @@ PauseCost PerfRound::collect() {
   const TimePoint due = last_request_ + delay_ + kSampleDelay;
   while (!cost.shared_core && tracer.now() < due) {
   }
+  // Nothing holds a thread once its sample is taken. So the sample stands only for the time in which it was seen to be
+  // still to come, and not for any in which we were held up ourselves.
+  cost.end = std::max(cost.start, std::min(tracer.now(), due));
   settle_all(false);
   pause_.read_lock_owners();
   while (!pending_.empty()) {
-    const Duration waited = tracer.now() - cost.start;
-    tracer.sleep(std::clamp<Duration>(waited / 4, 3 * PerfProbe::kLeastDelay, 1ms));
+    const Duration nap = std::clamp<Duration>((tracer.now() - cost.start) / 4, 3 * PerfProbe::kLeastDelay, 1ms);
+    tracer.sleep(nap);
+    const TimePoint woken = tracer.now();
+    const Duration waited = woken - cost.start;
     settle_all(waited >= kLongestQueueing);
+    cost.end = pending_.empty() ? std::min(cost.end + nap, woken) : woken;
     if (waited < kTimeToRemind) continue;
     for (const Request& request : pending_) request.probe->remind();
   }
   // Any longer, and it was we who were stopped.
-  cost.end = std::min(tracer.now(), cost.start + 2 * kLongestQueueing);
+  cost.end = std::min(cost.end, cost.start + 2 * kLongestQueueing);
   return cost;
 }
 
