@@ -160,8 +160,11 @@ std::optional<SlowPeer> slowest_peer(const Evidence& evidence, Id process) {
   }
   const auto most = std::ranges::max_element(
       by_address, {}, [](const auto& entry) { return entry.second.surveys * entry.second.worst.unanswered; });
-  return most != by_address.end() && 3 * most->second.surveys >= surveys.size() ? std::optional(most->second)
-                                                                                : std::nullopt;
+  if (most == by_address.end()) return std::nullopt;
+  // A short recording has few surveys, and some of them find a request that has only just been sent.
+  const bool is_frequent = 3 * most->second.surveys >= surveys.size();
+  const bool is_long = 10 * most->second.worst.oldest >= evidence.profile.duration();
+  return is_frequent || is_long ? std::optional(most->second) : std::nullopt;
 }
 
 }  // namespace

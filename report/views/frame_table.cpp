@@ -39,8 +39,10 @@ void FrameTable::add_from(const Places& places, std::string prefix, Id frame_id,
   } else if (frame.file != kNone && frame.line != 0) {
     location.erase(location.rfind(':'));
   }
+  const bool shows_address =
+      is_exact_ && (look_.all_frames || !places.is_in_openmp(places.recording().frames[frame_id]));
   lines_.push_back(
-      {std::move(prefix), (is_exact_ ? exact_function_text : function_text)(places, frame_id, look_.all_frames),
+      {std::move(prefix), (shows_address ? exact_function_text : function_text)(places, frame_id, look_.all_frames),
        std::move(location), text.empty() ? std::move(remark) : std::move(text), true, places.is_library(frame_id)});
 }
 

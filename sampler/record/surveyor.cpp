@@ -56,6 +56,12 @@ void Surveyor::mask_secrets(report::Survey& survey) const {
   for (report::LockedFile& file : survey.locked_files) mask(file.holder.command);
 }
 
+// Even gaps could keep step with the target's requests, and find each one just begun.
+Duration Surveyor::choose_gap(Duration age) {
+  const Duration mean = std::clamp<Duration>(age / 4, 150ms, 10s);
+  return mean / 2 + Duration(std::uniform_int_distribution<int64_t>(0, mean.count())(random_));
+}
+
 void Surveyor::survey(TimePoint origin, bool is_last, report::Readings& readings) {
   if (!is_last && !rounds_.allows()) return;
   rounds_.run([&] {
@@ -68,7 +74,7 @@ void Surveyor::survey(TimePoint origin, bool is_last, report::Readings& readings
       const TimePoint now = Clock::now();
       if (now - start > kLongestRound) return;
       WatchedProcess& process = processes_.at(id);
-      process.due = now + std::clamp<Duration>((now - process.first_seen) / 4, 300ms, 10s);
+      process.due = now + choose_gap(now - process.first_seen);
       process.earlier.clear();
       std::optional<report::Survey> survey = host_.survey(process.view->program(), process.extras);
       if (!survey) continue;

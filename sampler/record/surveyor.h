@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <random>
 
 #include "sampler/model/snapshot.h"
 
@@ -39,6 +40,7 @@ class Surveyor {
     std::map<report::Id, report::Counters> earlier;  // By thread, since the last survey.
   };
 
+  Duration choose_gap(Duration age);
   void mask_secrets(report::Survey& survey) const;
 
   report::Recording& recording_;
@@ -46,6 +48,7 @@ class Surveyor {
   bool keeps_secrets_;
   std::map<report::Id, WatchedCgroup> cgroups_;
   std::map<report::Id, WatchedProcess> processes_;
+  std::minstd_rand random_{std::random_device()()};
   RateLimit rounds_{std::chrono::milliseconds(50)};
 };
 

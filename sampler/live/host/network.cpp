@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
@@ -87,7 +88,8 @@ void Network::order_ties(pid_t tid, std::span<const uint64_t> inodes) {
       ties.push_back(&found->second);
   }
   if (std::ranges::count(ties, FarEnd::kServer, &TcpSocket::far_end) == 0) return;
-  if (inet_listing_.allows()) inet_listing_.run([&] { inet_sockets_ = list_inet_sockets(tid); });
+  // An earlier listing would show the modes of earlier requests.
+  if (std::exchange(are_modes_outdated_, false)) inet_sockets_ = list_inet_sockets(tid);
   const auto is_interactive = [this](const TcpSocket* socket) {
     const auto found = inet_sockets_.find(socket->inode);
     return found != inet_sockets_.end() && found->second.is_interactive;
@@ -106,7 +108,10 @@ void Network::order_ties(pid_t tid, std::span<const uint64_t> inodes) {
 
 std::vector<uint64_t> Network::survey_sockets(pid_t tid, std::span<const uint64_t> inodes, report::Survey& survey) {
   constexpr size_t kMostUnixSockets = 1024;  // Each takes a search of all the others.
-  if (tcp_listing_.allows()) tcp_listing_.run([this] { list_tcp_sockets(); });
+  if (tcp_listing_.allows()) {
+    tcp_listing_.run([this] { list_tcp_sockets(); });
+    are_modes_outdated_ = true;
+  }
   order_ties(tid, inodes);
   Connections connections;
   size_t unix_sockets = 0;

@@ -31,6 +31,7 @@ class Network {
   RateLimit inet_listing_{std::chrono::milliseconds(50)};
   std::unordered_map<uint64_t, TcpSocket> tcp_sockets_;
   RateLimit tcp_listing_{std::chrono::milliseconds(20)};
+  bool are_modes_outdated_ = true;  // Those in `inet_sockets_`, against `tcp_sockets_`.
 };
 
 /// How many TCP connections have been refused or have timed out in the namespace of a process.
