@@ -110,8 +110,9 @@ CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain gr
     const Sample& sample = profile.recording().samples[id];
     total += weight;
     if (sample.stack == kNone || all_frames) continue;
-    has_own_code |= places.has_own_frame(sample.stack);
-    if (places.has_own_frame(sample.stack)) continue;
+    const bool is_own = places.has_own_frame(sample.stack);
+    has_own_code |= is_own;
+    if (is_own) continue;
     const Id job = places.key(places.job_frame(sample.stack), grain);
     if (sample.end == End::kComplete) {
       jobs.insert(job);

@@ -109,6 +109,15 @@ std::vector<Id> Evidence::telling_frames(const WaitTotal& total) const {
   return frames;
 }
 
+std::vector<Stay> stays_in_kernel(const Recording& recording, std::span<const Stay> running) {
+  std::vector<Stay> stays;
+  std::ranges::copy_if(running, std::back_inserter(stays), [&](const Stay& stay) {
+    const Sample& sample = recording.samples[stay.sample];
+    return sample.mode == Mode::kKernel && sample.stack != kNone;
+  });
+  return stays;
+}
+
 std::vector<Id> threads_in(const WaitTotal& total) {
   std::vector<Id> threads;
   for (const auto& [thread, weight] : total.threads) threads.push_back(thread);

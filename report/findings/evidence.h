@@ -70,4 +70,7 @@ class Evidence {
 /// The heaviest first.
 std::vector<Id> threads_in(const WaitTotal& total);
 
+/// Those that were found in the kernel, and have a stack.
+std::vector<Stay> stays_in_kernel(const Recording& recording, std::span<const Stay> running);
+
 }  // namespace pausestack::report

@@ -59,12 +59,7 @@ std::string running_text(const Evidence& evidence, std::span<const Stay> running
   const std::optional<HotPlace> place = find_hot_place(evidence.profile, running);
   if (!place) return running.empty() ? "" : "running";
   const std::string calls = calls_text(evidence.places, place->frames, kPlaceWidth);
-  std::vector<Stay> in_kernel;
-  std::ranges::copy_if(running, std::back_inserter(in_kernel), [&](const Stay& stay) {
-    const Sample& sample = evidence.recording.samples[stay.sample];
-    return sample.mode == Mode::kKernel && sample.stack != kNone;
-  });
-  const KernelWork work = find_kernel_work(evidence.profile, in_kernel);
+  const KernelWork work = find_kernel_work(evidence.profile, stays_in_kernel(evidence.recording, running));
   if (work.call == kNone || work.weight < weight / 2) return "running in " + calls;
   return fmt::format("running in {} at {}", clip(function_text(evidence.places, work.call), 40), calls);
 }
@@ -75,20 +70,22 @@ std::string native_work_text(const Evidence& evidence, std::span<const Stay> sta
   const Recording& recording = evidence.recording;
   const CallTree tree(evidence.profile, stays, Grain::kFunction, true);
   const std::vector<CallTree::Node>& nodes = tree.nodes();
-  std::vector<Id> called;  // By the last generated frame on the heaviest path, outermost first.
-  bool is_under_generated = false;
+  Id called = kNone;  // By the last generated frame on the heaviest path.
+  bool awaits_callee = false;
   for (std::vector<Id> next = tree.children(0); !next.empty(); next = tree.children(next.front())) {
     const CallTree::Node& node = nodes[next.front()];
     if (node.cost.weight < kLeastShare * nodes[0].cost.weight) break;
     const std::string& name = evidence.places.function_name(node.frame);
     if (recording.frames[node.frame].is_unnamed_generated_code()) {
-      is_under_generated = true;
-      called.clear();
+      called = kNone;
+      awaits_callee = true;
+    } else if (awaits_callee && !name.empty() && !has_role(name, Role::kRuntimeEntry)) {
+      called = next.front();
+      awaits_callee = false;
     }
-    if (is_under_generated && !name.empty() && !has_role(name, Role::kRuntimeEntry)) called.push_back(next.front());
   }
-  if (called.empty()) return {};
-  const CallTree::Node& first = nodes[called.front()];
+  if (called == kNone) return {};
+  const CallTree::Node& first = nodes[called];
   return fmt::format("; {} is under {}", percent(first.cost.weight / nodes[0].cost.weight),
                      clip(function_text(evidence.places, first.frame), 60));
 }

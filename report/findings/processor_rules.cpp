@@ -53,18 +53,9 @@ bool is_mostly_faults(const KernelWork& work, const TimeSplit& split, double thr
   return kernel > 0 && split.rates.minor_faults + split.rates.major_faults >= kFaultsPerKernelSecond * kernel * threads;
 }
 
-std::vector<Stay> stays_in_kernel(const Evidence& evidence) {
-  std::vector<Stay> stays = evidence.running;
-  std::erase_if(stays, [&](const Stay& stay) {
-    const Sample& sample = evidence.recording.samples[stay.sample];
-    return sample.mode != Mode::kKernel || sample.stack == kNone;
-  });
-  return stays;
-}
-
 std::optional<Finding> kernel_finding(const Evidence& evidence, const std::vector<Id>& busy) {
   const TimeSplit split = evidence.usage.split(busy);
-  const std::vector<Stay> in_kernel = stays_in_kernel(evidence);
+  const std::vector<Stay> in_kernel = stays_in_kernel(evidence.recording, evidence.running);
   const KernelWork work = find_kernel_work(evidence.profile, in_kernel);
   const bool is_faults = is_mostly_faults(work, split, evidence.mean_threads(split.weight));
   if (split.kernel ? *split.kernel < kLeastKernel * split.on_processor.value_or(1) : !is_faults) return std::nullopt;

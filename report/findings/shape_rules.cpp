@@ -260,6 +260,7 @@ void find_outliers(const Evidence& evidence, Findings& findings) {
   }
   const size_t before = findings.size();
   for (const auto& [name, members] : processes) find_outlier(evidence, members, findings);
+  if (findings.size() > before) return;
   // A runtime starts all its threads in one function, and tells them apart by name. Threads whose names differ only in
   // a number are a pool wherever they started.
   std::map<std::tuple<Id, std::string, std::string_view>, std::vector<Member>> pools;
@@ -273,7 +274,6 @@ void find_outliers(const Evidence& evidence, Findings& findings) {
       if (has_lasted(thread)) pools[{evidence.process_of(thread), name, role}].push_back(member_of({thread}));
     }
   }
-  if (findings.size() > before) return;
   for (const auto& [key, members] : pools) find_outlier(evidence, members, findings);
 }
 

@@ -11,7 +11,7 @@ namespace pausestack::report {
 /// Says if the threads may be deadlocked on locks that do not show their holders.
 void print_suspicion(std::ostream& out, const Verdict& verdict);
 
-/// The evidence for the verdict: what a core file shows, deadlocks, and spinning loops.
+/// The evidence for the verdict: deadlocks and spinning loops.
 void print_verdict(std::ostream& out, const Profile& profile, const Verdict& verdict, const Look& look);
 
 /// Sums up threads that did not move by what they wait for and where: "41 on a condition variable at Pool::run ...".

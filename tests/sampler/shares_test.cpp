@@ -170,7 +170,6 @@ TEST(SharesAlone, AFewLatePausesWarnIfTheyLoseManyInstants) {
               testing::ContainsRegex("no processor for [1-9][0-9]% of the time"));
 }
 
-// Some 3,000 instants are lost, of about 3,100. Whatever else may make a pause late is a few in a hundred of that.
 // Some of these stops land while a perf sample is awaited, and the target runs on.
 TEST(SharesAlone, APerfSampleDoesNotStandForTimeInWhichWeWereHeldUp) {
   SKIP_UNLESS_ROOT();
@@ -190,6 +189,7 @@ TEST(SharesAlone, APerfSampleDoesNotStandForTimeInWhichWeWereHeldUp) {
   for (std::string line; std::getline(lines, line);) EXPECT_LT(Json::parse(line).value("weight", 1.0), 50) << line;
 }
 
+// Some 3,000 instants are lost, of about 3,100. Whatever else may make a pause late is a few in a hundred of that.
 TEST(SharesAlone, ASuspensionIsNoBias) {
   const Json report = report_after_outages(1, std::chrono::seconds(3));
   EXPECT_GT(report["missed"], 2500);
