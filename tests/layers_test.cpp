@@ -25,6 +25,7 @@ const std::vector<Layer> kLayers = {
     {"unwind", {"unwind/base", "unwind/elf", "unwind/cfi"}},
     {"unwind/walk", {"unwind/frames", "unwind/arch", "unwind/elf", "unwind/cfi", "unwind"}},
     {"unwind/symbols", {"unwind/base", "unwind/frames", "unwind/elf", "unwind/cfi", "unwind", "unwind/walk"}},
+    {"unwind/locks", {"unwind/base", "unwind/frames", "unwind/walk", "unwind/symbols"}},
 
     {"report", {}},
     {"report/knowledge", {}},
@@ -45,7 +46,7 @@ const std::vector<Layer> kLayers = {
     {"sampler/runtimes/generated", {"unwind/symbols", "sampler/model"}},
     {"sampler/copy", {"sampler/model", "sampler/runtimes/"}},
     {"sampler/resolve",
-     {"unwind", "unwind/symbols", "report", "report/knowledge", "report/recording", "sampler/model"}},
+     {"unwind", "unwind/symbols", "unwind/locks", "report", "report/knowledge", "report/recording", "sampler/model"}},
     {"sampler/record",
      {"unwind/base", "unwind/walk", "unwind/symbols", "report/knowledge", "report/recording", "report/source",
       "sampler/model", "sampler/runtimes/", "sampler/resolve"}},

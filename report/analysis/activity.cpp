@@ -15,9 +15,9 @@ bool is_event_source(std::string_view object) {
          object.starts_with("/sys/");
 }
 
-// In a program's own code, a bare futex or a semaphore may as well be a lock.
+// A runtime's own threads rest on semaphores, whatever its code does with them.
 bool may_be_pool_wait(const Wait& wait, bool has_own_frame) {
-  if (wait.kind == WaitKind::kSemaphore) return !has_own_frame;
+  if (wait.kind == WaitKind::kSemaphore) return !has_own_frame || wait.use != Use::kLock;
   return wait.kind == WaitKind::kCondition && wait.object != kPythonLock;
 }
 
@@ -38,7 +38,9 @@ Activities::Activities(const Profile& profile)
     : profile_(profile),
       threads_(profile.recording().threads.size()),
       processes_(profile.recording().processes.size()),
-      monitor_stacks_(profile.places().stacks_with(Role::kJavaMonitorWait)) {
+      monitor_stacks_(profile.places().stacks_with(Role::kJavaMonitorWait)),
+      database_lock_stacks_(profile.places().stacks_with(Role::kDatabaseLockWait)),
+      row_lock_stacks_(profile.places().stacks_with(Role::kRowLockWait)) {
   find_process_facts();
   for (const Group& group : profile.groups()) {
     find_handlers(group);
@@ -102,11 +104,12 @@ void Activities::find_handlers(const Group& group) {
   }
 }
 
-// Several threads that wait at one place for one thing take turns at it.
+// Several threads that wait at one place for one thing take turns at it. One is enough, if its code shows a queue.
 void Activities::find_pools(const Group& group) {
   const Recording& recording = profile_.recording();
   struct Waiters {
     std::set<Id> threads, samples;
+    bool takes_jobs = false;
   };
   std::map<std::tuple<Id, std::string_view, Id>, Waiters> by_place;
   for (const Id thread : members_of(group)) {
@@ -118,11 +121,12 @@ void Activities::find_pools(const Group& group) {
       Waiters& waiters = by_place[{recording.threads[thread].process, wait->object, sample.stack}];
       waiters.threads.insert(thread);
       waiters.samples.insert(stay.sample);
+      waiters.takes_jobs |= wait->use == Use::kQueue;
     }
   }
   for (const auto& [place, waiters] : by_place) {
     const auto& [process, object, stack] = place;
-    if (waiters.threads.size() < 2 ||
+    if ((waiters.threads.size() < 2 && !waiters.takes_jobs) ||
         profile_.places().own_frames(stack, kDeepestPoolWait + 1).size() > kDeepestPoolWait)
       continue;
     for (const Id sample : waiters.samples) pool_waits_.emplace(process, sample);
@@ -187,9 +191,12 @@ Activity Activities::of_wait(const Stay& stay, const Wait& wait) const {
   }
 }
 
-bool Activities::is_for_monitor(const Stay& stay) const {
+HiddenLock Activities::hidden_lock(const Stay& stay) const {
   const Id stack = profile_.recording().samples[stay.sample].stack;
-  return stack != kNone && monitor_stacks_[stack];
+  if (stack == kNone) return HiddenLock::kAbsent;
+  if (database_lock_stacks_[stack])
+    return row_lock_stacks_[stack] ? HiddenLock::kDatabaseRow : HiddenLock::kDatabaseObject;
+  return monitor_stacks_[stack] ? HiddenLock::kJavaMonitor : HiddenLock::kAbsent;
 }
 
 Activity Activities::of(const Stay& stay) const {
@@ -199,7 +206,9 @@ Activity Activities::of(const Stay& stay) const {
   const Wait* wait = profile_.recording().wait_of(sample);
   if (wait == nullptr) return Activity::kUnexplained;
   if (sample.state == State::kUninterruptible && wait->kind != WaitKind::kChild) return Activity::kMidWork;
-  return is_for_monitor(stay) ? Activity::kMidWork : of_wait(stay, *wait);
+  const bool is_held_up =
+      hidden_lock(stay) != HiddenLock::kAbsent || wait->is_lost_in_fork || wait->backlog || !wait->service.empty();
+  return is_held_up ? Activity::kMidWork : of_wait(stay, *wait);
 }
 
 }  // namespace pausestack::report

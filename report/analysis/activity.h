@@ -21,6 +21,9 @@ inline constexpr std::array<std::string_view, 8> kActivityNames = {"running",   
                                                                    "for_child", "unexplained", "for_work", "stopped"};
 inline std::string_view name_of(Activity activity) { return kActivityNames.at(static_cast<size_t>(activity)); }
 
+/// A lock that only the stack shows. To the kernel, its waiter is on a condition variable or in an event loop.
+enum class HiddenLock { kAbsent, kJavaMonitor, kDatabaseRow, kDatabaseObject };
+
 /// Tells waiting for work from waiting in the middle of it, by what a wait is on, by where else its thread and that
 /// thread's peers were seen, and by the process's sockets.
 class Activities {
@@ -32,8 +35,7 @@ class Activities {
   [[nodiscard]] bool handles_clients(Id thread) const { return threads_[thread].handles_clients; }
   /// Whether some thread of a process was seen to wait for clients.
   [[nodiscard]] bool is_server(Id process) const { return processes_[process].is_server; }
-  /// Whether a stay is a wait to enter a Java monitor, which to the kernel is one on a condition variable.
-  [[nodiscard]] bool is_for_monitor(const Stay& stay) const;
+  [[nodiscard]] HiddenLock hidden_lock(const Stay& stay) const;
   /// How often a thread was found to have run, after its first sample.
   [[nodiscard]] size_t moves(Id thread) const { return threads_[thread].moves; }
 
@@ -60,7 +62,7 @@ class Activities {
   const Profile& profile_;
   std::vector<ThreadFacts> threads_;
   std::vector<ProcessFacts> processes_;
-  std::vector<bool> monitor_stacks_;
+  std::vector<bool> monitor_stacks_, database_lock_stacks_, row_lock_stacks_;
   std::set<std::pair<Id, Id>> pool_waits_;  // Processes and samples.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace pausestack::report {
@@ -16,22 +17,73 @@ struct Node {
   size_t escapes_needed = 0;  // How many of `waits_for` must be able to move for this one to.
 };
 
-bool is_firm(const Recording& recording, const Run& run, const Stay& stay, const Wait& wait) {
-  const bool is_confirmed = run.is_instant || stay.end - stay.first >= 2;
-  return is_confirmed && !wait.timed && !wait.owner_exited && !wait.owners.empty() && wait.kind != WaitKind::kPoll &&
-         recording.samples[stay.sample].state != State::kRunning;
+// A signal wakes a thread that waits for a lock, and after the handler it waits again. Meanwhile it may be found in the
+// handler, or on its way there or back.
+const Stay* interrupted_wait(const Profile& profile, const Stay& last, const std::vector<bool>& is_in_handler) {
+  constexpr size_t kLeastSightings = 3;
+  constexpr size_t kMostLookedAt = 64;
+  const Recording& recording = profile.recording();
+  const Stay* first = profile.history(last.thread).data();
+  const size_t earlier = &last - first;
+  const Stay* found = nullptr;
+  size_t sightings = 0;
+  std::set<Id> places;
+  for (size_t back = 0; back <= std::min(earlier, kMostLookedAt) && sightings < kLeastSightings; ++back) {
+    const Stay& stay = first[earlier - back];
+    const Sample& sample = recording.samples[stay.sample];
+    if (sample.stack == kNone || is_in_handler[sample.stack]) continue;
+    places.insert(profile.places().own_frame(sample.stack));
+    if (places.size() > 1) return nullptr;
+    if (sample.state == State::kRunning) continue;
+    if (found != nullptr && found->sample != stay.sample) return nullptr;
+    found = found != nullptr ? found : &stay;
+    sightings += stay.end - stay.first;
+  }
+  const Wait* wait = sightings >= kLeastSightings ? profile.wait_of(*found) : nullptr;
+  return wait != nullptr && wait->is_for_holder() ? found : nullptr;
+}
+
+// Whether nothing but its owners can end it. A thread that is stopped or frozen has yet to show what it would do.
+bool is_up_to_owners(const Profile& profile, const Stay& stay, const Wait& wait) {
+  const Recording& recording = profile.recording();
+  const State state = recording.samples[stay.sample].state;
+  const Survey* survey = profile.last_survey(recording.threads[stay.thread].process);
+  if (state == State::kRunning || state == State::kStopped || (survey != nullptr && !survey->frozen.empty()))
+    return false;
+  return !wait.timed && !wait.may_be_timed && !wait.owner_exited && !wait.owners.empty() &&
+         wait.kind != WaitKind::kPoll && wait.service.empty();
+}
+
+// The processes that have a thread which waits for anything but a lock or another thread's end, or has a timeout.
+std::set<Id> processes_that_may_move(const Profile& profile, const Run& run, Id pause) {
+  std::set<Id> processes;
+  for (Id thread = run.first_thread; thread < run.end_thread; ++thread) {
+    const Stay* stay = profile.stay_at(thread, pause);
+    const Wait* wait = stay != nullptr ? profile.wait_of(*stay) : nullptr;
+    const bool is_held_up = wait != nullptr && wait->kind <= WaitKind::kJoin && !wait->timed;
+    if (stay != nullptr && !is_held_up) processes.insert(profile.recording().threads[thread].process);
+  }
+  return processes;
 }
 
 class WaitGraph {
  public:
-  WaitGraph(const Profile& profile, const Run& run, Id pause)
+  WaitGraph(const Profile& profile, const Run& run, Id pause, Inferences inferences)
       : profile_(profile), pause_(pause), first_thread_(run.first_thread), nodes_(run.end_thread - run.first_thread) {
-    const Recording& recording = profile.recording();
+    const std::vector<bool> is_in_handler = profile.places().stacks_with(Role::kSignalFrame);
+    const std::set<Id> may_move = processes_that_may_move(profile, run, pause);
     for (Id thread = run.first_thread; thread < run.end_thread; ++thread) {
       const Id id = thread - first_thread_;
       const Stay* stay = profile.stay_at(thread, pause);
-      const Wait* wait = stay != nullptr ? recording.wait_of(recording.samples[stay->sample]) : nullptr;
-      if (wait == nullptr || !is_firm(recording, run, *stay, *wait)) continue;
+      const bool is_unmoved =
+          stay != nullptr && (run.is_instant || stay->end - stay->first >= 2) && profile.wait_of(*stay) != nullptr;
+      if (stay != nullptr && !is_unmoved) stay = interrupted_wait(profile, *stay, is_in_handler);
+      const Wait* wait = stay != nullptr ? profile.wait_of(*stay) : nullptr;
+      if (wait == nullptr || !is_up_to_owners(profile, *stay, *wait)) continue;
+      // If no thread of the process can move, it makes no difference which of them has the lock.
+      const bool is_certain = !wait->owners.front().inferred || wait->is_inference_certain ||
+                              !may_move.contains(profile.recording().threads[thread].process);
+      if (!is_certain && inferences == Inferences::kCertain) continue;
       for (const Owner& owner : wait->owners) link(id, node_of(owner, thread));
       // A lock needs all its holders to move. A pipe or a wait for children needs any one.
       nodes_[id].escapes_needed = wait->is_for_holder() ? wait->owners.size() : 1;
@@ -99,7 +151,7 @@ class WaitGraph {
   // Processes that only wait for each other's input or exit are how an idle server looks.
   [[nodiscard]] bool is_contention(Id id) const {
     const Wait* wait = nodes_[id].wait;
-    return wait != nullptr && (wait->is_for_holder() || wait->writing);
+    return wait != nullptr && (wait->is_for_holder() || wait->writing || wait->backlog);
   }
 
   [[nodiscard]] Id next_of(Id id) const {
@@ -143,8 +195,8 @@ class WaitGraph {
 
 }  // namespace
 
-std::vector<Deadlock> find_deadlocks(const Profile& profile, const Run& run, Id pause) {
-  return WaitGraph(profile, run, pause).deadlocks();
+std::vector<Deadlock> find_deadlocks(const Profile& profile, const Run& run, Id pause, Inferences inferences) {
+  return WaitGraph(profile, run, pause, inferences).deadlocks();
 }
 
 }  // namespace pausestack::report

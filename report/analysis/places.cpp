@@ -120,6 +120,14 @@ std::vector<Id> Places::own_frames(Id stack, size_t most) const {
   return frames;
 }
 
+Id Places::interrupted_stack(Id stack) const {
+  for (; stack != kNone; stack = recording_->stacks[stack].caller) {
+    if (has_role(function_name(recording_->stacks[stack].frame), Role::kSignalFrame))
+      return recording_->stacks[stack].caller;
+  }
+  return kNone;
+}
+
 std::vector<bool> Places::stacks_with(Role role) const {
   std::vector<bool> has_it(recording_->functions.size());
   for (Id id = 0; id < has_it.size(); ++id) has_it[id] = has_role(short_names_[id], role);

@@ -38,6 +38,8 @@ class Places {
   [[nodiscard]] bool has_own_frame(Id stack) const;
   /// The first few of those that are not folded, innermost first.
   [[nodiscard]] std::vector<Id> own_frames(Id stack, size_t most) const;
+  /// The part of a stack that its innermost signal handler has interrupted. kNone if it is in no handler.
+  [[nodiscard]] Id interrupted_stack(Id stack) const;
   /// For each stack, whether it has a function with that role.
   [[nodiscard]] std::vector<bool> stacks_with(Role role) const;
   [[nodiscard]] bool is_in_openmp(const Frame& frame) const;

@@ -119,7 +119,7 @@ void Profile::form_groups(const std::vector<bool>& in_scope) {
   std::map<std::pair<std::string, std::string>, Group> by_role;
   for (Id thread = 0; thread < histories_.size(); ++thread) {
     if (!in_scope[thread] || histories_[thread].empty()) continue;
-    const bool ran = has_run(recording(), histories_[thread]);
+    const bool ran = has_run(recording(), histories_[thread]) || has_ended_unseen(thread);
     anything_ran_ |= ran;
     const Process& process = recording().process_of(thread);
     // One instant cannot show that a thread never runs.
@@ -176,6 +176,17 @@ const Crash* Profile::crash() const {
     if (run.crash) return &*run.crash;
   }
   return nullptr;
+}
+
+bool Profile::has_ended(Id thread) const {
+  return !histories_[thread].empty() &&
+         histories_[thread].back().end < windows_[recording().process_of(thread).run].second;
+}
+
+bool Profile::has_ended_unseen(Id thread) const {
+  const Process& process = recording().process_of(thread);
+  const Run& run = recording().runs[process.run];
+  return run.duration < kLongestGlimpse && (has_ended(thread) || (run.target_exited && !process.unasked));
 }
 
 const Stay* Profile::stay_at(Id thread, Id pause) const {

@@ -9,6 +9,9 @@
 
 namespace pausestack::report {
 
+/// A run that is shorter is a glimpse, as a dump is.
+inline constexpr Duration kLongestGlimpse = std::chrono::milliseconds(450);
+
 /// Which samples to look at.
 struct Filter {
   // These narrow the time that shares are shares of.
@@ -82,6 +85,10 @@ class Profile {
   /// A thread's stays between --from and --to, in order, whatever the other filters say.
   [[nodiscard]] const std::vector<Stay>& history(Id thread) const { return histories_[thread]; }
   [[nodiscard]] const Stay* stay_at(Id thread, Id pause) const;
+  /// Whether it was seen last before the end of its run's window.
+  [[nodiscard]] bool has_ended(Id thread) const;
+  /// Whether it ended during a run as short as a dump, which does not look at a sleeper in every pause.
+  [[nodiscard]] bool has_ended_unseen(Id thread) const;
   /// A process's surveys between --from and --to, in order.
   [[nodiscard]] const std::vector<const Survey*>& surveys(Id process) const { return surveys_[process]; }
   /// Null if there is none.

@@ -11,17 +11,22 @@ constexpr size_t kMostSpinPlaces = 10;
 constexpr double kLeastSpinRunning = 0.97;
 
 // At the last pause of each run or, as that one may have caught the target dying, the one before.
-std::vector<Deadlock> final_deadlocks(const Profile& profile) {
+std::vector<Deadlock> final_deadlocks(const Profile& profile, const std::vector<bool>& in_scope,
+                                      Inferences inferences) {
   std::vector<Deadlock> all;
   const std::vector<Id>& pauses = profile.pauses();
   for (const Run& run : profile.recording().runs) {
     auto after = std::ranges::lower_bound(pauses, run.end_pause);
     std::vector<Deadlock> found;
     for (int tries = run.target_exited ? 2 : 1; tries > 0 && found.empty() && after != pauses.begin(); --tries) {
-      if (*--after >= run.first_pause) found = find_deadlocks(profile, run, *after);
+      if (*--after >= run.first_pause) found = find_deadlocks(profile, run, *after, inferences);
     }
     all.insert(all.end(), found.begin(), found.end());
   }
+  const auto is_shown = [&](const Stay& stay) -> bool { return in_scope[stay.thread]; };
+  std::erase_if(all, [&](const Deadlock& deadlock) {
+    return std::ranges::none_of(deadlock.cycle, is_shown) && std::ranges::none_of(deadlock.behind, is_shown);
+  });
   return all;
 }
 
@@ -42,8 +47,7 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
   const std::vector<Stay>& history = profile.history(thread);
   const Run& run = recording.runs[recording.process_of(thread).run];
   // A loop that came to an end was work.
-  if (history.size() < kLeastSamplesForSpin || run.target_exited || history.back().end <= profile.pauses().back())
-    return std::nullopt;
+  if (history.size() < kLeastSamplesForSpin || run.target_exited || profile.has_ended(thread)) return std::nullopt;
   if (run.marks_repeats && !makes_no_progress(profile, history)) return std::nullopt;
   std::set<Id> lines;
   for (const Stay& stay : history) {
@@ -117,7 +121,8 @@ Verdict judge(const Profile& profile) {
       in_scope[thread] = true;
       verdict.may_be_idle &= looks_idle(profile, profile.history(thread).back());
       const Wait* wait = profile.wait_of(profile.history(thread).back());
-      if (wait != nullptr && wait->is_for_lock() && !wait->timed && wait->owners.empty() && !wait->owner_exited)
+      if (wait != nullptr && wait->is_for_lock() && !wait->timed && wait->owners.empty() && !wait->owner_exited &&
+          !wait->is_lost_in_fork)
         ++verdict.unexplained_waiters;
       // A runtime's own threads rest on semaphores.
       const Id stack = profile.recording().samples[profile.history(thread).back().sample].stack;
@@ -126,11 +131,8 @@ Verdict judge(const Profile& profile) {
         semaphores.emplace(profile.recording().threads[thread].process, wait->object);
     }
   }
-  verdict.deadlocks = final_deadlocks(profile);
-  std::erase_if(verdict.deadlocks, [&](const Deadlock& deadlock) {
-    const auto is_shown = [&](const Stay& stay) -> bool { return in_scope[stay.thread]; };
-    return std::ranges::none_of(deadlock.cycle, is_shown) && std::ranges::none_of(deadlock.behind, is_shown);
-  });
+  verdict.deadlocks = final_deadlocks(profile, in_scope, Inferences::kCertain);
+  if (verdict.deadlocks.empty()) verdict.suspected = final_deadlocks(profile, in_scope, Inferences::kAll);
   verdict.spins = find_spins(profile);
   verdict.kind = !verdict.deadlocks.empty() ? Verdict::Kind::kDeadlocked
                  : !profile.anything_ran()  ? Verdict::Kind::kStuck

@@ -26,6 +26,7 @@ struct Verdict {
   size_t unexplained_waiters = 0;  ///< Threads that wait for ever for a lock whose holder is unknown.
   size_t semaphores = 0;           ///< Those that are waited on for ever. They may be locks, as Python's are.
   std::vector<Deadlock> deadlocks;
+  std::vector<Deadlock> suspected;  ///< Cycles that rest on an inferred holder, which is not the only possibility.
   std::vector<Spin> spins;
 };
 

@@ -12,10 +12,10 @@
 #include "report/export/thread_time.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"
+#include "report/views/core_text.h"
 #include "report/views/findings_view.h"
 #include "report/views/stack_text.h"
 #include "report/views/time_view.h"
-#include "report/views/verdict_view.h"
 #include "report/words/frame_text.h"
 #include "report/words/wait_text.h"
 
@@ -62,8 +62,8 @@ class PageData {
     const Look look{.width = 140};
     std::ostringstream text;
     const bool is_idle = diagnosis_.has(FindingKind::kIdle);
-    if (!is_idle) print_suspicion(text, shown.verdict);
-    print_verdict(text, shown.profile, shown.verdict, look);
+    if (shown.profile.is_from_core()) print_core_details(text, shown.profile, shown.verdict, look);
+    print_grounds(text, diagnosis_, look);
     print_peers(text, shown, look);
     print_waits(text, shown, look);
     Json findings = Json::array();

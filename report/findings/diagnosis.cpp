@@ -11,7 +11,8 @@ namespace {
 constexpr size_t kMostFindings = 5;
 
 bool is_within(const Finding& finding, const Finding& other) {
-  const std::set<Id> threads(other.threads.begin(), other.threads.end());
+  std::set<Id> threads(other.threads.begin(), other.threads.end());
+  if (other.rank == Rank::kHalted) threads.insert(other.peers.begin(), other.peers.end());
   return std::ranges::all_of(finding.threads, [&](Id thread) { return threads.contains(thread); });
 }
 
@@ -25,8 +26,8 @@ bool is_told_by_outlier(const Finding& finding, const Finding& outlier) {
 
 // Whether a finding that comes before it has said the same, or explains it.
 bool is_redundant(const Finding& finding, const Finding& earlier) {
-  if (earlier.kind == FindingKind::kStopped) return is_within(finding, earlier);
   if (earlier.kind == FindingKind::kCrash) return finding.kind != FindingKind::kDeadlock;
+  if (earlier.rank == Rank::kHalted) return is_within(finding, earlier);
   if (earlier.kind == FindingKind::kPolling && earlier.rank == Rank::kObstacle) return is_within(finding, earlier);
   const bool is_about_pipes =
       finding.kind == FindingKind::kInput || (finding.rank == Rank::kAside && finding.kind != FindingKind::kQueued);
@@ -37,10 +38,12 @@ bool is_redundant(const Finding& finding, const Finding& earlier) {
 
 Findings apply_rules(const Evidence& evidence) {
   if (evidence.threads.empty()) return {};
+  if (std::optional<Finding> exit = explain_exit(evidence)) return {std::move(*exit)};
   Findings found;
   for (const auto rule :
-       {find_crash, find_deadlocked, find_stopped, find_throttling, find_queueing, find_running_cost, find_sleeps,
-        find_waits, find_slow_peers, find_barrier, find_build, find_pipeline, find_outliers, find_input})
+       {find_crash, find_deadlocked, find_stopped, find_suspected_cycle, find_fork_losses, find_stuck_endings,
+        find_throttling, find_queueing, find_running_cost, find_sleeps, find_waits, find_slow_peers, find_barrier,
+        find_build, find_pipeline, find_outliers, find_input})
     rule(evidence, found);
   std::ranges::stable_sort(found, {}, [](const Finding& finding) { return std::pair(finding.rank, -finding.size); });
   Findings kept;

@@ -58,7 +58,17 @@ double Evidence::window_of(Id thread) const {
 
 bool Evidence::is_brief() const {
   constexpr size_t kFewPauses = 70;
-  return profile.pauses().size() <= kFewPauses && profile.duration() < std::chrono::milliseconds(450);
+  return profile.pauses().size() <= kFewPauses && profile.duration() < kLongestGlimpse;
+}
+
+// A wait with a timeout may wake once, to check for a deadlock.
+std::vector<Id> Evidence::blocked_throughout(const WaitTotal& total) const {
+  std::vector<Id> blocked = threads_in(total);
+  std::erase_if(blocked, [&](Id thread) {
+    const bool has_moved = activities.moves(thread) > 1;
+    return total.threads.at(thread) < 0.95 * window_of(thread) || has_moved || profile.has_ended_unseen(thread);
+  });
+  return blocked;
 }
 
 std::vector<Id> Evidence::busy_threads() const {

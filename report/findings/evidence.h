@@ -50,6 +50,8 @@ class Evidence {
   /// Whether it is a glimpse, as a dump is, in which a moment's work or a short wait looks like all there is.
   [[nodiscard]] bool is_brief() const;
 
+  /// Those of a wait's threads that stayed in it from the first pause to the last.
+  [[nodiscard]] std::vector<Id> blocked_throughout(const WaitTotal& total) const;
   /// The threads that ran enough to matter, the busiest first.
   [[nodiscard]] std::vector<Id> busy_threads() const;
   [[nodiscard]] std::vector<Stay> running_stays(std::span<const Id> some) const;

@@ -51,7 +51,7 @@ struct Finding {
   std::vector<int> other_pids;  ///< Of processes that it names beside those of `threads`.
   std::string report_flags;     ///< With which `pausestack report` shows more.
   std::string next;             ///< The command to try next. Empty if there is none.
-  std::vector<Id> peers;        ///< The threads that `threads` are compared with.
+  std::vector<Id> peers;        ///< The threads that `threads` are compared with, or that a halt holds up.
 };
 
 using Findings = std::vector<Finding>;

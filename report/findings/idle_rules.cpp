@@ -133,6 +133,18 @@ void find_input(const Evidence& evidence, Findings& findings) {
   }
 }
 
+std::optional<Finding> explain_exit(const Evidence& evidence) {
+  const auto has_ended = [&](Id thread) { return evidence.profile.has_ended_unseen(thread); };
+  const bool was_seen_to_move =
+      std::ranges::any_of(evidence.threads, [&](Id thread) { return evidence.profile.history(thread).back().ran; });
+  if (was_seen_to_move || !evidence.running.empty() || !evidence.verdict.deadlocks.empty() ||
+      !std::ranges::all_of(evidence.threads, has_ended))
+    return std::nullopt;
+  return Finding{FindingKind::kUnknown, Rank::kCost, 0,
+                 "It woke and exited, or was killed, while it was being looked at. Its stacks are from before that.",
+                 evidence.threads};
+}
+
 Finding explain_quiet(const Evidence& evidence) {
   if (std::optional<Finding> finding = find_waiting_clients(evidence)) return *finding;
   const WaitTotal* for_work = heaviest_wait_for_work(evidence);

@@ -126,18 +126,19 @@ std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
   const Recording& recording = evidence.recording;
   Wait wait = evidence.wait_of(total);
   const std::string call = printable(wait.call);
-  if (evidence.activities.is_for_monitor(total.typical)) return "for a Java monitor";
+  constexpr std::array<std::string_view, 4> kHiddenLocks = {
+      "", "a Java monitor", "a row that another transaction has locked", "a lock of the database"};
+  if (const HiddenLock hidden = evidence.activities.hidden_lock(total.typical); hidden != HiddenLock::kAbsent)
+    return fmt::format("for {}", kHiddenLocks.at(static_cast<size_t>(hidden)));
   if (wait.call.empty() && wait.kind != WaitKind::kKernel) return "outside any system call";
-  if (total.objects > 1)
-    return fmt::format("in {} on {} different {}s", call, total.objects,
-                       wait.is_for_lock() ? "lock" : name_of(wait.kind));
+  if (total.objects > 1 && wait.is_for_lock())
+    return fmt::format("for {} different {}s", total.objects, wait.kind == WaitKind::kSemaphore ? "semaphore" : "lock");
+  if (total.objects > 1) return fmt::format("in {} on {} different {}s", call, total.objects, name_of(wait.kind));
   if (wait.far_end == FarEnd::kServer) {
     const std::string owners = owners_text(recording, wait, total.typical.thread);
-    const std::string_view what = wait.writing             ? "to send to"
-                                  : wait.call == "connect" ? "to connect to"
-                                                           : "for an answer from";
-    return fmt::format("in {} {} {}{}", call, what, clip(printable(far_address(wait.object)), kLongestObject),
-                       owners.empty() ? "" : ", " + owners);
+    const std::string_view what = wait.writing ? "to send to" : wait.call == "connect" ? "to" : "for an answer from";
+    return fmt::format("in {} {} {}{}{}", call, what, clip(printable(far_address(wait.object)), kLongestObject),
+                       owners.empty() ? "" : ", " + owners, queue_text(wait));
   }
   if (wait.kind == WaitKind::kPoll || (wait.far_end == FarEnd::kClient && !wait.writing && total.threads.size() > 1))
     return "in " + call;
@@ -149,8 +150,28 @@ std::string wait_phrase(const Evidence& evidence, const WaitTotal& total) {
   std::string text = wait_text(recording, wait, total.typical.thread);
   if (const std::string holders = wait.is_for_lock() ? holders_text(evidence, total) : ""; !holders.empty())
     text = fmt::format("for {}, {}", lock_name(wait), holders);
-  if (!wait.channel.empty()) text += fmt::format(" (in the kernel's {})", clip(printable(wait.channel), 40));
+  if (!wait.channel.empty() && wait.service.empty())
+    text += fmt::format(" (in the kernel's {})", clip(printable(wait.channel), 40));
   return text;
+}
+
+std::string stack_place(const Places& places, Id stack) {
+  std::vector<Id> frames = places.own_frames(stack, 1);
+  if (frames.empty() && stack != kNone) frames = {places.own_frame(stack)};
+  return calls_text(places, frames, 40);
+}
+
+std::string cycle_text(const Evidence& evidence, std::span<const Stay> cycle) {
+  constexpr size_t kMostTold = 3;
+  std::vector<std::string> links;
+  for (const Stay& stay : cycle.first(cycle.size() <= kMostTold ? cycle.size() : 1)) {
+    const Wait& wait = evidence.recording.waits[evidence.recording.samples[stay.sample].wait];
+    const std::string what = wait.is_for_holder() ? wait_text(evidence.recording, wait, stay.thread)
+                                                  : fmt::format("in {} for {}", printable(wait.call),
+                                                                owners_text(evidence.recording, wait, stay.thread));
+    links.push_back(fmt::format("{} waits {}", evidence.recording.threads[stay.thread].tid, clip(what, 140)));
+  }
+  return fmt::format("{}{}.", fmt::join(links, "; "), links.size() < cycle.size() ? ", and so on" : "");
 }
 
 std::string wait_place(const Evidence& evidence, const WaitTotal& total, size_t width) {

@@ -34,6 +34,10 @@ std::string time_phrase(const Evidence& evidence, double weight, std::span<const
 std::string wait_phrase(const Evidence& evidence, const WaitTotal& total);
 /// "commit shop.cpp:38 < checkout".
 std::string wait_place(const Evidence& evidence, const WaitTotal& total, size_t width);
+/// "commit shop.cpp:38".
+std::string stack_place(const Places& places, Id stack);
+/// "12 waits for mutex a, held by 13; 13 waits to join 12."
+std::string cycle_text(const Evidence& evidence, std::span<const Stay> cycle);
 
 struct WorkPhrase {
   std::string text;   ///< "82% of that is in is_listed words.cpp:24 < count_words". Empty if there are no stacks.

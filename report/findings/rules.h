@@ -14,6 +14,11 @@ void find_crash(const Evidence& evidence, Findings& findings);
 void find_deadlocked(const Evidence& evidence, Findings& findings);
 void find_stopped(const Evidence& evidence, Findings& findings);
 
+// hang_rules.cpp
+void find_suspected_cycle(const Evidence& evidence, Findings& findings);
+void find_fork_losses(const Evidence& evidence, Findings& findings);
+void find_stuck_endings(const Evidence& evidence, Findings& findings);
+
 // processor_rules.cpp
 /// Whether enough ran for the rules about running time to apply.
 bool is_working(const Evidence& evidence);
@@ -24,6 +29,8 @@ void find_running_cost(const Evidence& evidence, Findings& findings);
 
 // wait_rules.cpp
 void find_waits(const Evidence& evidence, Findings& findings);
+
+// peer_rules.cpp
 void find_slow_peers(const Evidence& evidence, Findings& findings);
 
 // sleep_rules.cpp
@@ -37,6 +44,8 @@ void find_outliers(const Evidence& evidence, Findings& findings);
 
 // idle_rules.cpp
 void find_input(const Evidence& evidence, Findings& findings);
+/// If a process ended during a dump and was never seen to run, the waits that were seen say nothing.
+std::optional<Finding> explain_exit(const Evidence& evidence);
 /// For when no other rule has found a cause: idle, or unknown.
 Finding explain_quiet(const Evidence& evidence);
 

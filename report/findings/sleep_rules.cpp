@@ -10,25 +10,44 @@ namespace {
 // A loop that sleeps this much does little but try.
 constexpr double kMostlyAsleep = 0.9;
 
+// The gap before a pause, if it is too long to be by chance. Any number of wake-ups may have gone unseen in it.
+Duration stall_before(const Recording& recording, const Run& run, Id pause) {
+  constexpr int kLongestUsualGap = 12;
+  const std::vector<Pause>& pauses = recording.pauses();
+  const Duration mean = run.duration / std::max<Id>(run.end_pause - run.first_pause, 1);
+  const Duration gap = pause > run.first_pause ? pauses[pause].time - pauses[pause - 1].time : Duration();
+  return gap > kLongestUsualGap * mean ? gap : Duration();
+}
+
+double seconds_without_stalls(const Evidence& evidence) {
+  Duration time = evidence.profile.duration();
+  for (const Run& run : evidence.recording.runs) {
+    const auto [first, end] = evidence.profile.window(run);
+    for (Id pause = first + 1; pause < end; ++pause) time -= stall_before(evidence.recording, run, pause);
+  }
+  return std::chrono::duration<double>(time).count();
+}
+
 // A thread that queues for a processor is seen twice after one wake-up: running, and then in its next sleep.
 size_t count_wakes(const Evidence& evidence, Id thread) {
+  const Recording& recording = evidence.recording;
+  const Run& run = recording.runs[recording.process_of(thread).run];
   const std::vector<Stay>& history = evidence.profile.history(thread);
   size_t wakes = 0;
   for (size_t i = 1; i < history.size(); ++i) {
-    const bool was_waiting = evidence.recording.samples[history[i - 1].sample].state != State::kRunning;
-    if (was_waiting && history[i].ran) ++wakes;
+    const bool was_waiting = recording.samples[history[i - 1].sample].state != State::kRunning;
+    const bool has_woken = history[i].ran || recording.samples[history[i].sample].state == State::kRunning;
+    if (was_waiting && has_woken && stall_before(recording, run, history[i].first) == Duration()) ++wakes;
   }
   return wakes;
 }
 
 // How often the threads woke, a second. A shell script sleeps in a new process each time.
 double wake_rate(const Evidence& evidence, const std::vector<Id>& threads) {
-  const double seconds = std::chrono::duration<double>(evidence.profile.duration()).count();
+  const double seconds = seconds_without_stalls(evidence);
   size_t wakes = 0;
-  for (const Id thread : threads) {
-    const bool has_ended = evidence.profile.history(thread).back().end <= evidence.profile.pauses().back();
-    wakes += count_wakes(evidence, thread) + (has_ended && threads.size() > 1 ? 1 : 0);
-  }
+  for (const Id thread : threads)
+    wakes += count_wakes(evidence, thread) + (evidence.profile.has_ended(thread) && threads.size() > 1 ? 1 : 0);
   if (wakes == 0 || seconds <= 0) return 0;
   // Between two pauses it may have woken many times, which only the counters show.
   const bool is_faster_than_pauses = 4 * wakes > evidence.profile.pauses().size();
@@ -165,7 +184,8 @@ void find_sleeps(const Evidence& evidence, Findings& findings) {
   for (const WaitTotal& total : evidence.waits) {
     // Many runtimes sleep in a futex or an event loop.
     const Wait& wait = evidence.wait_of(total);
-    const bool is_sleep = wait.kind == WaitKind::kSleep || (wait.timed && total.activity == Activity::kUnexplained);
+    const bool is_sleep = wait.kind == WaitKind::kSleep ||
+                          (wait.timed && wait.kind != WaitKind::kSocket && total.activity == Activity::kUnexplained);
     if (!is_sleep || evidence.mean_threads(total.weight) < kLeastThreads || count == kMostLookedAt) continue;
     ++count;
     std::optional<Finding> finding = Sleepers(evidence, total).judge();

@@ -7,19 +7,8 @@
 namespace pausestack::report {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr size_t kMostWaitFindings = 4;
 constexpr double kLeastPartOfWork = 0.15;
-
-// A wait with a timeout may wake once, to check for a deadlock.
-std::vector<Id> blocked_throughout(const Evidence& evidence, const WaitTotal& total) {
-  std::vector<Id> threads = threads_in(total);
-  std::erase_if(threads, [&](Id thread) {
-    return total.threads.at(thread) < 0.95 * evidence.window_of(thread) || evidence.activities.moves(thread) > 1;
-  });
-  return threads;
-}
 
 bool is_in_deadlock(const Evidence& evidence, Id thread) {
   return std::ranges::any_of(evidence.verdict.deadlocks, [thread](const Deadlock& deadlock) {
@@ -54,9 +43,38 @@ std::optional<Finding> major_fault_finding(const Evidence& evidence, const WaitT
                  threads};
 }
 
+// Whether the process that should read or accept does nothing at all, and is not held up by the next in turn.
+bool is_ignored_by_peer(const Evidence& evidence, const WaitTotal& total) {
+  const Wait& wait = evidence.wait_of(total);
+  if (!wait.writing) return wait.backlog.has_value();
+  const std::vector<Id> peers = evidence.owner_threads(total.typical);
+  const Tally tally = evidence.of_threads(peers);
+  return tally[Activity::kRunning] <= tally.total() / 20 && std::ranges::none_of(peers, [&](Id peer) {
+           const Wait* theirs = evidence.profile.wait_of(evidence.profile.history(peer).back());
+           return theirs != nullptr && (theirs->writing || theirs->is_for_lock());
+         });
+}
+
+// PostgreSQL keeps its locks' holders to itself, but a backend's command line shows an open transaction.
+void add_database_advice(const Evidence& evidence, const WaitTotal& total, Finding& finding) {
+  constexpr size_t kMostNamed = 4;
+  std::vector<int> pids;
+  for (const Owner& candidate : evidence.wait_of(total).candidates) {
+    if (pids.size() < kMostNamed) pids.push_back(candidate.pid);
+  }
+  if (!pids.empty())
+    finding.text += fmt::format(" The holder may be {}, {}.", fmt::join(pids, " or "), kIdleInTransaction);
+  finding.other_pids = pids;
+  finding.next =
+      fmt::format("psql -c 'select pg_blocking_pids({})'", evidence.recording.process_of(total.typical.thread).pid);
+}
+
 Rank rank_of_wait(const Evidence& evidence, const WaitTotal& total, bool is_blocked) {
   const Wait& wait = evidence.wait_of(total);
   const bool is_followed = !evidence.owner_threads(total.typical).empty();
+  const bool is_plainly_held_up =
+      !wait.service.empty() || evidence.activities.hidden_lock(total.typical) >= HiddenLock::kDatabaseRow;
+  if (is_blocked && (is_plainly_held_up || is_ignored_by_peer(evidence, total))) return Rank::kObstacle;
   if (total.activity == Activity::kForChild || (wait.kind == WaitKind::kPipe && is_followed)) return Rank::kAside;
   const bool is_in_request = evidence.activities.handles_clients(total.typical.thread);
   const bool outweighs_work = total.weight >= evidence.all[Activity::kRunning];
@@ -71,11 +89,11 @@ Rank rank_of_wait(const Evidence& evidence, const WaitTotal& total, bool is_bloc
 
 Finding wait_finding(const Evidence& evidence, const WaitTotal& total) {
   const Wait& wait = evidence.wait_of(total);
-  const std::vector<Id> blocked = blocked_throughout(evidence, total);
+  const std::vector<Id> blocked = evidence.blocked_throughout(total);
   // A glimpse cannot tell one long call on a file from many short ones.
   const bool is_blocked = static_cast<double>(blocked.size()) >= evidence.mean_threads(total.weight) / 2 &&
                           total.activity == Activity::kMidWork &&
-                          !(evidence.is_brief() && wait.kind == WaitKind::kFile);
+                          !(evidence.is_brief() && wait.kind == WaitKind::kFile && wait.service.empty());
   const std::vector<Id> threads = is_blocked ? blocked : threads_in(total);
   if (std::optional<Finding> faults = major_fault_finding(evidence, total, threads)) return *faults;
 
@@ -107,7 +125,9 @@ Finding wait_finding(const Evidence& evidence, const WaitTotal& total) {
   for (const Owner& owner : wait.owners) finding.other_pids.push_back(owner.pid);
   if (!wait.owners.empty() && wait.owners.front().pid != own_pid)
     finding.next = fmt::format("pausestack {}", wait.owners.front().pid);
-  if (evidence.activities.is_for_monitor(total.typical)) finding.next = fmt::format("jstack {}", own_pid);
+  const HiddenLock hidden = evidence.activities.hidden_lock(total.typical);
+  if (hidden == HiddenLock::kJavaMonitor) finding.next = fmt::format("jstack {}", own_pid);
+  if (hidden >= HiddenLock::kDatabaseRow) add_database_advice(evidence, total, finding);
   return finding;
 }
 
@@ -124,102 +144,43 @@ bool deserves_finding(const Evidence& evidence, const WaitTotal& total) {
   }
   if (total.activity != Activity::kMidWork) return false;
   const double work = evidence.all[Activity::kRunning] + evidence.all[Activity::kMidWork];
-  return total.weight >= kLeastPartOfWork * work || !blocked_throughout(evidence, total).empty();
+  return total.weight >= kLeastPartOfWork * work || !evidence.blocked_throughout(total).empty();
 }
 
-// One process's connections to one address, over all its surveys.
-struct SlowPeer {
-  Peer worst;
-  size_t surveys = 0;
-  uint32_t waiting_clients = 0;
-};
-
-// Of a client on a unix socket, the kernel does not say whether it has had its answer.
-bool may_have_waiting_clients(const Survey& survey) {
-  const auto is_unix = [](const std::string& address) {
-    return address.starts_with('/') || address.starts_with('@') || address.find(':') == std::string::npos;
-  };
-  return survey.waiting_clients > 0 || (survey.clients > 0 && std::ranges::any_of(survey.listening, is_unix));
-}
-
-std::optional<SlowPeer> slowest_peer(const Evidence& evidence, Id process) {
-  constexpr Duration kLeastWait = 30ms;
-  const std::vector<const Survey*>& surveys = evidence.profile.surveys(process);
-  std::map<std::string_view, SlowPeer> by_address;
-  for (const Survey* survey : surveys) {
-    // A server may send logs or heartbeats and expect no answer. It is held up only if its own clients are.
-    if (!survey->listening.empty() && !may_have_waiting_clients(*survey)) continue;
-    for (const Peer& peer : survey->peers) {
-      if (peer.unanswered == 0 || peer.oldest < kLeastWait) continue;
-      SlowPeer& slow = by_address[peer.address];
-      const Duration oldest = std::max(slow.worst.oldest, peer.oldest);
-      if (peer.unanswered >= slow.worst.unanswered) slow = {peer, slow.surveys, survey->waiting_clients};
-      slow.worst.oldest = oldest;
-      ++slow.surveys;
+// Threads that are blocked on one line, each for a lock of its own, make one finding.
+std::vector<WaitTotal> join_like_lock_waits(const Evidence& evidence) {
+  std::vector<WaitTotal> totals;
+  std::map<Id, size_t> by_line;
+  for (const WaitTotal& total : evidence.waits) {
+    const Id frame = evidence.places.own_frame(evidence.recording.samples[total.typical.sample].stack);
+    const bool can_join = frame != kNone && evidence.wait_of(total).is_for_lock() && total.lines == 1 &&
+                          total.activity == Activity::kMidWork && !is_in_deadlock(evidence, total.typical.thread) &&
+                          evidence.blocked_throughout(total).size() == total.threads.size();
+    const size_t index =
+        can_join ? by_line.try_emplace(evidence.places.key(frame, Grain::kLine), totals.size()).first->second
+                 : totals.size();
+    if (index == totals.size()) {
+      totals.push_back(total);
+      continue;
     }
+    WaitTotal& first = totals[index];
+    first.weight += total.weight;
+    first.objects += total.objects;
+    first.stays.insert(first.stays.end(), total.stays.begin(), total.stays.end());
+    first.threads.insert(total.threads.begin(), total.threads.end());
   }
-  const auto most = std::ranges::max_element(
-      by_address, {}, [](const auto& entry) { return entry.second.surveys * entry.second.worst.unanswered; });
-  if (most == by_address.end()) return std::nullopt;
-  // A short recording has few surveys, and some of them find a request that has only just been sent.
-  const bool is_frequent = 3 * most->second.surveys >= surveys.size();
-  const bool is_long = 10 * most->second.worst.oldest >= evidence.profile.duration();
-  return is_frequent || is_long ? std::optional(most->second) : std::nullopt;
+  return totals;
 }
 
 }  // namespace
 
 void find_waits(const Evidence& evidence, Findings& findings) {
   size_t count = 0;
-  for (const WaitTotal& total : evidence.waits) {
+  for (const WaitTotal& total : join_like_lock_waits(evidence)) {
     if (count == kMostWaitFindings) return;
     if (!deserves_finding(evidence, total)) continue;
     findings.push_back(wait_finding(evidence, total));
     ++count;
-  }
-}
-
-// An event loop has the same stack whether or not it has requests in hand, so its sockets have to tell.
-void find_slow_peers(const Evidence& evidence, Findings& findings) {
-  std::map<Id, std::vector<Id>> loops;  // By process.
-  for (const WaitTotal& total : evidence.waits) {
-    const Wait& wait = evidence.wait_of(total);
-    if (total.activity == Activity::kMidWork || (wait.kind != WaitKind::kPoll && wait.call != "io_uring_enter"))
-      continue;
-    for (const auto& [thread, weight] : total.threads) {
-      if (weight >= evidence.of_thread(thread).total() / 4) loops[evidence.process_of(thread)].push_back(thread);
-    }
-  }
-  std::map<std::string, std::pair<SlowPeer, std::vector<Id>>> by_address;
-  for (const auto& [process, threads] : loops) {
-    const std::optional<SlowPeer> slow = slowest_peer(evidence, process);
-    const bool is_held_up_otherwise = evidence.mean_threads(evidence.of_process(process)[Activity::kMidWork]) >= 0.5;
-    if (!slow || is_held_up_otherwise) continue;
-    auto& [sum, all_threads] = by_address[slow->worst.address];
-    sum.worst.connections += slow->worst.connections;
-    sum.worst.unanswered += slow->worst.unanswered;
-    sum.worst.oldest = std::max(sum.worst.oldest, slow->worst.oldest);
-    if (slow->worst.process.pid != 0) sum.worst.process = slow->worst.process;
-    sum.waiting_clients += slow->waiting_clients;
-    all_threads.insert(all_threads.end(), threads.begin(), threads.end());
-  }
-  for (const auto& [address, entry] : by_address) {
-    const auto& [slow, threads] = entry;
-    const Peer& peer = slow.worst;
-    // A client that is busy anyway may just be sending.
-    const Rank rank = slow.waiting_clients > 0 || !is_working(evidence) ? Rank::kObstacle : Rank::kAside;
-    Finding finding{FindingKind::kWaiting, rank, static_cast<double>(peer.unanswered), {}, threads};
-    finding.text = fmt::format("{} waited for {}{}: {} of {} to it had sent and had no answer, for up to {}.",
-                               subject_of(evidence, threads).name, clip(printable(address), 60),
-                               peer.process.pid != 0 ? ", " + process_text(peer.process) : "", peer.unanswered,
-                               count_of(peer.connections, "connection"), duration_text(peer.oldest));
-    if (slow.waiting_clients > 0)
-      finding.text += fmt::format(" {} waited meanwhile.", count_of(slow.waiting_clients, "client"));
-    if (peer.process.pid != 0) {
-      finding.other_pids = {peer.process.pid};
-      finding.next = fmt::format("pausestack {}", peer.process.pid);
-    }
-    findings.push_back(std::move(finding));
   }
 }
 

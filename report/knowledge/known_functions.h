@@ -20,10 +20,13 @@ enum class Role {
   // How threads start.
   kTrampoline,       ///< It only starts a thread or a program, and says nothing of its job.
   kRustThreadStart,  ///< Without debug information, the only name for the code that a Rust thread was started with.
-  // What it does to the stack, though its CFI does not say so.
+  // What it does to the stack.
+  kSignalFrame,
   kStackRoot,
   kStackSwitch,
   // What it waits for.
+  kOnceWait,  ///< It also runs the initialiser, unless another thread does.
+  kGuardWait,
   kConditionWait,
   kSemaphoreWait,
   kBarrierWait,
@@ -32,8 +35,36 @@ enum class Role {
   kJoinWait,
   kPythonLockWait,
   kJavaMonitorWait,
+  kRowLockWait,
+  kDatabaseLockWait,
+  kInnerLockWait,  ///< For one of the C library's locks that record no owner.
+  kUserFaultWait,  ///< These two are in the kernel.
+  kRemoteFileWait,
   kYield,
   kOpenMpWork,  ///< An entry to OpenMP's runtime that is no barrier.
+  // Which of the C library's locks it takes.
+  kArenaLock,
+  kTimeZoneLock,
+  kLocaleLock,
+  kLoaderLock,
+  kStreamListLock,
+  kExitLock,
+  // What it does to the lock that it is given.
+  kTakesMutex,
+  kGivesMutex,
+  kTakesRwlock,
+  kGivesRwlock,
+  kTakesSemaphore,
+  kGivesSemaphore,
+  kGivesGuard,
+  kTakesRustLock,
+  kGivesRustLock,
+  kTakesContendedLock,  ///< The slow half of a lock whose fast half is inlined.
+  kNeverReturns,
+  // How a process or an object ends.
+  kExit,
+  kInterpreterExit,  ///< It waits for the program's threads first, and some servers stay there.
+  kDestructor,
   // What work it does.
   kUnwinding,
   kGarbageCollection,
@@ -48,6 +79,9 @@ bool has_role(std::string_view function, Role role);
 
 /// The regular expression that finds the functions of a kind of work, as `--focus` takes it.
 std::string_view pattern_of(Role work);
+
+/// What a PostgreSQL backend puts in its command line while it holds locks and waits for its client.
+inline constexpr std::string_view kIdleInTransaction = "idle in transaction";
 
 /// The name of the frame between a signal handler and the code that it interrupted.
 inline constexpr std::string_view kSignalFrameName = "[signal]";

@@ -56,6 +56,14 @@ bool is_system_source(std::string_view path) {
 
 bool is_c_library(std::string_view path) { return contains_any(path, {"/libc.so"}); }
 
+bool is_loader(std::string_view path) { return has_stem(path, {"ld"}); }
+
+bool is_part_of_c_library(std::string_view path) { return has_stem(path, {"libc", "libpthread", "libdl", "ld"}); }
+
+bool is_musl(std::string_view path) {
+  return path.ends_with("/libc.so") || contains_any(path, {"/ld-musl-", "/libc.musl-"});
+}
+
 bool is_leak_checker(std::string_view path) { return contains_any(path, {"/libasan.", "/liblsan.", "/libclang_rt."}); }
 
 }  // namespace pausestack::report

@@ -13,6 +13,10 @@ bool is_runtime_module(std::string_view path);
 bool is_runtime_program(std::string_view path);
 bool is_openmp_runtime(std::string_view path);
 bool is_c_library(std::string_view path);
+bool is_loader(std::string_view path);
+/// The loader too, and the libraries that glibc had beside libc until 2.34.
+bool is_part_of_c_library(std::string_view path);
+bool is_musl(std::string_view path);
 /// Whether a module is a sanitizer that checks for leaks.
 bool is_leak_checker(std::string_view path);
 /// Whether a source file is a system header, or part of a language's standard library or package cache.

@@ -62,6 +62,8 @@ struct Survey {
   Duration time{};
   std::string command;  ///< Servers rewrite theirs to say what they are doing.
   std::string frozen;   ///< The cgroup, if it is frozen.
+  std::string freezer;  ///< The file that thaws that.
+  Owner tracer;         ///< Its pid is 0 if there is none.
 
   std::string cpus;  ///< Those that it may run on: "0-3".
   uint32_t cpu_count = 0, host_cpus = 0;
@@ -73,6 +75,7 @@ struct Survey {
 
   std::vector<std::string> listening;
   uint32_t clients = 0;          ///< Connections that it has accepted.
+  uint32_t unix_clients = 0;     ///< Those of them of which the kernel does not say whether they wait.
   uint32_t waiting_clients = 0;  ///< Those that have sent something, and have had no answer.
   Duration oldest_client{};
   std::vector<Peer> peers;                  ///< Those with the most unanswered connections first.

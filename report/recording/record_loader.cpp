@@ -171,10 +171,24 @@ void RecordLoader::load_wait(const Record& record) {
             .writing = record["writing"].flag(),
             .channel = record["channel"].text(),
             .far_end = as_open_enum(record["far_end"], kFarEndNames, FarEnd::kUnknown),
-            .has_more_descriptors = record["more"].flag()};
+            .has_more_descriptors = record["more"].flag(),
+            .may_be_timed = record["may_be_timed"].flag(),
+            .expression = record["expression"].text(),
+            .is_inference_certain = record["certain"].flag(),
+            .is_lost_in_fork = record["lost_in_fork"].flag(),
+            .use = as_open_enum(record["use"], kUseNames, Use::kUnknown),
+            .unread_bytes = as_optional_number(record["unread_bytes"]),
+            .service = record["service"].text()};
+  if (!record["backlog"].is_missing())
+    wait.backlog = {as_uint32(record["backlog"]), as_uint32(record["backlog_limit"])};
+  for (size_t i = 0; i < record.list("candidate_pids").size(); ++i) {
+    wait.candidates.push_back({as_pid(cell(record, "candidate_pids", i)), as_pid(cell(record, "candidate_tids", i)),
+                               cell(record, "candidate_commands", i).text()});
+  }
   for (size_t i = 0; i < record.list("pids").size(); ++i) {
     wait.owners.push_back(
         {as_pid(cell(record, "pids", i)), as_pid(cell(record, "tids", i)), cell(record, "commands", i).text()});
+    wait.owners.back().inferred = !record.list("inferred").empty() && cell(record, "inferred", i).flag();
   }
   for (const Record::Value& function : record.list("kernel_stack")) wait.kernel_stack.push_back(function.text());
   waits_.push_back(recording_.waits.intern(wait));

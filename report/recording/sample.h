@@ -93,6 +93,7 @@ inline constexpr std::array<std::string_view, 12> kEndNames = {
 enum class WaitKind {
   kMutex,
   kRwlock,
+  kOnce,  ///< For a one-time initialisation that another call has begun.
   kJoin,
   kFileLock,
   kCondition,
@@ -109,9 +110,9 @@ enum class WaitKind {
   kSyscall,
   kKernel,
 };
-inline constexpr std::array<std::string_view, 17> kWaitNames = {
-    "mutex",  "rwlock", "join", "file_lock", "condition", "semaphore", "barrier", "futex", "pipe",
-    "socket", "file",   "poll", "child",     "sleep",     "signal",    "syscall", "kernel"};
+inline constexpr std::array<std::string_view, 18> kWaitNames = {
+    "mutex", "rwlock", "once", "join", "file_lock", "condition", "semaphore", "barrier", "futex",
+    "pipe",  "socket", "file", "poll", "child",     "sleep",     "signal",    "syscall", "kernel"};
 
 /// What the descriptors of a wait lead to.
 enum class FarEnd : uint8_t {
@@ -134,14 +135,27 @@ inline std::string_view name_of(WaitKind kind) { return kWaitNames.at(static_cas
 
 struct Owner {
   int pid = 0;
-  int tid = 0;          ///< 0 if only the process is known.
-  std::string command;  ///< Given for another process.
+  int tid = 0;            ///< 0 if only the process is known.
+  std::string command;    ///< Given for another process.
+  bool inferred = false;  ///< The lock does not record it. It was worked out from stacks.
 
   auto operator<=>(const Owner&) const = default;
 };
 
 /// The object of a wait for Python's global interpreter lock, which is built on a condition variable.
 inline constexpr std::string_view kPythonLock = "the GIL";
+
+/// What the code around a wait on a semaphore shows that to be.
+enum class Use : uint8_t { kUnknown, kLock, kQueue };
+inline constexpr std::array<std::string_view, 3> kUseNames = {"unknown", "lock", "queue"};
+
+/// The connections that a listener has not accepted.
+struct Backlog {
+  uint32_t queued = 0, limit = 0;
+
+  auto operator<=>(const Backlog&) const = default;
+  [[nodiscard]] bool is_full() const { return queued > limit; }
+};
 
 struct Wait {
   WaitKind kind = WaitKind::kSyscall;
@@ -151,15 +165,26 @@ struct Wait {
   bool owner_exited = false;
   bool timed = false;    ///< It will give up by itself.
   bool writing = false;  ///< For room in a pipe or socket, rather than for data.
-  std::string channel;   ///< The kernel function that an uninterruptible thread sleeps in.
+  std::string channel;   ///< The kernel function that it sleeps in, where that tells more than the call.
   std::vector<std::string> kernel_stack;
   FarEnd far_end = FarEnd::kUnknown;
   bool has_more_descriptors = false;  ///< It polls more than `object` names.
+  bool may_be_timed = false;          ///< It is on a socket whose timeout is unknown.
+
+  std::string expression;             ///< For a lock that has no symbol, in terms of the waiter's variables.
+  std::vector<Owner> candidates;      ///< One of these is probably the owner.
+  bool is_inference_certain = false;  ///< The inferred owners are the only possibility.
+  bool is_lost_in_fork = false;       ///< What it waits for is up to a thread that its process's fork left behind.
+  Use use = Use::kUnknown;
+
+  std::optional<uint64_t> unread_bytes;  ///< Of those that were written before this write.
+  std::optional<Backlog> backlog;        ///< Of a listener that has yet to accept this connection.
+  std::string service;  ///< What has to answer a page fault or a call on a file: "the FUSE file system at /mnt".
 
   auto operator<=>(const Wait&) const = default;
 
   /// Whether it is a wait for something that a particular thread or process has to give up.
-  [[nodiscard]] bool is_for_holder() const { return kind <= WaitKind::kFileLock; }
+  [[nodiscard]] bool is_for_holder() const { return kind <= WaitKind::kFileLock || use == Use::kLock; }
   /// Whether it is a wait for another thread to act, as a lock, a join, a condition variable or a futex is.
   [[nodiscard]] bool is_for_thread() const { return kind <= WaitKind::kFutex; }
   [[nodiscard]] bool is_for_lock() const { return is_for_holder() && kind != WaitKind::kJoin; }

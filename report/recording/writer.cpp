@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "report/json.h"
 #include "report/recording/format.h"
 
@@ -29,20 +31,34 @@ Json column(const Items& items, Field field) {
 }
 
 Json wait_record(const Wait& wait) {
-  return {{"type", "wait"},
-          {"kind", name_of(wait.kind)},
-          {"call", wait.call},
-          {"object", wait.object},
-          {"pids", column(wait.owners, &Owner::pid)},
-          {"tids", column(wait.owners, &Owner::tid)},
-          {"commands", column(wait.owners, &Owner::command)},
-          {"owner_exited", wait.owner_exited},
-          {"timed", wait.timed},
-          {"writing", wait.writing},
-          {"channel", wait.channel},
-          {"kernel_stack", wait.kernel_stack},
-          {"far_end", wait.far_end == FarEnd::kUnknown ? "" : name_of(wait.far_end)},
-          {"more", wait.has_more_descriptors}};
+  return {
+      {"type", "wait"},
+      {"kind", name_of(wait.kind)},
+      {"call", wait.call},
+      {"object", wait.object},
+      {"pids", column(wait.owners, &Owner::pid)},
+      {"tids", column(wait.owners, &Owner::tid)},
+      {"commands", column(wait.owners, &Owner::command)},
+      {"owner_exited", wait.owner_exited},
+      {"timed", wait.timed},
+      {"writing", wait.writing},
+      {"channel", wait.channel},
+      {"kernel_stack", wait.kernel_stack},
+      {"far_end", wait.far_end == FarEnd::kUnknown ? "" : name_of(wait.far_end)},
+      {"more", wait.has_more_descriptors},
+      {"may_be_timed", wait.may_be_timed},
+      {"expression", wait.expression},
+      {"inferred", std::ranges::any_of(wait.owners, &Owner::inferred) ? column(wait.owners, &Owner::inferred) : Json()},
+      {"certain", wait.is_inference_certain},
+      {"candidate_pids", column(wait.candidates, &Owner::pid)},
+      {"candidate_tids", column(wait.candidates, &Owner::tid)},
+      {"candidate_commands", column(wait.candidates, &Owner::command)},
+      {"lost_in_fork", wait.is_lost_in_fork},
+      {"use", wait.use == Use::kUnknown ? "" : kUseNames.at(static_cast<size_t>(wait.use))},
+      {"unread_bytes", wait.unread_bytes ? Json(*wait.unread_bytes) : Json()},
+      {"backlog", wait.backlog ? Json(wait.backlog->queued) : Json()},
+      {"backlog_limit", wait.backlog ? Json(wait.backlog->limit) : Json()},
+      {"service", wait.service}};
 }
 
 Json arguments_record(const std::vector<Argument>& arguments) {
@@ -78,6 +94,9 @@ Json survey_record(const Survey& survey) {
                  {"ns", survey.time.count()},
                  {"command", survey.command},
                  {"frozen", survey.frozen},
+                 {"freezer", survey.freezer},
+                 {"tracer_pid", unless_zero(survey.tracer.pid)},
+                 {"tracer_command", survey.tracer.command},
                  {"cpus", survey.cpus},
                  {"cpu_count", survey.cpu_count},
                  {"host_cpus", survey.host_cpus},
@@ -87,6 +106,7 @@ Json survey_record(const Survey& survey) {
                  {"rival_commands", column(survey.rivals, &Owner::command)},
                  {"listening", survey.listening},
                  {"clients", unless_zero(survey.clients)},
+                 {"unix_clients", unless_zero(survey.unix_clients)},
                  {"waiting_clients", unless_zero(survey.waiting_clients)},
                  {"oldest_client_ns", unless_zero(survey.oldest_client.count())},
                  {"failed_connects", survey.failed_connects ? Json(*survey.failed_connects) : Json()}};

@@ -43,7 +43,9 @@ std::string_view condition_text(const Diagnosis& diagnosis) {
       return "deadlocked";
     case FindingKind::kBlocked:
       // A glimpse cannot tell an answer that is slow from one that never comes.
-      if (evidence.is_brief() && !has_moved && !is_behind_lock(evidence)) return "waiting";
+      if (evidence.is_brief() && !has_moved && !is_behind_lock(evidence) &&
+          diagnosis.findings().front().rank != Rank::kHalted)
+        return "waiting";
       return !has_moved ? "stuck" : evidence.working() < 0.25 ? "blocked" : "partly blocked";
     case FindingKind::kThrottled:
     case FindingKind::kQueued:
@@ -121,7 +123,14 @@ void print_opening(std::ostream& out, const Diagnosis& diagnosis, const Look& lo
   // The headline has said all of a crash.
   if (!diagnosis.findings().empty() && !diagnosis.has(FindingKind::kCrash))
     print(out, "\n{}\n", fmt::join(lay_out_findings(diagnosis.findings(), look).leading, "\n"));
-  if (!diagnosis.has(FindingKind::kIdle)) print_suspicion(out, shown.verdict);
+  print_grounds(out, diagnosis, look);
+}
+
+void print_grounds(std::ostream& out, const Diagnosis& diagnosis, const Look& look) {
+  const Evidence& shown = diagnosis.shown();
+  const bool is_explained =
+      diagnosis.has(FindingKind::kIdle) || std::ranges::count(diagnosis.findings(), Rank::kHalted, &Finding::rank) > 0;
+  if (!is_explained) print_suspicion(out, shown.verdict);
   print_verdict(out, shown.profile, shown.verdict, look);
 }
 

@@ -20,6 +20,8 @@ FindingLines lay_out_findings(const Findings& findings, const Look& look);
 
 /// The headline, the leading findings, and the deadlocks and spinning loops.
 void print_opening(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
+/// That evidence alone.
+void print_grounds(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
 /// The findings that the opening had no room for.
 void print_other_findings(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
 

@@ -74,16 +74,26 @@ Json frames_json(const Recording& recording, const Sample& sample, Id process) {
 Json wait_json(const Wait* wait) {
   if (wait == nullptr) return {};
   const auto owner_json = [](const Owner& owner) {
-    return Json{{"pid", owner.pid}, {"tid", number_or_null(owner.tid)}, {"command", text_or_null(owner.command)}};
+    return Json{{"pid", owner.pid},
+                {"tid", number_or_null(owner.tid)},
+                {"command", text_or_null(owner.command)},
+                {"inferred", owner.inferred}};
   };
-  return {{"kind", name_of(wait->kind)},
-          {"object", text_or_null(wait->object)},
-          {"owners", array_of(wait->owners, owner_json)},
-          {"owner_exited", wait->owner_exited},
-          {"syscall", text_or_null(wait->call)},
-          {"timed", wait->timed},
-          {"wchan", text_or_null(wait->channel)},
-          {"kernel_stack", wait->kernel_stack.empty() ? Json() : Json(wait->kernel_stack)}};
+  return {
+      {"kind", name_of(wait->kind)},
+      {"object", text_or_null(wait->object)},
+      {"owners", array_of(wait->owners, owner_json)},
+      {"owner_exited", wait->owner_exited},
+      {"syscall", text_or_null(wait->call)},
+      {"timed", wait->timed},
+      {"wchan", text_or_null(wait->channel)},
+      {"kernel_stack", wait->kernel_stack.empty() ? Json() : Json(wait->kernel_stack)},
+      {"expression", text_or_null(wait->expression)},
+      {"candidates", array_of(wait->candidates, owner_json)},
+      {"lost_in_fork", wait->is_lost_in_fork},
+      {"unread_bytes", wait->unread_bytes ? Json(*wait->unread_bytes) : Json()},
+      {"backlog", wait->backlog ? Json{{"queued", wait->backlog->queued}, {"limit", wait->backlog->limit}} : Json()},
+      {"service", text_or_null(wait->service)}};
 }
 
 // Thread lists can be far larger than the recording, so they are streamed, and a sample's text is made once for

@@ -92,6 +92,12 @@ void print_deadlock(std::ostream& out, const Profile& profile, const Deadlock& d
     FrameTable table(profile.places(), look);
     if (sample.stack != kNone) table.add("      ", profile.places().own_frame(sample.stack));
     table.print(out);
+    if (const Id interrupted = profile.places().interrupted_stack(sample.stack); interrupted != kNone) {
+      out << "    in a signal handler, which has interrupted\n";
+      FrameTable below(profile.places(), look);
+      below.add("      ", profile.places().own_frame(interrupted));
+      below.print(out);
+    }
   }
   if (size > kMostCycleThreads) print(out, "  and {} more\n", size - kMostCycleThreads);
   if (!deadlock.behind.empty()) print_summary(out, profile, "Stuck behind it", deadlock.behind, false, look);

@@ -10,19 +10,63 @@ namespace {
 constexpr size_t kMostOwners = 4;
 constexpr size_t kMostCommand = 48;
 
-std::string lock_text(const std::string& owners, const Wait& wait) {
-  const std::string holder = wait.owner_exited
-                                 ? fmt::format("whose owner {}{}has exited", owners, owners.empty() ? "" : " ")
-                             : owners.empty() ? "holder unknown"
-                                              : "held by " + owners;
-  return fmt::format("for {}, {}", lock_name(wait), holder);
+std::string list_text(const Recording& recording, const std::vector<Owner>& owners, Id waiter,
+                      std::string_view separator) {
+  const int pid = recording.process_of(waiter).pid;
+  std::vector<std::string> names;
+  for (const Owner& owner : owners) {
+    if (names.size() == kMostOwners) {
+      names.push_back(fmt::format("{} more", owners.size() - kMostOwners));
+      break;
+    }
+    if (owner.pid == pid) {
+      const bool is_self = owner.tid == recording.threads[waiter].tid;
+      names.push_back(is_self ? "itself" : owner.tid != 0 ? fmt::to_string(owner.tid) : "this process");
+    } else {
+      const std::string thread =
+          owner.tid != 0 && owner.tid != owner.pid ? fmt::format("thread {} of ", owner.tid) : "";
+      names.push_back(thread + process_text(owner));
+    }
+  }
+  return fmt::to_string(fmt::join(names, separator));
+}
+
+std::string holder_clause(const Recording& recording, const Wait& wait, Id waiter) {
+  const std::string owners = owners_text(recording, wait, waiter);
+  const std::string_view verb = wait.kind == WaitKind::kOnce ? "begun" : "held";
+  if (wait.is_lost_in_fork) return fmt::format("{} at the fork by a thread that this child does not have", verb);
+  if (wait.owner_exited) return fmt::format("whose owner {}{}has exited", owners, owners.empty() ? "" : " ");
+  if (!owners.empty())
+    return fmt::format("{} by {}{}", verb, owners, wait.owners.front().inferred ? " (inferred)" : "");
+  if (wait.candidates.empty()) return "holder unknown";
+  return fmt::format("probably {} by {}", verb, list_text(recording, wait.candidates, waiter, " or "));
+}
+
+std::string service_clause(const Recording& recording, const Wait& wait, Id waiter) {
+  if (wait.service.empty()) return {};
+  const std::string servers = list_text(recording, wait.owners.empty() ? wait.candidates : wait.owners, waiter, " or ");
+  return fmt::format(", unanswered by {}{}", clip(printable(wait.service), 100),
+                     servers.empty() ? "" : ", which " + servers + " should serve");
 }
 
 }  // namespace
 
 std::string lock_name(const Wait& wait) {
-  const std::string_view noun = wait.kind == WaitKind::kFileLock ? "a lock on" : name_of(wait.kind);
+  if (wait.kind != WaitKind::kFileLock && wait.object.starts_with("the ")) return printable(wait.object);
+  const std::string_view noun = wait.kind == WaitKind::kFileLock ? "a lock on"
+                                : wait.kind == WaitKind::kOnce   ? "the initialisation of"
+                                                                 : name_of(wait.kind);
+  if (!wait.expression.empty())
+    return fmt::format("{} {} ({})", noun, printable(wait.expression), printable(wait.object));
   return fmt::format("{}{}{}", noun, wait.object.empty() ? "" : " ", printable(wait.object));
+}
+
+std::string queue_text(const Wait& wait) {
+  if (wait.backlog) {
+    return fmt::format(", which has yet to accept: its queue {} {}", wait.backlog->is_full() ? "is full, with" : "has",
+                       count_of(wait.backlog->queued, "connection"));
+  }
+  return wait.unread_bytes.value_or(0) > 0 ? fmt::format(", with {} unread", count_of(*wait.unread_bytes, "byte")) : "";
 }
 
 std::string brief_command(std::string_view command) {
@@ -37,34 +81,17 @@ std::string process_text(const Owner& process) {
 }
 
 std::string owners_text(const Recording& recording, const Wait& wait, Id waiter) {
-  const int pid = recording.process_of(waiter).pid;
-  std::vector<std::string> names;
-  for (const Owner& owner : wait.owners) {
-    if (names.size() == kMostOwners) {
-      names.push_back(fmt::format("{} more", wait.owners.size() - kMostOwners));
-      break;
-    }
-    if (owner.pid == pid) {
-      const bool is_self = owner.tid == recording.threads[waiter].tid;
-      names.push_back(is_self ? "itself" : owner.tid != 0 ? fmt::to_string(owner.tid) : "this process");
-    } else {
-      const std::string thread =
-          owner.tid != 0 && owner.tid != owner.pid ? fmt::format("thread {} of ", owner.tid) : "";
-      names.push_back(thread + process_text(owner));
-    }
-  }
-  return fmt::to_string(fmt::join(names, ", "));
+  return list_text(recording, wait.owners, waiter, ", ");
 }
 
 std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
   const std::string object = printable(wait.object);
   const std::string owners = owners_text(recording, wait, waiter);
   std::string call = fmt::format("in {}({})", printable(wait.call), object);
+  if (wait.is_for_lock()) return fmt::format("for {}, {}", lock_name(wait), holder_clause(recording, wait, waiter));
+  if (wait.kind == WaitKind::kKernel && !wait.service.empty()) call = "in a page fault";
+  if (!wait.service.empty()) return call + service_clause(recording, wait, waiter);
   switch (wait.kind) {
-    case WaitKind::kMutex:
-    case WaitKind::kRwlock:
-    case WaitKind::kFileLock:
-      return lock_text(owners, wait);
     case WaitKind::kFutex:
       return fmt::format("on futex {} (holder unknown, if it is a lock)", object);
     case WaitKind::kJoin:
@@ -72,18 +99,19 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
     case WaitKind::kCondition:
       return (object == kPythonLock ? "for " : "on condition variable ") + object;
     case WaitKind::kSemaphore:
-      return "on semaphore " + object;
+      return "on " + lock_name(wait);
     case WaitKind::kBarrier:
       return "at barrier " + object;
     case WaitKind::kPipe:
-      return owners.empty() ? call : fmt::format("{}, {} by {}", call, wait.writing ? "read" : "written", owners);
+      return (owners.empty() ? call : fmt::format("{}, {} by {}", call, wait.writing ? "read" : "written", owners)) +
+             queue_text(wait);
     case WaitKind::kSocket:
     case WaitKind::kPoll:
-      return owners.empty() ? call : fmt::format("{}, with {} at the other end", call, owners);
+      return (owners.empty() ? call : fmt::format("{}, with {} at the other end", call, owners)) + queue_text(wait);
     case WaitKind::kChild:
       return fmt::format("in {} for {}", printable(wait.call), owners.empty() ? object : owners);
     case WaitKind::kSignal:
-      return fmt::format("in {} for a signal", printable(wait.call));
+      return fmt::format("in {} for {}", printable(wait.call), object.empty() ? "a signal" : object);
     case WaitKind::kKernel:
       return "in the kernel, outside any system call";
     default:

@@ -9,6 +9,9 @@ namespace pausestack::report {
 /// "mutex alice", for a wait that `is_for_lock`.
 std::string lock_name(const Wait& wait);
 
+/// ", with 65536 bytes unread", or what a listener has not accepted. Empty if there is neither.
+std::string queue_text(const Wait& wait);
+
 /// What follows "waits": "for mutex g_bob, held by 12162". `waiter` is the waiting thread.
 std::string wait_text(const Recording& recording, const Wait& wait, Id waiter);
 

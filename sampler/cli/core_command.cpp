@@ -9,7 +9,7 @@
 #include "sampler/live/target/finder.h"
 #include "sampler/os/truncated_files.h"
 #include "sampler/record/record_at_once.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 
 namespace pausestack::cli {
 namespace {
@@ -33,7 +33,7 @@ sampler::Recorded record_core(const std::string& path, const Options& options) {
   recorder.is_in_a_hurry = true;
   // The program's debug file is likely to have come with it.
   if (options.executable) recorder.debug.directories.push_back(fs::absolute(*options.executable).parent_path());
-  const sampler::GlibcLocks layouts;
+  const sampler::FutexLayouts layouts;
   try {
     sampler::CoreSource source(path, {options.executable, options.sysroot, recorder.debug}, layouts);
     return record_at_once(source, source.describe_run(), recorder);

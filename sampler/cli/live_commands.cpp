@@ -11,7 +11,7 @@
 #include "sampler/live/target/finder.h"
 #include "sampler/os/cgroups.h"
 #include "sampler/os/memory_limit.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 
 namespace pausestack::cli {
 namespace {
@@ -119,7 +119,7 @@ int run_live_command(const Options& options) {
   sampler::raise_file_limit();
   const sampler::SessionOptions settings = session_options(options, launched);
 
-  const sampler::GlibcLocks layouts;
+  const sampler::FutexLayouts layouts;
   sampler::LiveSource source(settings.live, layouts);
 
   std::optional<std::string> path;

@@ -4,14 +4,17 @@
 
 namespace pausestack::sampler {
 
-CopiedWait copy_wait(const WaitPoint& point, const unwind::Architecture& architecture, const unwind::Memory& memory,
+CopiedWait copy_wait(const WaitPoint& point, const ProcessView& process, const unwind::Memory& memory,
                      const LockLayouts& layouts) {
+  const unwind::Architecture& architecture = process.architecture();
   CopiedWait wait{{.pc = point.pc}};
   if (point.call) wait.evidence.call = see_through_restart(*point.call, point.pc, architecture, memory);
   if (!wait.is_futex()) return wait;
   auto copy = std::make_shared<unwind::CopiedMemory>();
-  wait.owner_word = layouts.copy_object(*wait.evidence.call, point.pc, architecture, memory, *copy);
-  if (wait.owner_word) wait.evidence.owner.id = read_owner_id(*copy, wait.owner_word->address);
+  wait.evidence.library = layouts.library_at(process, point.pc);
+  wait.owner_word =
+      layouts.copy_object({*wait.evidence.call, point.pc, architecture, wait.evidence.library}, memory, *copy);
+  if (wait.owner_word) wait.evidence.owner.id = wait.owner_word->read_id(*copy);
   wait.evidence.memory = std::move(copy);
   return wait;
 }

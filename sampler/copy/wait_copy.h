@@ -18,7 +18,7 @@ struct CopiedWait {
 };
 
 /// Takes the call and, for a futex, the object and its owner's id. These change as soon as another thread runs.
-CopiedWait copy_wait(const WaitPoint& point, const unwind::Architecture& architecture, const unwind::Memory& memory,
+CopiedWait copy_wait(const WaitPoint& point, const ProcessView& process, const unwind::Memory& memory,
                      const LockLayouts& layouts);
 
 /// Adds what the arguments of any other call point to. That stays as it is for as long as the call lasts.

@@ -33,6 +33,7 @@ std::unique_ptr<Program> program_of(const CoreNotes& notes, uid_t file_owner) {
   program->pid = process.pid;
   program->inner_pid = process.pid;
   program->name = process.name;
+  program->is_fork = process.is_fork;
   program->command = process.command;
   program->uid = file_owner == 0 ? process.uid : file_owner;
   program->gid = file_owner == 0 ? process.gid : report::kNobody;
@@ -110,7 +111,7 @@ ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) co
   const std::optional<WaitPoint> point = infer_wait(thread, architecture, *memory_);
   if (!point) return snapshot;
   snapshot.state = report::State::kSleeping;
-  WaitEvidence& evidence = snapshot.wait.emplace(copy_wait(*point, architecture, *memory_, layouts_).evidence);
+  WaitEvidence& evidence = snapshot.wait.emplace(copy_wait(*point, *view_, *memory_, layouts_).evidence);
   copy_arguments(*memory_, evidence);
   evidence.owner = place_owner(evidence.owner.id);
   return snapshot;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <ctime>
@@ -51,8 +52,8 @@ std::vector<int> descriptors_of_select(const SystemCall& call, const unwind::Mem
 }  // namespace
 
 bool is_write(const SystemCall& call) {
-  return call.is_any(
-      {"write", "writev", "pwrite64", "pwritev", "pwritev2", "sendto", "sendmsg", "sendmmsg", "sendfile"});
+  return call.is_any({"write", "writev", "pwrite64", "pwritev", "pwritev2", "sendto", "sendmsg", "sendmmsg", "sendfile",
+                      "mq_timedsend"});
 }
 
 bool locks_record(const SystemCall& call) {
@@ -64,19 +65,37 @@ bool is_sleep(const SystemCall& call) { return call.is_any({"nanosleep", "clock_
 bool is_poll_or_select(const SystemCall& call) { return call.is_any({"poll", "ppoll", "select", "pselect6"}); }
 
 std::optional<int> descriptor_of(const SystemCall& call) {
+  if (call.is_any({"splice", "copy_file_range"})) return call.integer(2);
+  if (call.name == "tee") return call.integer(1);
   const bool has_one =
       is_write(call) || locks_record(call) ||
-      call.is_any({"flock",    "read",       "readv",           "pread64",         "preadv",          "preadv2",
-                   "recvfrom", "recvmsg",    "recvmmsg",        "accept",          "accept4",         "connect",
-                   "fsync",    "fdatasync",  "syncfs",          "sync_file_range", "ftruncate",       "fallocate",
-                   "ioctl",    "getdents64", "copy_file_range", "io_uring_enter",  "mq_timedreceive", "mq_timedsend"});
+      call.is_any({"flock",    "read",       "readv",          "pread64",         "preadv",    "preadv2",
+                   "recvfrom", "recvmsg",    "recvmmsg",       "accept",          "accept4",   "connect",
+                   "fsync",    "fdatasync",  "syncfs",         "sync_file_range", "ftruncate", "fallocate",
+                   "ioctl",    "getdents64", "io_uring_enter", "mq_timedreceive", "vmsplice",  "fstat",
+                   "fstatfs",  "fchmod",     "fchown",         "fgetxattr",       "readahead", "fadvise64"});
   return has_one ? std::optional(call.integer(0)) : std::nullopt;
 }
 
+std::optional<int> source_of(const SystemCall& call) {
+  if (call.name == "sendfile") return call.integer(1);
+  return call.is_any({"splice", "tee", "copy_file_range"}) ? std::optional(call.integer(0)) : std::nullopt;
+}
+
+std::optional<MemoryRange> address_of(const SystemCall& call) {
+  if (call.name != "connect") return std::nullopt;
+  return MemoryRange{call.arguments[1],
+                     std::min<size_t>(static_cast<socklen_t>(call.arguments[2]), sizeof(sockaddr_storage))};
+}
+
 std::optional<MemoryRange> path_of(const SystemCall& call) {
-  if (call.is_any({"open", "stat", "lstat", "access", "unlink", "mkdir", "rename", "execve"}))
+  if (call.is_any({"open",   "creat", "stat",     "lstat",     "statfs", "access",   "readlink",
+                   "unlink", "mkdir", "rmdir",    "rename",    "link",   "truncate", "chdir",
+                   "chmod",  "chown", "getxattr", "lgetxattr", "execve", "umount2"}))
     return MemoryRange{call.arguments[0], kMostPathBytes};
-  if (call.is_any({"openat", "openat2", "newfstatat", "statx", "unlinkat", "renameat", "renameat2"}))
+  if (call.is_any({"openat", "openat2", "newfstatat", "statx", "faccessat", "faccessat2", "readlinkat", "unlinkat",
+                   "mkdirat", "renameat", "renameat2", "linkat", "fchmodat", "fchownat", "utimensat", "execveat",
+                   "mount"}))
     return MemoryRange{call.arguments[1], kMostPathBytes};
   return std::nullopt;
 }
@@ -89,11 +108,23 @@ std::vector<MemoryRange> memory_of(const SystemCall& call) {
   if (call.is_any({"poll", "ppoll"})) return {poll_entries(call)};
   if (is_poll_or_select(call)) return select_sets(call);
   if (const std::optional<MemoryRange> path = path_of(call)) return {*path};
+  if (const std::optional<MemoryRange> address = address_of(call)) return {*address};
+  if (call.is_any({"rt_sigtimedwait", "futex_waitv"})) return {{call.arguments[0], 2 * sizeof(uint64_t)}};
   return {};
 }
 
-std::vector<int> polled_descriptors(const SystemCall& call, const unwind::Memory& memory) {
-  return call.is_any({"poll", "ppoll"}) ? descriptors_of_poll(call, memory) : descriptors_of_select(call, memory);
+std::vector<int> descriptors_of(const SystemCall& call, const unwind::Memory& memory) {
+  if (call.is_any({"poll", "ppoll"})) return descriptors_of_poll(call, memory);
+  if (is_poll_or_select(call)) return descriptors_of_select(call, memory);
+  std::vector<int> fds;
+  for (const std::optional<int> fd : {descriptor_of(call), source_of(call)}) {
+    if (fd) fds.push_back(*fd);
+  }
+  // A path may be counted from an open directory, or be empty and stand for an open file.
+  const std::optional<MemoryRange> path = path_of(call);
+  const bool has_directory = path && call.name != "mount" && path->address == call.arguments[1];
+  if (has_directory && call.integer(0) >= 0) fds.push_back(call.integer(0));
+  return fds;
 }
 
 }  // namespace pausestack::sampler

@@ -27,6 +27,44 @@ struct Descriptor {
   bool operator==(const Descriptor&) const = default;
 };
 
+/// A socket that has connections to accept.
+struct Listener {
+  uint64_t inode = 0;
+  std::string address;
+  report::Backlog backlog;
+};
+
+/// What waits in a connection, or before it.
+struct SocketQueues {
+  std::optional<uint64_t> unread_bytes;  ///< Of those that this end has sent.
+  std::optional<Listener> listener;      ///< If one on this machine has yet to accept it.
+};
+
+/// What only the open file itself can tell of a pipe or socket.
+struct StreamState {
+  uint64_t readable_bytes = 0;
+  bool has_receive_timeout = false, has_send_timeout = false;
+};
+
+struct FilePosition {
+  uint64_t offset = 0, size = 0;
+};
+
+/// The children that a wait is for. Ids are as the waiter knows them.
+struct ChildSet {
+  enum class Kind { kAll, kOne, kGroup, kOwnGroup, kDescriptor };
+  Kind kind = Kind::kAll;
+  int id = 0;
+};
+
+/// A mounted file system whose files another process or machine has to serve.
+struct ServedMount {
+  uint64_t device = 0;  ///< As in a Mapping: the major number in the upper half, and the minor in the lower.
+  std::string path, type, source;
+
+  [[nodiscard]] bool is_fuse() const { return type.starts_with("fuse"); }
+};
+
 struct Socket {
   std::string text;   ///< "tcp 127.0.0.1:5432 -> 127.0.0.1:40112", "unix /run/app.sock".
   uint64_t peer = 0;  ///< The inode of the other end, if that is on this machine.
@@ -34,6 +72,7 @@ struct Socket {
   /// TCP's ping-pong mode. It begins when this end sends soon after receiving, and ends when it has left what it
   /// received without a reply for so long that an acknowledgement goes out by itself.
   bool is_interactive = false;
+  bool is_settled = true;  ///< It is neither connecting nor waiting to be accepted.
 };
 
 /// A cgroup's limit on processor time.
@@ -67,13 +106,29 @@ class HostView {
   /// Looks in every process for the thread that the waiter knows as `inner_tid`.
   virtual ThreadSearch find_thread(const Waiter& /*waiter*/, pid_t /*inner_tid*/) { return {}; }
   virtual bool maps_same_file(pid_t /*tid*/, const Mapping& /*mapping*/) { return false; }
-  /// The child that the waiter knows as `inner_pid`, or all children if that is 0.
-  virtual std::vector<pid_t> children(const Waiter& /*waiter*/, pid_t /*inner_pid*/) { return {}; }
+  virtual std::vector<pid_t> children(const Waiter& /*waiter*/, ChildSet /*which*/) { return {}; }
+  /// The other children of the waiter's parent.
+  virtual std::vector<pid_t> siblings(const Waiter& /*waiter*/) { return {}; }
 
   virtual Descriptor descriptor(const Waiter& /*waiter*/, int fd) { return {fd}; }
   virtual bool is_fifo(const Waiter& /*waiter*/, int /*fd*/) { return false; }
   virtual std::vector<int> epoll_members(const Waiter& /*waiter*/, int /*fd*/) { return {}; }
   virtual std::optional<Socket> socket(const Waiter& /*waiter*/, const Descriptor& /*descriptor*/) { return {}; }
+  /// `destination` is the unix address that it is connecting to, if it is.
+  virtual SocketQueues socket_queues(const Waiter& /*waiter*/, const Descriptor& /*descriptor*/,
+                                     const std::string& /*destination*/) {
+    return {};
+  }
+  virtual std::optional<StreamState> stream_state(const Waiter& /*waiter*/, const Descriptor& /*descriptor*/) {
+    return {};
+  }
+  virtual std::optional<FilePosition> file_position(const Waiter& /*waiter*/, int /*fd*/) { return {}; }
+  virtual std::string working_directory(const Waiter& /*waiter*/) { return {}; }
+
+  virtual std::vector<ServedMount> served_mounts(const Waiter& /*waiter*/) { return {}; }
+  /// The processes that may serve a FUSE mount, and those with a userfaultfd that has unresolved faults.
+  virtual std::vector<pid_t> fuse_servers(const ServedMount& /*mount*/) { return {}; }
+  virtual std::vector<pid_t> fault_servers() { return {}; }
 
   enum class Access { kAny, kReading, kWriting };
   /// The processes that have `link` open, in order.

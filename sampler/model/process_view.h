@@ -26,6 +26,7 @@ struct Program {
   std::string command;     ///< As `command_text` takes it.
   std::string executable;  ///< Its path, as in the memory map.
   bool is_go = false;
+  bool is_fork = false;      ///< It has not exec'd, so its memory began as a copy of its parent's.
   uint64_t stack_start = 0;  ///< Above it lie only the arguments and the environment. 0 if unknown.
   int64_t started = 0;       ///< When the process did, in Unix seconds, rounded well down.
   uid_t uid = 0;

@@ -7,7 +7,7 @@
 
 #include "report/recording/recording.h"
 #include "sampler/model/host_view.h"
-#include "sampler/model/process_view.h"
+#include "sampler/model/lock_layouts.h"
 #include "sampler/model/system_call.h"
 #include "unwind/walk/raw_stack.h"
 
@@ -31,11 +31,12 @@ struct LockOwner {
 struct WaitEvidence {
   std::optional<SystemCall> call;  ///< Nothing if it waits in the kernel outside any.
   uint64_t pc = 0;
+  CLibrary library = CLibrary::kNone;                  ///< Of a futex call.
   std::shared_ptr<const unwind::CopiedMemory> memory;  ///< What the arguments point to. Set if `call` is.
   /// The first few that the call is on. Nothing if the source cannot tell what descriptors lead to.
   std::optional<std::vector<Descriptor>> descriptors;
   LockOwner owner;
-  std::string channel;
+  std::string channel, interruptible_channel;  ///< The kernel function that it sleeps in, by its state.
   std::vector<std::string> kernel_stack;
   bool is_outdated = false;  ///< The thread moved on before the memory and descriptors were read.
 };

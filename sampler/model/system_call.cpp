@@ -1,6 +1,7 @@
 #include "sampler/model/system_call.h"
 
 #include <linux/audit.h>
+#include <linux/futex.h>
 #include <seccomp.h>
 
 #include <algorithm>
@@ -41,6 +42,20 @@ const std::vector<std::string>& names_of(const unwind::Architecture& architectur
   return names;
 }
 
+// musl, and glibc from 2.41 on, make all cancellable calls in one routine. It is given zeros for the arguments that a
+// call does not have, and that tells apart the four that are ever restarted so.
+std::string_view name_by_arguments(const SystemCall& call, const unwind::Memory& memory) {
+  const auto is_pointer = [&](size_t index) { return memory.read_integer(call.arguments.at(index), 4).has_value(); };
+  const auto are_zero_from = [&](size_t index) {
+    return std::ranges::all_of(std::span(call.arguments).subspan(index), [](uint64_t word) { return word == 0; });
+  };
+  const int command = call.integer(1) & FUTEX_CMD_MASK;
+  if (is_pointer(0) && is_pointer(3) && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)) return "futex";
+  if (!is_pointer(0) && call.arguments[1] == 0 && is_pointer(2) && are_zero_from(4)) return "clock_nanosleep";
+  if (is_pointer(0) && are_zero_from(2)) return "nanosleep";
+  return call.arguments[2] != 0 && are_zero_from(3) ? "poll" : call.name;
+}
+
 }  // namespace
 
 bool SystemCall::is_any(std::initializer_list<std::string_view> names) const {
@@ -67,7 +82,7 @@ std::optional<CallExit> call_exit_of(const unwind::SavedRegisters& registers,
   return exit;
 }
 
-// The arguments are still in their registers, and the number is in the code before the call.
+// The arguments are still in their registers, and the number is mostly in the code before the call.
 SystemCall see_through_restart(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
                                const unwind::Memory& memory) {
   if (call.name != "restart_syscall") return call;
@@ -75,7 +90,7 @@ SystemCall see_through_restart(const SystemCall& call, uint64_t pc, const unwind
     const SystemCall original{system_call_name(architecture, number), call.arguments};
     if (original.is_any({"nanosleep", "clock_nanosleep", "poll", "futex"})) return original;
   }
-  return call;
+  return {name_by_arguments(call, memory), call.arguments};
 }
 
 }  // namespace pausestack::sampler

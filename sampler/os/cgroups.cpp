@@ -110,13 +110,14 @@ std::optional<Duration> read_throttled_time(const CpuLimit& limit) {
   return std::nullopt;
 }
 
-std::string frozen_cgroup(pid_t pid) {
+FrozenCgroup frozen_cgroup(pid_t pid) {
   for (const auto& [path, directory] : cgroups_of(pid, "freezer")) {
-    if (read_setting(directory, "freezer.state").starts_with("FROZEN")) return path;
+    if (read_setting(directory, "freezer.state").starts_with("FROZEN")) return {path, directory + "/freezer.state"};
   }
   // In version 2 freezing is no controller.
   for (const auto& [path, directory] : cgroups_of(pid, "")) {
-    if (number_after(read_setting(directory, "cgroup.events"), "frozen") == 1) return path;
+    if (number_after(read_setting(directory, "cgroup.events"), "frozen") == 1)
+      return {path, directory + "/cgroup.freeze"};
   }
   return {};
 }

@@ -25,7 +25,11 @@ std::vector<CgroupFolder> cgroups_of(pid_t pid, std::string_view controller);
 /// Outermost first, in either version of cgroups.
 std::vector<CpuLimit> read_cpu_limits(pid_t pid);
 std::optional<Duration> read_throttled_time(const CpuLimit& limit);
+struct FrozenCgroup {
+  std::string path;
+  std::string file;  ///< That thaws it.
+};
 /// The outermost cgroup of the process that is frozen. Empty if none is.
-std::string frozen_cgroup(pid_t pid);
+FrozenCgroup frozen_cgroup(pid_t pid);
 
 }  // namespace pausestack::sampler

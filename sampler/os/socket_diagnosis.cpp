@@ -14,8 +14,8 @@
 #include <future>
 #include <set>
 
+#include "sampler/model/socket_address.h"
 #include "sampler/os/proc_file.h"
-#include "sampler/os/sockets.h"
 #include "unwind/base/bytes.h"
 
 namespace pausestack::sampler {
@@ -62,25 +62,37 @@ Bytes find_attribute(Bytes attributes, uint16_t type) {
 }
 
 struct UnixAnswer {
+  uint32_t inode = 0;
   std::string name;
   uint32_t peer = 0;
   bool is_listening = false;
+  bool is_stream = false;
+  unix_diag_rqlen queues{};
+  std::vector<uint32_t> unaccepted;  // The sockets that have connected to a listener.
 };
 
-std::optional<UnixAnswer> ask_about_unix(const FileDescriptor& netlink, uint64_t inode) {
-  const unix_diag_req request{AF_UNIX,   0, 0, ~0U, static_cast<uint32_t>(inode), UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
-                              {~0U, ~0U}};
+UnixAnswer read_unix_socket(Bytes body) {
+  const unix_diag_msg message = unwind::load<unix_diag_msg>(body).value_or(unix_diag_msg());
+  const Bytes attributes = unwind::slice(body, sizeof message);
+  UnixAnswer answer{
+      .inode = message.udiag_ino,
+      .name = unix_address_text(find_attribute(attributes, UNIX_DIAG_NAME)),
+      .peer = unwind::load<uint32_t>(find_attribute(attributes, UNIX_DIAG_PEER)).value_or(0),
+      .is_stream = message.udiag_type != SOCK_DGRAM,
+      .queues = unwind::load<unix_diag_rqlen>(find_attribute(attributes, UNIX_DIAG_RQLEN)).value_or(unix_diag_rqlen())};
+  answer.is_listening =
+      message.udiag_state == kListening || (!answer.is_stream && answer.peer == 0 && !answer.name.empty());
+  const Bytes inodes = find_attribute(attributes, UNIX_DIAG_ICONS);
+  for (size_t at = 0; const auto inode = unwind::load<uint32_t>(inodes, at); at += sizeof *inode)
+    answer.unaccepted.push_back(*inode);
+  return answer;
+}
+
+std::optional<UnixAnswer> ask_about_unix(const FileDescriptor& netlink, uint64_t inode, uint32_t more = 0) {
+  const unix_diag_req request{
+      AF_UNIX, 0, 0, ~0U, static_cast<uint32_t>(inode), UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | more, {~0U, ~0U}};
   std::optional<UnixAnswer> answer;
-  ask_kernel(netlink, request, false, [&](Bytes body) {
-    const unix_diag_msg message = unwind::load<unix_diag_msg>(body).value_or(unix_diag_msg());
-    const Bytes attributes = unwind::slice(body, sizeof message);
-    std::string name(unwind::as_text(find_attribute(attributes, UNIX_DIAG_NAME)));
-    if (name.starts_with('\0')) name.front() = '@';
-    answer = {name.substr(0, name.find('\0')),
-              unwind::load<uint32_t>(find_attribute(attributes, UNIX_DIAG_PEER)).value_or(0)};
-    const bool takes_datagrams = message.udiag_type == SOCK_DGRAM && answer->peer == 0 && !name.empty();
-    answer->is_listening = message.udiag_state == kListening || takes_datagrams;
-  });
+  ask_kernel(netlink, request, false, [&](Bytes body) { answer = read_unix_socket(body); });
   return answer;
 }
 
@@ -112,12 +124,15 @@ TcpSocket read_tcp_socket(const inet_diag_msg& message, Bytes attributes) {
   };
   TcpSocket socket{message.idiag_inode, text(message.id.idiag_src, message.id.idiag_sport),
                    text(message.id.idiag_dst, message.id.idiag_dport)};
+  socket.is_connecting = message.idiag_state == kSynSent;
+  socket.receive_queue = message.idiag_rqueue;
+  socket.send_queue = message.idiag_wqueue;
   tcp_info info{};  // It grows from kernel to kernel.
   std::ranges::copy(unwind::slice(find_attribute(attributes, INET_DIAG_INFO), 0, sizeof info),
                     reinterpret_cast<uint8_t*>(&info));
   if (message.idiag_state == kListening) {
     socket.far_end = FarEnd::kListener;
-  } else if (message.idiag_state == kSynSent) {
+  } else if (socket.is_connecting) {
     // It tries again after 1 s, and then at gaps that are no shorter.
     socket.last = TcpSocket::Last::kWe;
     socket.age = std::chrono::seconds(message.idiag_retrans);
@@ -153,6 +168,27 @@ std::optional<Socket> SocketDiagnosis::find_unix(uint64_t inode) const {
   // A socket that was accepted has its listener's name.
   if (own->name.empty() != peer_name.empty()) socket.far_end = peer_name.empty() ? FarEnd::kClient : FarEnd::kServer;
   return socket;
+}
+
+SocketQueues SocketDiagnosis::find_unix_queues(uint64_t inode, const std::string& destination) const {
+  SocketQueues queues;
+  const UnixAnswer own = ask_about_unix(netlink_, inode).value_or(UnixAnswer());
+  if (own.peer != 0) {
+    const std::optional<UnixAnswer> peer = ask_about_unix(netlink_, own.peer, UDIAG_SHOW_RQLEN);
+    if (peer && peer->is_stream) queues.unread_bytes = peer->queues.udiag_rqueue;
+    return queues;
+  }
+  if (own.is_listening || !own.is_stream) return queues;
+  // A listener that has lost its path, or has it in another root, has the same name. That one has room, as a rule.
+  const unix_diag_req request{
+      AF_UNIX, 0, 0, 1U << kListening, 0, UDIAG_SHOW_NAME | UDIAG_SHOW_ICONS | UDIAG_SHOW_RQLEN, {~0U, ~0U}};
+  ask_kernel(netlink_, request, true, [&](Bytes body) {
+    const UnixAnswer other = read_unix_socket(body);
+    const Listener listener{other.inode, other.name, {other.queues.udiag_rqueue, other.queues.udiag_wqueue}};
+    const bool is_in_the_way = other.name == destination && listener.backlog.is_full();
+    if (is_in_the_way || std::ranges::count(other.unaccepted, inode) > 0) queues.listener = listener;
+  });
+  return queues;
 }
 
 std::vector<TcpSocket> SocketDiagnosis::list_tcp() const {

@@ -19,6 +19,9 @@ struct TcpSocket {
   Last last = Last::kNobody;
   Duration age{};                        ///< Of that.
   bool receives_short_messages = false;  ///< No more segments of data have come than have gone.
+  bool is_connecting = false;
+  /// Bytes that wait to be read, and to be acknowledged. For a listener, the connections that wait, and their limit.
+  uint32_t receive_queue = 0, send_queue = 0;
 };
 
 /// Asks the kernel about the sockets in one process's network namespace. It never touches them.
@@ -27,6 +30,8 @@ class SocketDiagnosis {
   explicit SocketDiagnosis(pid_t pid);
 
   [[nodiscard]] std::optional<Socket> find_unix(uint64_t inode) const;
+  /// `destination` is the address that it is connecting to, if it is.
+  [[nodiscard]] SocketQueues find_unix_queues(uint64_t inode, const std::string& destination) const;
   /// Those that listen, are connected, or are connecting.
   [[nodiscard]] std::vector<TcpSocket> list_tcp() const;
 

@@ -1,11 +1,11 @@
 #include "sampler/os/sockets.h"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include <map>
 #include <set>
 
+#include "sampler/model/socket_address.h"
 #include "sampler/os/fields.h"
 
 namespace pausestack::sampler {
@@ -22,28 +22,25 @@ std::string endpoint_in_field(std::string_view field) {
 
 }  // namespace
 
-std::string endpoint_text(const std::array<uint32_t, 4>& words, bool is_v6, uint16_t port) {
-  const bool is_mapped = is_v6 && words[0] == 0 && words[1] == 0 && words[2] == htonl(0xffff);
-  const bool has_brackets = is_v6 && !is_mapped;
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  inet_ntop(has_brackets ? AF_INET6 : AF_INET, &words[is_mapped ? 3 : 0], text.data(), text.size());
-  return fmt::format("{}{}{}:{}", has_brackets ? "[" : "", text.data(), has_brackets ? "]" : "", port);
-}
-
 Sockets parse_inet_sockets(std::string_view text, std::string_view protocol) {
   using report::FarEnd;
   Sockets sockets;
   std::map<std::pair<std::string, std::string>, uint64_t> by_ends;
   std::set<std::string> listening_ports;
+  std::set<std::pair<std::string, std::string>> unaccepted;  // As the other end has them.
   const auto port_of = [](const std::string& endpoint) { return endpoint.substr(endpoint.rfind(':')); };
   for_each_line(text, [&](std::string_view line) {
     Fields fields(line);
     fields.skip(1);
     const std::string local = endpoint_in_field(fields.word());
     const std::string remote = endpoint_in_field(fields.word());
-    fields.skip(6);
+    const bool is_connecting = fields.word() == "02";
+    fields.skip(5);
     const uint64_t inode = fields.number();
-    if (inode == 0) return;
+    if (inode == 0) {
+      unaccepted.emplace(remote, local);
+      return;
+    }
     Socket& socket = sockets[inode];
     if (remote.ends_with(":0")) {
       socket = {fmt::format("{} listening on {}", protocol, local), 0, FarEnd::kListener};
@@ -51,12 +48,14 @@ Sockets parse_inet_sockets(std::string_view text, std::string_view protocol) {
       return;
     }
     socket.text = fmt::format("{} {} -> {}", protocol, local, remote);
+    socket.is_settled = !is_connecting;
     fields.skip(4);
     socket.is_interactive = fields.number() % 2 == 1;
     by_ends[{local, remote}] = inode;
   });
   for (const auto& [ends, inode] : by_ends) {
     Socket& socket = sockets[inode];
+    socket.is_settled &= !unaccepted.contains(ends);
     socket.far_end = listening_ports.contains(port_of(ends.first)) ? FarEnd::kClient : FarEnd::kServer;
     if (const auto peer = by_ends.find({ends.second, ends.first}); peer != by_ends.end()) socket.peer = peer->second;
   }

@@ -10,6 +10,7 @@ namespace pausestack::sampler {
 std::optional<Stat> parse_stat(std::string_view text) {
   constexpr uint64_t kKernelThreadFlag = 0x00200000;
   constexpr uint64_t kIoWorkerFlag = 0x10;
+  constexpr uint64_t kForkedWithoutExecFlag = 0x40;
   // The name may hold anything, brackets included.
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
@@ -20,10 +21,12 @@ std::optional<Stat> parse_stat(std::string_view text) {
   if (state.empty()) return std::nullopt;
   stat.state = state.front();
   stat.parent = fields.number<pid_t>();
-  fields.skip(4);
+  stat.group = fields.number<pid_t>();
+  fields.skip(3);
   const uint64_t flags = fields.number();
   stat.is_kernel_thread = (flags & kKernelThreadFlag) != 0;
   stat.is_io_worker = (flags & kIoWorkerFlag) != 0;
+  stat.is_fork = (flags & kForkedWithoutExecFlag) != 0;
   stat.page_faults = fields.number();
   fields.skip(1);
   stat.major_faults = fields.number();

@@ -16,6 +16,8 @@ struct Stat {
   pid_t parent = 0;
   bool is_kernel_thread = false;
   bool is_io_worker = false;  ///< The kernel has started it in this process, for io_uring.
+  bool is_fork = false;       ///< It has not exec'd since it was created.
+  pid_t group = 0;
   uint64_t page_faults = 0;
   uint64_t major_faults = 0;  ///< Those of them that had to read a disk.
   uint64_t user_ticks = 0, system_ticks = 0;

@@ -10,11 +10,13 @@ Status parse_status(std::string_view text) {
     return Fields(after(value_of(text, key), '\t')).number<uint32_t>();
   };
   const std::string_view ids = value_of(text, "NSpid");
+  const std::string_view groups = value_of(text, "NSpgid");
   return {.pid = Fields::parse<pid_t>(value_of(text, "Tgid")),
           .tracer = Fields::parse<pid_t>(value_of(text, "TracerPid")),
           .uid = effective("Uid"),
           .gid = effective("Gid"),
           .inner_tid = Fields::parse<pid_t>(ids.empty() ? value_of(text, "Pid") : ids.substr(ids.rfind('\t') + 1)),
+          .inner_group = Fields::parse<pid_t>(groups.substr(groups.rfind('\t') + 1)),
           .has_inner_ids = ids.find('\t') != std::string_view::npos,
           .capabilities = Fields::parse(value_of(text, "CapEff"), 16),
           .voluntary_switches = Fields::parse(value_of(text, "voluntary_ctxt_switches")),

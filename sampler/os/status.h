@@ -15,6 +15,7 @@ struct Status {
   uid_t uid = 0;  ///< Effective.
   gid_t gid = 0;
   pid_t inner_tid = 0;  ///< The id by which the thread knows itself, in its own pid namespace.
+  pid_t inner_group = 0;
   bool has_inner_ids = false;
   uint64_t capabilities = 0;
   uint64_t voluntary_switches = 0, involuntary_switches = 0;

@@ -22,6 +22,7 @@ Recorder::Recorder(report::Recording& recording, report::Writer& writer, HostVie
       modules_(options.debug),
       symbolizer_(options.with_arguments, options.debug_bytes),
       namer_(recording, writer, symbolizer_, options.source_map),
+      lock_owners_(host),
       resolver_(host),
       surveyor_(recording, host, options.keeps_secrets) {}
 
@@ -37,13 +38,11 @@ std::optional<report::PauseChanges> Recorder::record(Snapshot& snapshot) {
   for (ThreadSnapshot& thread : snapshot.threads) record_thread(thread, snapshot);
   if (snapshot.kind == Snapshot::Kind::kPart) return std::nullopt;
 
+  renew_waits(resolver_.end_pause(snapshot.pause.time));
+  for (auto& [program, known] : programs_) renew_waits(known.futexes.end_pause());
+  lock_owners_.end_pause();
+  list_changes();
   for (const uint64_t key : std::exchange(gone_, {})) forget(key);
-  for (const auto& [key, wait] : resolver_.end_pause(snapshot.pause.time)) {
-    KnownThread& thread = threads_.at(key);
-    report::Sample sample = recording_.samples[thread.sample];
-    sample.wait = intern_wait(wait);
-    set_sample(thread, sample, false);
-  }
   surveyor_.survey(origin_, false, changes_.readings);
   changes_.pause = snapshot.pause;
   writer_.write_pause(changes_);
@@ -98,12 +97,13 @@ Recorder::KnownProgram& Recorder::know_program(const ThreadSnapshot& thread) {
   const Program& program = view->program();
   if (const auto known = programs_.find(&program); known != programs_.end()) {
     known->second.stacks.use(view);
+    known->second.futexes.use(view, known->second.stacks.space());
     return known->second;
   }
   const auto id = static_cast<Id>(recording_.processes.size());
   StackRecorder stacks({recording_, modules_, symbolizer_, namer_, with_arguments_}, id);
   stacks.use(view);
-  const unwind::CodeRegion* own_code = program_region(stacks.space(), program);
+  const unwind::CodeRegion* own_code = program_region(*stacks.space(), program);
   const Id cgroup = surveyor_.watch_cgroups(program);
   surveyor_.read_throttling(origin_, false, changes_.readings);
   surveyor_.add(id, view);
@@ -117,7 +117,9 @@ Recorder::KnownProgram& Recorder::know_program(const ThreadSnapshot& thread) {
                                   .parent = program.parent,
                                   .cgroup = cgroup,
                                   .unasked = thread.is_unasked});
-  return programs_.emplace(&program, KnownProgram{id, std::move(stacks)}).first->second;
+  FutexResolver futexes(lock_owners_, symbolizer_);
+  futexes.use(view, stacks.space());
+  return programs_.emplace(&program, KnownProgram{id, std::move(stacks), std::move(futexes)}).first->second;
 }
 
 Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, KnownProgram& program) {
@@ -164,8 +166,11 @@ void Recorder::record_thread(ThreadSnapshot& snapshot, const Snapshot& pause) {
   report::Sample sample{.end = snapshot.failure.value_or(report::End::kComplete)};
   if (snapshot.has_same_stack && thread.sample != report::kNone) {
     sample = recording_.samples[thread.sample];
-  } else if (!snapshot.failure) {
-    program.stacks.record(snapshot, sample);
+    program.futexes.add_thread(snapshot, std::nullopt);
+  } else if (snapshot.failure) {
+    program.futexes.add_thread(snapshot, unwind::RawStack());
+  } else {
+    program.futexes.add_thread(snapshot, program.stacks.record(snapshot, sample));
     sample.is_repeat = snapshot.state == report::State::kRunning && thread.states.add(snapshot);
   }
   sample.state = snapshot.state;
@@ -180,32 +185,63 @@ void Recorder::record_thread(ThreadSnapshot& snapshot, const Snapshot& pause) {
     surveyor_.note_counters(program.id, *snapshot.counters);
     changes_.readings.counters.push_back(*snapshot.counters);
   }
-  set_sample(thread, sample, snapshot.ran);
+  set_sample(snapshot.key, sample, snapshot.ran);
   snapshot.stack.clear();
   if (!snapshot.crash) return;
   snapshot.crash->thread = thread.id;
   recording_.runs.back().crash = snapshot.crash;
 }
 
-Id Recorder::record_wait(const ThreadSnapshot& snapshot, const KnownProgram& program, Id stack, Duration time) {
-  std::array<std::string_view, WaitResolver::kTellingFunctions> functions;
+Id Recorder::record_wait(const ThreadSnapshot& snapshot, KnownProgram& program, Id stack, Duration time) {
+  constexpr size_t kTellingFunctions = 10;  // So many of the innermost can tell what a wait is for.
+  resolver_.forget(snapshot.key);
+  if (!snapshot.wait) return report::kNone;
+  std::array<std::string_view, kTellingFunctions> names;
   size_t count = 0;
-  for (; stack != report::kNone && count < functions.size(); stack = recording_.stacks[stack].caller)
-    functions.at(count++) = recording_.function_name(recording_.frames[recording_.stacks[stack].frame]);
-  const std::optional<report::Wait> wait =
-      resolver_.resolve(snapshot, program.stacks.space(), std::span(functions).first(count), time);
-  return wait ? intern_wait(*wait) : report::kNone;
+  for (Id rest = stack; rest != report::kNone && count < names.size(); rest = recording_.stacks[rest].caller)
+    names.at(count++) = recording_.function_name(recording_.frames[recording_.stacks[rest].frame]);
+  const std::span<const std::string_view> functions = std::span(names).first(count);
+  const bool is_futex = snapshot.wait->call && snapshot.wait->call->name == "futex";
+  report::Wait wait =
+      is_futex ? program.futexes.resolve(snapshot, functions, stack) : resolver_.resolve(snapshot, functions, time);
+  wait.channel = snapshot.wait->channel;
+  wait.kernel_stack = snapshot.wait->kernel_stack;
+  return intern_wait(std::move(wait));
 }
 
 Id Recorder::intern_wait(report::Wait wait) {
-  for (auto& owner : wait.owners) owner.command = command_text(owner.command, keeps_secrets_);
+  for (std::vector<report::Owner>* owners : {&wait.owners, &wait.candidates}) {
+    for (report::Owner& owner : *owners) owner.command = command_text(owner.command, keeps_secrets_);
+  }
   return recording_.waits.intern(wait);
 }
 
-void Recorder::set_sample(KnownThread& thread, const report::Sample& sample, bool ran) {
-  const Id id = recording_.samples.intern(sample);
-  if (id != thread.sample || ran) changes_.changes.push_back({thread.id, id, ran});
-  thread.sample = id;
+void Recorder::set_sample(uint64_t key, const report::Sample& sample, bool ran) {
+  KnownThread& thread = threads_.at(key);
+  thread.sample = recording_.samples.intern(sample);
+  thread.has_run |= ran;
+  sampled_.push_back(key);
+}
+
+void Recorder::renew_waits(const std::vector<std::pair<uint64_t, report::Wait>>& waits) {
+  for (auto [key, wait] : waits) {
+    report::Sample sample = recording_.samples[threads_.at(key).sample];
+    wait.channel = recording_.waits[sample.wait].channel;
+    wait.kernel_stack = recording_.waits[sample.wait].kernel_stack;
+    sample.wait = intern_wait(std::move(wait));
+    set_sample(key, sample, false);
+  }
+}
+
+void Recorder::list_changes() {
+  for (const uint64_t key : sampled_) {
+    KnownThread& thread = threads_.at(key);
+    if (thread.sample != thread.written_sample || thread.has_run)
+      changes_.changes.push_back({thread.id, thread.sample, thread.has_run});
+    thread.written_sample = thread.sample;
+    thread.has_run = false;
+  }
+  sampled_.clear();
 }
 
 void Recorder::forget(uint64_t key) {
@@ -214,6 +250,7 @@ void Recorder::forget(uint64_t key) {
   resolver_.forget(key);
   changes_.gone.push_back(thread.mapped().id);
   KnownProgram& program = programs_.at(thread.mapped().program);
+  program.futexes.forget(key);
   --program.threads;
   if (program.threads > 0) return;
   surveyor_.forget(program.id);

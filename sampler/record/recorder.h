@@ -8,6 +8,7 @@
 #include "sampler/record/recent_states.h"
 #include "sampler/record/stack_recorder.h"
 #include "sampler/record/surveyor.h"
+#include "sampler/resolve/futex_resolver.h"
 #include "sampler/resolve/wait_resolver.h"
 
 namespace pausestack::sampler {
@@ -35,6 +36,7 @@ class Recorder {
   struct KnownProgram {
     report::Id id;
     StackRecorder stacks;  // It keeps the program alive.
+    FutexResolver futexes;
     size_t threads = 0;
   };
   struct KnownThread {
@@ -42,6 +44,8 @@ class Recorder {
     const Program* program;
     report::Id sample = report::kNone;
     RecentStates states;
+    report::Id written_sample = report::kNone;  // As of the last pause.
+    bool has_run = false;                       // Since then.
   };
 
   void load_new_modules(const Snapshot& snapshot);
@@ -50,9 +54,11 @@ class Recorder {
   void record_thread(ThreadSnapshot& snapshot, const Snapshot& pause);
   bool is_just_scheduled(const ThreadSnapshot& snapshot);
   report::Id record_kernel_stack(std::span<const uint64_t> addresses);
-  report::Id record_wait(const ThreadSnapshot& snapshot, const KnownProgram& program, report::Id stack, Duration time);
+  report::Id record_wait(const ThreadSnapshot& snapshot, KnownProgram& program, report::Id stack, Duration time);
   report::Id intern_wait(report::Wait wait);
-  void set_sample(KnownThread& thread, const report::Sample& sample, bool ran);
+  void set_sample(uint64_t key, const report::Sample& sample, bool ran);
+  void renew_waits(const std::vector<std::pair<uint64_t, report::Wait>>& waits);
+  void list_changes();
   void forget(uint64_t key);
 
   report::Recording& recording_;
@@ -64,13 +70,14 @@ class Recorder {
   Modules modules_;
   unwind::Symbolizer symbolizer_;
   FrameNamer namer_;
+  LockOwners lock_owners_;
   WaitResolver resolver_;
   Surveyor surveyor_;
   TimePoint origin_;
   std::map<const Program*, KnownProgram> programs_;
   std::unordered_map<uint64_t, KnownThread> threads_;  // By key.
-  std::vector<uint64_t> gone_;
-  report::PauseChanges changes_;  // Of the pause that is being recorded.
+  std::vector<uint64_t> sampled_, gone_;               // In the pause that is being recorded.
+  report::PauseChanges changes_;                       // Of the pause that is being recorded.
 };
 
 }  // namespace pausestack::sampler

@@ -64,9 +64,8 @@ std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw, const 
   return {&generated_frame_, 1};
 }
 
-void StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
-  const unwind::RawStack stack =
-      thread.walked ? std::move(*thread.walked) : walker_->walk(thread.registers, thread.stack);
+unwind::RawStack StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
+  unwind::RawStack stack = thread.walked ? std::move(*thread.walked) : walker_->walk(thread.registers, thread.stack);
   std::atomic<uint64_t>& deepest = view_->program().deepest_stack;
   deepest = std::max({deepest.load(), stack_needed(thread, stack), uint64_t{1}});
   sample.end = end_of(stack.end);
@@ -83,27 +82,24 @@ void StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
     sample.stack = tables_.recording.stacks.intern({sample.stack, *frame});
   if (tables_.with_arguments) sample.arguments = read_arguments(thread, stack);
+  return stack;
 }
 
 Id StackRecorder::read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack) {
   const std::shared_ptr<const unwind::Memory> memory = view_->memory();
   std::vector<report::Argument> arguments;
   uint32_t depth = 0;
-  for (const unwind::RawFrame& raw : stack.frames) {
-    if (depth >= kMostFramesWithArguments) break;
-    const unwind::CodeRegion* region = space_->find(raw.point.lookup_address());
-    // The arguments that are described may be those of a twin.
-    if (region != nullptr && region->module && !raw.is_signal_frame && FrameNamer::twins(raw, *region).empty()) {
-      const unwind::Bytes vectors = &raw == stack.frames.data() ? thread.vector_registers.bytes() : unwind::Bytes();
-      uint32_t call_depth = depth;
-      for (auto& call :
-           tables_.symbolizer.arguments({raw, *region, thread.stack, *memory, view_->holds_still(), vectors})) {
-        for (unwind::Argument& argument : call)
-          arguments.push_back({call_depth, std::move(argument.name), std::move(argument.value), argument.read_late});
-        ++call_depth;
-      }
+  for (std::span frames(stack.frames); !frames.empty() && depth < kMostFramesWithArguments;
+       frames = frames.subspan(1)) {
+    const unwind::Bytes vectors = depth == 0 ? thread.vector_registers.bytes() : unwind::Bytes();
+    uint32_t call_depth = depth;
+    for (auto& call :
+         tables_.symbolizer.arguments({frames, *space_, thread.stack, *memory, view_->holds_still(), vectors})) {
+      for (unwind::Argument& argument : call)
+        arguments.push_back({call_depth, std::move(argument.name), std::move(argument.value), argument.read_late});
+      ++call_depth;
     }
-    depth += static_cast<uint32_t>(frames_of(raw, stack).size());
+    depth += static_cast<uint32_t>(frames_of(frames.front(), stack).size());
   }
   return arguments.empty() ? report::kNone : tables_.recording.arguments.intern(arguments);
 }

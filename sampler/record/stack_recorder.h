@@ -28,10 +28,10 @@ class StackRecorder {
 
   /// Has to come before any snapshot that was taken with `view`.
   void use(const std::shared_ptr<const ProcessView>& view);
-  [[nodiscard]] const unwind::AddressSpace& space() const { return *space_; }
+  [[nodiscard]] const std::shared_ptr<const unwind::AddressSpace>& space() const { return space_; }
 
-  /// Sets the sample's stack, its end and its arguments.
-  void record(ThreadSnapshot& thread, report::Sample& sample);
+  /// Sets the sample's stack, its end and its arguments, and returns the frames that they come from.
+  unwind::RawStack record(ThreadSnapshot& thread, report::Sample& sample);
 
  private:
   struct KnownPoint {

@@ -51,6 +51,7 @@ void Surveyor::read_throttling(TimePoint origin, bool is_last, report::Readings&
 void Surveyor::mask_secrets(report::Survey& survey) const {
   const auto mask = [this](std::string& command) { command = command_text(command, keeps_secrets_); };
   mask(survey.command);
+  mask(survey.tracer.command);
   for (report::Owner& rival : survey.rivals) mask(rival.command);
   for (report::Peer& peer : survey.peers) mask(peer.process.command);
   for (report::LockedFile& file : survey.locked_files) mask(file.holder.command);

@@ -1,28 +1,14 @@
 #include "sampler/resolve/glibc_locks.h"
 
-#include <elf.h>
 #include <linux/futex.h>
-
-#include <algorithm>
-#include <array>
-
-#include "sampler/model/mapping.h"
 
 namespace pausestack::sampler {
 namespace {
 
 using report::WaitKind;
 
-constexpr uint64_t kTidOffset = 0x2d0;  // In a thread's control block.
-constexpr int kLockPi2 = 13;
-
-// The futex call's own arguments.
-struct Request {
-  uint64_t address;
-  int command;
-  uint32_t expected;
-  bool is_private;
-};
+constexpr uint32_t kTidOffset = 0x2d0;  // In a thread's control block.
+constexpr uint64_t kBlockAlignment = 64;
 
 struct Mutex {
   uint32_t lock, count, owner, users, kind, spins;
@@ -51,37 +37,34 @@ struct Barrier {
   uint32_t entered, round, count, shared, left;
 };
 
-template <typename T>
-std::optional<T> read_object(const unwind::Memory& memory, uint64_t address) {
-  std::array<uint8_t, sizeof(T)> bytes{};
-  return memory.read(address, bytes) == sizeof(T) ? unwind::load<T>(bytes) : std::nullopt;
-}
+// That of a stream, and of a few other things that the library may lock twice.
+struct RecursiveLock {
+  uint32_t lock, count;
+  uint64_t owner;  // A control block.
+};
 
-std::optional<FutexWait> as_mutex(const Request& request, const unwind::Memory& memory) {
+std::optional<FutexWait> as_mutex(const FutexRequest& request, const unwind::Memory& memory) {
   constexpr uint32_t kRobust = 16;
   constexpr uint32_t kInherit = 32;
   constexpr uint32_t kProtect = 64;
   constexpr uint32_t kShared = 128;
   constexpr uint32_t kKnownBits = 0x3f3;
-  // The kernel itself keeps the owner of a priority-inheriting futex in the word.
-  if (request.command == FUTEX_LOCK_PI || request.command == kLockPi2) {
-    return FutexWait{.kind = WaitKind::kMutex, .address = request.address, .owner_address = request.address};
-  }
   const auto mutex = read_object<Mutex>(memory, request.address);
   if (!mutex || (mutex->kind & ~kKnownBits) != 0 || (mutex->kind & kInherit) != 0 || mutex->users > kMaxTid ||
       request.is_private != ((mutex->kind & (kShared | kRobust)) == 0)) {
     return std::nullopt;
   }
-  FutexWait wait{.kind = WaitKind::kMutex, .address = request.address, .owner_address = request.address};
+  FutexWait wait{.kind = WaitKind::kMutex, .address = request.address, .owner = OwnerWord{request.address, true}};
   if ((mutex->kind & kRobust) != 0) return (request.expected & FUTEX_WAITERS) != 0 ? std::optional(wait) : std::nullopt;
   // glibc's inner locks wait on the value 2 as well, but are not followed by an owner and a count of users.
   const uint32_t state = (mutex->kind & kProtect) != 0 ? request.expected & 0x7ffffU : request.expected;
   if (state != 2 || mutex->previous != 0 || mutex->next != 0 || mutex->owner > kMaxTid) return std::nullopt;
-  wait.owner_address = mutex->users > 0 ? request.address + offsetof(Mutex, owner) : 0;
+  wait.owner.reset();
+  if (mutex->users > 0) wait.owner = {request.address + offsetof(Mutex, owner), true};
   return wait;
 }
 
-std::optional<FutexWait> as_rwlock(const Request& request, const unwind::Memory& memory) {
+std::optional<FutexWait> as_rwlock(const FutexRequest& request, const unwind::Memory& memory) {
   const uint64_t address = (request.address - offsetof(Rwlock, phase_futex)) & ~uint64_t{7};
   const auto lock = read_object<Rwlock>(memory, address);
   if (!lock || (request.expected != 2 && request.expected != 3) || lock->pad1 != 0 || lock->pad2 != 0 ||
@@ -89,30 +72,55 @@ std::optional<FutexWait> as_rwlock(const Request& request, const unwind::Memory&
       lock->writers_futex > 3 || lock->writer > kMaxTid) {
     return std::nullopt;
   }
-  return FutexWait{.kind = WaitKind::kRwlock, .address = address, .owner_address = address + offsetof(Rwlock, writer)};
+  return FutexWait{
+      .kind = WaitKind::kRwlock, .address = address, .owner = OwnerWord{address + offsetof(Rwlock, writer), true}};
 }
 
-bool is_control_block(uint64_t address, const unwind::Memory& memory) {
-  return memory.read_integer(address, 8) == address;
+bool may_be_recursive_lock(const FutexRequest& request) {
+  return request.command == FUTEX_WAIT && request.is_private && request.expected == 2 && request.address % 8 == 0;
 }
 
-bool may_be_join(const Request& request) {
-  return !request.is_private && request.expected != 0 && request.expected <= kMaxTid;
+std::optional<FutexWait> as_recursive_lock(const FutexRequest& request, const unwind::Memory& memory) {
+  const auto lock = may_be_recursive_lock(request) ? read_object<RecursiveLock>(memory, request.address) : std::nullopt;
+  if (!lock || lock->count > kMaxTid || !glibc_thread_id(lock->owner, memory)) return std::nullopt;
+  return FutexWait{.kind = WaitKind::kMutex,
+                   .address = request.address,
+                   .owner = OwnerWord{request.address + offsetof(RecursiveLock, owner), true, kTidOffset},
+                   .may_be_stream = true};
 }
 
-// A join waits for the kernel to clear the tid in the other thread's control block.
-std::optional<FutexWait> as_join(const Request& request, const unwind::Memory& memory) {
-  const uint64_t block = request.address - kTidOffset;
-  if (!may_be_join(request) || !is_control_block(block, memory)) return std::nullopt;
-  return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner_address = request.address};
+// A join waits for the kernel to clear a word in the other thread's control block. Up to 2.42 that is its id. From 2.43
+// on it is a state, among fields that have moved from release to release.
+struct BlockRange {
+  uint64_t first, last;
+};
+std::optional<BlockRange> joined_blocks(const FutexRequest& request) {
+  constexpr uint32_t kJoinable = 2;
+  constexpr uint64_t kFarthestState = 0x700;
+  if (request.is_private || request.expected == 0 || request.expected > kMaxTid) return std::nullopt;
+  const uint64_t nearest = (request.address - kTidOffset) & -kBlockAlignment;
+  return BlockRange{request.expected > kJoinable ? nearest : (request.address - kFarthestState) & -kBlockAlignment,
+                    nearest};
+}
+
+std::optional<FutexWait> as_join(const FutexRequest& request, const unwind::Memory& memory) {
+  const std::optional<BlockRange> range = joined_blocks(request);
+  if (!range) return std::nullopt;
+  for (uint64_t distance = 0; distance <= range->last - range->first; distance += kBlockAlignment) {
+    const uint64_t block = range->last - distance;
+    const std::optional<OwnerWord> id = glibc_thread_id(block, memory);
+    if (id) return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner = id};
+  }
+  return std::nullopt;
 }
 
 template <size_t kCounters>
-std::optional<FutexWait> as_condition(const Request& request, const unwind::Memory& memory) {
+std::optional<FutexWait> as_condition(const FutexRequest& request, const unwind::Memory& memory) {
   const uint64_t address = (request.address - offsetof(Condition<kCounters>, signals)) & ~uint64_t{7};
   const auto condition = read_object<Condition<kCounters>>(memory, address);
-  if (!condition || request.command != FUTEX_WAIT_BITSET || request.is_private == ((condition->waiters & 1U) != 0))
-    return std::nullopt;
+  // Up to 2.32, a wait without a timeout is a plain one.
+  const bool is_wait = request.command == FUTEX_WAIT_BITSET || (request.command == FUTEX_WAIT && kCounters == 4);
+  if (!condition || !is_wait || request.is_private == ((condition->waiters & 1U) != 0)) return std::nullopt;
   const uint32_t waiters = condition->waiters >> 3U;
   const bool counts_references = kCounters == 4;
   const uint64_t arrivals = condition->sequence / 2;
@@ -125,7 +133,7 @@ std::optional<FutexWait> as_condition(const Request& request, const unwind::Memo
   return FutexWait{.kind = WaitKind::kCondition, .address = address};
 }
 
-std::optional<FutexWait> as_semaphore(const Request& request, const unwind::Memory& memory) {
+std::optional<FutexWait> as_semaphore(const FutexRequest& request, const unwind::Memory& memory) {
   const auto semaphore = read_object<Semaphore>(memory, request.address);
   if (!semaphore || request.address % 8 != 0 || request.expected != 0 || semaphore->waiters - 1 > kMaxTid ||
       semaphore->shared != (request.is_private ? 0 : FUTEX_PRIVATE_FLAG)) {
@@ -134,7 +142,7 @@ std::optional<FutexWait> as_semaphore(const Request& request, const unwind::Memo
   return FutexWait{.kind = WaitKind::kSemaphore, .address = request.address};
 }
 
-std::optional<FutexWait> as_barrier(const Request& request, const unwind::Memory& memory) {
+std::optional<FutexWait> as_barrier(const FutexRequest& request, const unwind::Memory& memory) {
   const uint64_t address = request.address - offsetof(Barrier, round);
   const auto barrier = read_object<Barrier>(memory, address);
   if (!barrier || address % 8 != 0 || barrier->count - 1 > kMaxTid || request.expected % barrier->count != 0 ||
@@ -145,67 +153,31 @@ std::optional<FutexWait> as_barrier(const Request& request, const unwind::Memory
   return FutexWait{.kind = WaitKind::kBarrier, .address = address};
 }
 
-// The layouts above are those of x86-64.
-bool has_known_layouts(const unwind::Architecture& architecture) { return architecture.elf_machine == EM_X86_64; }
+}  // namespace
 
-Request request_of(const SystemCall& call) {
-  return {call.arguments[0], call.integer(1) & FUTEX_CMD_MASK, static_cast<uint32_t>(call.arguments[2]),
-          (call.integer(1) & FUTEX_PRIVATE_FLAG) != 0};
-}
-
-std::optional<FutexWait> recognise(const Request& request, uint64_t pc, const unwind::Architecture& architecture,
-                                   const unwind::Memory& memory) {
-  if (request.command == FUTEX_LOCK_PI || request.command == kLockPi2) return as_mutex(request, memory);
-  // Rust, libstdc++'s atomics and home-made locks call syscall(), and what follows their word is anybody's data.
-  if (!has_known_layouts(architecture) || architecture.instructions.is_generic_system_call(memory, pc))
-    return std::nullopt;
+std::optional<FutexWait> recognise_glibc_object(const FutexRequest& request, const unwind::Memory& memory) {
   for (const auto as_object :
-       {as_join, as_rwlock, as_condition<4>, as_condition<2>, as_barrier, as_mutex, as_semaphore}) {
+       {as_join, as_recursive_lock, as_rwlock, as_condition<4>, as_condition<2>, as_barrier, as_mutex, as_semaphore}) {
     if (const std::optional<FutexWait> wait = as_object(request, memory)) return wait;
   }
   return std::nullopt;
 }
 
-// One read serves every layout. The page before the word's may be unmapped.
-void copy_around(uint64_t word, const unwind::Memory& from, unwind::CopiedMemory& to) {
-  constexpr uint64_t kReach = 48;
-  for (const uint64_t before : {kReach, std::min(kReach, word % kSmallestPage)}) {
-    unwind::Buffer bytes = from.read_buffer(word - before, before + kReach);
-    if (bytes.size() > 0) return to.add(word - before, std::move(bytes));
-  }
+void copy_glibc_thread(const FutexRequest& request, const unwind::Memory& from, unwind::CopiedMemory& to) {
+  const auto copy_blocks = [&](uint64_t first, uint64_t last) {
+    to.add(first, from.read_buffer(first, last - first + kTidOffset + sizeof(pid_t)));
+  };
+  if (const std::optional<BlockRange> range = joined_blocks(request)) copy_blocks(range->first, range->last);
+  const auto lock = may_be_recursive_lock(request) ? read_object<RecursiveLock>(to, request.address) : std::nullopt;
+  // A mutex has an owner and a count of users there, which would read as an address that is not aligned, or is small.
+  if (lock && lock->owner % kBlockAlignment == 0 && lock->owner > kMaxTid) copy_blocks(lock->owner, lock->owner);
 }
 
-}  // namespace
-
-FutexWait classify_futex(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
-                         const unwind::Memory& copy) {
-  const Request request = request_of(call);
-  FutexWait wait = recognise(request, pc, architecture, copy).value_or(FutexWait{.address = request.address});
-  wait.timed = call.arguments[3] != 0;
-  wait.is_shared = !request.is_private;
-  return wait;
-}
-
-std::optional<OwnerWord> GlibcLocks::copy_object(const SystemCall& call, uint64_t pc,
-                                                 const unwind::Architecture& architecture, const unwind::Memory& from,
-                                                 unwind::CopiedMemory& to) const {
-  constexpr uint64_t kCodeBefore = 16;
-  const Request request = request_of(call);
-  copy_around(request.address, from, to);
-  to.add(pc - kCodeBefore, from.read_buffer(pc - kCodeBefore, kCodeBefore));
-  if (may_be_join(request)) to.add(request.address - kTidOffset, from.read_buffer(request.address - kTidOffset, 8));
-  const FutexWait wait = classify_futex(call, pc, architecture, to);
-  if (wait.owner_address == 0) return std::nullopt;
-  return OwnerWord{wait.owner_address, wait.kind != WaitKind::kJoin};
-}
-
-std::optional<pid_t> GlibcLocks::owner_id(uint64_t thread_pointer, const unwind::Architecture& architecture,
-                                          const unwind::Memory& memory) const {
-  // Every C library has the block's own address in its first word. glibc has it in the third too.
-  const bool is_glibc = has_known_layouts(architecture) && is_control_block(thread_pointer, memory) &&
-                        memory.read_integer(thread_pointer + 16, 8) == thread_pointer;
-  const pid_t id = is_glibc ? read_owner_id(memory, thread_pointer + kTidOffset) : 0;
-  return id != 0 ? std::optional(id) : std::nullopt;
+// Unlike other C libraries, it has the block's address in the third word too.
+std::optional<OwnerWord> glibc_thread_id(uint64_t block, const unwind::Memory& memory) {
+  const bool is_block = block % kBlockAlignment == 0 && block > kMaxTid && is_control_block(block, memory) &&
+                        memory.read_integer(block + 16, 8) == block;
+  return is_block ? std::optional(OwnerWord{block + kTidOffset}) : std::nullopt;
 }
 
 }  // namespace pausestack::sampler

@@ -1,32 +1,16 @@
 #pragma once
 
-#include "report/recording/sample.h"
-#include "sampler/model/lock_layouts.h"
+// The layouts of glibc 2.31 to 2.43 on x86-64.
+#include "sampler/resolve/futex_wait.h"
 
 namespace pausestack::sampler {
 
-/// What a futex call waits on, as far as the call and the bytes around the futex word show.
-struct FutexWait {
-  report::WaitKind kind = report::WaitKind::kFutex;
-  uint64_t address = 0;        ///< Of the whole object.
-  uint64_t owner_address = 0;  ///< 0 where no owner is recorded.
-  bool timed = false;
-  bool is_shared = false;
+std::optional<FutexWait> recognise_glibc_object(const FutexRequest& request, const unwind::Memory& memory);
 
-  auto operator<=>(const FutexWait&) const = default;
-};
+/// Copies what that needs beyond the bytes around the futex word, which `to` has already.
+void copy_glibc_thread(const FutexRequest& request, const unwind::Memory& from, unwind::CopiedMemory& to);
 
-/// Knows glibc's objects by their layout, so it needs no symbols. Anything else is a plain futex. `copy` is what
-/// GlibcLocks has copied.
-FutexWait classify_futex(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
-                         const unwind::Memory& copy);
-
-class GlibcLocks final : public LockLayouts {
- public:
-  std::optional<OwnerWord> copy_object(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,
-                                       const unwind::Memory& from, unwind::CopiedMemory& to) const override;
-  [[nodiscard]] std::optional<pid_t> owner_id(uint64_t thread_pointer, const unwind::Architecture& architecture,
-                                              const unwind::Memory& memory) const override;
-};
+/// Where a thread has its id. Nothing unless `block` is the control block of one of glibc's.
+std::optional<OwnerWord> glibc_thread_id(uint64_t block, const unwind::Memory& memory);
 
 }  // namespace pausestack::sampler

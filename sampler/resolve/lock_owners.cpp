@@ -5,10 +5,15 @@ namespace pausestack::sampler {
 LockOwners::Outsider LockOwners::find_outsider(const FutexWait& futex, const LockOwner& owner,
                                                const ProcessView& process, const Waiter& waiter) {
   const ThreadSearch search = host_.find_thread(waiter, owner.id);
-  if (search.result == ThreadSearch::Result::kFound) {
-    // A private lock was copied by a fork while it was held. And an id may have been reused, or be from yet another
-    // namespace, so a true owner has to have the lock's memory mapped.
-    const Mapping* mapping = mapping_from(process.mappings(), futex.address);
+  const bool is_found = search.result == ThreadSearch::Result::kFound;
+  const Mapping* mapping = mapping_from(process.mappings(), futex.address);
+  // A thread of the child's own that has exited would have a later id than the child.
+  const Program& program = process.program();
+  const bool is_older = owner.id < program.inner_pid || (is_found && search.pid == program.parent);
+  if (program.is_fork && !futex.is_shared && is_older) return {.is_lost_in_fork = true};
+  if (is_found) {
+    // An id may have been reused, or be from yet another namespace, so a true owner has to have the lock's memory
+    // mapped.
     const bool is_true_owner = futex.is_shared && mapping != nullptr && host_.maps_same_file(search.tid, *mapping);
     if (!is_true_owner) return {};
     return {{{search.pid, search.tid, host_.command_line(search.pid)}}};
@@ -17,7 +22,7 @@ LockOwners::Outsider LockOwners::find_outsider(const FutexWait& futex, const Loc
       search.result == ThreadSearch::Result::kAbsent || (owner.place == LockOwner::Place::kNowhere && !futex.is_shared);
   if (!is_absent || futex.kind == report::WaitKind::kJoin) return {};
   // The owner may simply have unlocked and then ended.
-  if (read_owner_id(*process.memory(), futex.owner_address) != owner.id) return {};
+  if (futex.owner.value_or(OwnerWord()).read_id(*process.memory()) != owner.id) return {};
   Outsider exited{.has_exited = true};
   if (!waiter.has_inner_ids && !futex.is_shared) exited.owners.push_back({waiter.pid, owner.id});
   return exited;
@@ -31,6 +36,7 @@ void LockOwners::add_owner(const FutexWait& futex, const LockOwner& owner, const
   if (is_new) entry->second = find_outsider(futex, owner, process, waiter);
   wait.owners = entry->second.owners;
   wait.owner_exited = entry->second.has_exited;
+  wait.is_lost_in_fork = entry->second.is_lost_in_fork;
 }
 
 }  // namespace pausestack::sampler

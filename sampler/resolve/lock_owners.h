@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "sampler/model/snapshot.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 
 namespace pausestack::sampler {
 
@@ -14,7 +14,7 @@ class LockOwners {
  public:
   explicit LockOwners(HostView& host) : host_(host) {}
 
-  /// Fills in `wait.owners` and `wait.owner_exited`.
+  /// Fills in `wait.owners` or says what has become of the owner.
   void add_owner(const FutexWait& futex, const LockOwner& owner, const ProcessView& process, const Waiter& waiter,
                  report::Wait& wait);
   void end_pause() { outsiders_.clear(); }
@@ -23,6 +23,7 @@ class LockOwners {
   struct Outsider {
     std::vector<report::Owner> owners;
     bool has_exited = false;
+    bool is_lost_in_fork = false;
   };
   Outsider find_outsider(const FutexWait& futex, const LockOwner& owner, const ProcessView& process,
                          const Waiter& waiter);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "report/knowledge/known_functions.h"
-#include "unwind/symbols/symbolizer.h"
+#include "sampler/resolve/services.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -16,128 +16,172 @@ using report::WaitKind;
 constexpr size_t kMostOwners = 64;
 constexpr Duration kFirstRenewal = std::chrono::milliseconds(150);
 
-Waiter waiter_of(const ThreadSnapshot& thread) {
-  const Program& program = thread.process->program();
-  return {program.pid, thread.tid, program.has_inner_ids};
-}
-
 std::vector<pid_t> users_of_socket(HostView& host, uint64_t inode) {
   return inode == 0 ? std::vector<pid_t>() : host.users_of(fmt::format("socket:[{}]", inode), HostView::Access::kAny);
 }
 
-// What the library's functions say about a futex whose layout is not known.
-WaitKind kind_by_functions(std::span<const std::string_view> functions) {
-  constexpr std::array<std::pair<Role, WaitKind>, 6> kKinds = {{{Role::kConditionWait, WaitKind::kCondition},
-                                                                {Role::kSemaphoreWait, WaitKind::kSemaphore},
-                                                                {Role::kBarrierWait, WaitKind::kBarrier},
-                                                                {Role::kRwlockWait, WaitKind::kRwlock},
-                                                                {Role::kMutexWait, WaitKind::kMutex},
-                                                                {Role::kJoinWait, WaitKind::kJoin}}};
-  for (const std::string_view function : functions) {
-    for (const auto& [role, kind] : kKinds) {
-      if (has_role(function, role)) return kind;
-    }
-  }
-  return WaitKind::kFutex;
-}
-
-std::string futex_object(const report::Wait& wait, uint64_t address, const unwind::AddressSpace& space,
-                         std::span<const std::string_view> functions) {
-  if (wait.kind == WaitKind::kJoin)
-    return wait.owners.empty() ? "a thread" : fmt::format("thread {}", wait.owners.front().tid);
-  const auto takes_python_lock = [](std::string_view function) { return has_role(function, Role::kPythonLockWait); };
-  if (wait.kind == WaitKind::kCondition && std::ranges::any_of(functions, takes_python_lock))
-    return std::string(report::kPythonLock);
-  const std::string variable = unwind::variable_name(space, address);
-  return variable.empty() ? fmt::format("{:#x}", address) : variable;
+// An uninterruptible wait, or one outside any call, may be for a page of any file system.
+std::string service_channel(const WaitEvidence& evidence) {
+  const std::string& channel = evidence.interruptible_channel;
+  const bool is_telling =
+      !evidence.call || has_role(channel, Role::kUserFaultWait) || has_role(channel, Role::kRemoteFileWait);
+  return evidence.channel.empty() && is_telling ? channel : evidence.channel;
 }
 
 }  // namespace
 
-std::optional<report::Wait> WaitResolver::resolve(const ThreadSnapshot& thread, const unwind::AddressSpace& space,
-                                                  std::span<const std::string_view> functions, Duration time) {
-  forget(thread.key);
-  if (!thread.wait) return std::nullopt;
-  const WaitEvidence& evidence = *thread.wait;
-  report::Wait wait{.kind = WaitKind::kKernel};
-  if (evidence.call && evidence.call->name == "futex") {
-    wait = resolve_futex(evidence, thread, space, functions);
-  } else if (evidence.call) {
-    BlockedCall call = read_blocked_call(evidence, space.architecture());
-    wait = resolve_call(call, waiter_of(thread));
-    if (call.may_have_peers()) {
-      call.wait.channel = evidence.channel;
-      call.wait.kernel_stack = evidence.kernel_stack;
-      long_waits_.emplace(thread.key, LongWait{std::move(call), waiter_of(thread), time, time + kFirstRenewal});
-    }
-  }
-  wait.channel = evidence.channel;
-  wait.kernel_stack = evidence.kernel_stack;
+report::Wait WaitResolver::resolve(const ThreadSnapshot& thread, std::span<const std::string_view> functions,
+                                   Duration time) {
+  const WaitEvidence evidence = thread.wait.value_or(WaitEvidence());
+  const Program& program = thread.process->program();
+  OpenWait open{.call = evidence.call ? read_blocked_call(evidence, thread.process->architecture())
+                                      : BlockedCall{{.kind = WaitKind::kKernel}},
+                .waiter = {program.pid, thread.tid, program.has_inner_ids},
+                .process = thread.process,
+                .channel = service_channel(evidence),
+                .is_for_database_lock = std::ranges::any_of(
+                    functions, [](std::string_view name) { return has_role(name, Role::kDatabaseLockWait); }),
+                .since = time,
+                .due = time + kFirstRenewal};
+  report::Wait wait = describe(open, !thread.ran);
+  const BlockedCall& call = open.call;
+  const bool may_change =
+      call.children || call.descriptor || call.polled.count == 1 || !open.channel.empty() || open.is_for_database_lock;
+  if (may_change) open_waits_.insert_or_assign(thread.key, std::move(open));
   return wait;
 }
 
 std::vector<std::pair<uint64_t, report::Wait>> WaitResolver::end_pause(Duration time) {
-  lock_owners_.end_pause();
   std::vector<std::pair<uint64_t, report::Wait>> renewed;
-  for (auto& [key, long_wait] : long_waits_) {
-    if (time < long_wait.due) continue;
-    long_wait.due = 2 * time - long_wait.since;
-    report::Wait wait = resolve_call(long_wait.call, long_wait.waiter);
+  for (auto& [key, open] : open_waits_) {
+    if (time < open.due) continue;
+    open.due = 2 * time - open.since;
+    report::Wait wait = describe(open, true);
     // If there is nobody, the wait may have ended since the pause.
-    if (!wait.owners.empty() || wait.far_end == report::FarEnd::kServer) renewed.emplace_back(key, std::move(wait));
+    const bool has_somebody =
+        !wait.owners.empty() || !wait.candidates.empty() || !wait.service.empty() || wait.unread_bytes;
+    if (has_somebody || wait.far_end == report::FarEnd::kServer) renewed.emplace_back(key, std::move(wait));
   }
   return renewed;
 }
 
-report::Wait WaitResolver::resolve_futex(const WaitEvidence& evidence, const ThreadSnapshot& thread,
-                                         const unwind::AddressSpace& space,
-                                         std::span<const std::string_view> functions) {
-  const FutexWait futex =
-      classify_futex(evidence.call.value_or(SystemCall()), evidence.pc, space.architecture(), *evidence.memory);
-  report::Wait wait{.kind = futex.kind, .call = "futex", .timed = futex.timed};
-  lock_owners_.add_owner(futex, evidence.owner, *thread.process, waiter_of(thread), wait);
-  if (wait.kind == WaitKind::kFutex) wait.kind = kind_by_functions(functions);
-  wait.object = futex_object(wait, futex.address, space, functions);
+std::vector<report::Owner> WaitResolver::as_owners(std::vector<pid_t> pids, const Waiter& waiter) {
+  pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
+  std::vector<report::Owner> owners;
+  for (const pid_t pid : std::span(pids).first(std::min(pids.size(), kMostOwners)))
+    owners.push_back({pid, 0, pid == waiter.pid ? "" : host_.command_line(pid)});
+  return owners;
+}
+
+report::Wait WaitResolver::describe(const OpenWait& open, bool has_lasted) {
+  const BlockedCall& call = open.call;
+  report::Wait wait = call.wait;
+  wait.owners = as_owners(find_peers(open, has_lasted, wait), open.waiter);
+  if (has_lasted && !open.channel.empty()) {
+    Service service = find_service(host_, *open.process, open.waiter, open.channel,
+                                   wait.kind == WaitKind::kKernel ? std::nullopt : std::optional(call.path));
+    wait.service = service.name;
+    std::vector<report::Owner> servers = as_owners(std::move(service.servers), open.waiter);
+    if (!service.name.empty()) wait.owners.clear();
+    if (!servers.empty()) (servers.size() == 1 ? wait.owners : wait.candidates) = std::move(servers);
+  }
+  if (has_lasted && open.is_for_database_lock) {
+    std::vector<pid_t> backends = host_.siblings(open.waiter);
+    std::erase_if(backends, [this](pid_t pid) {
+      return host_.command_line(pid).find(report::kIdleInTransaction) == std::string::npos;
+    });
+    wait.candidates = as_owners(std::move(backends), open.waiter);
+  }
   return wait;
 }
 
-report::Wait WaitResolver::resolve_call(const BlockedCall& call, const Waiter& waiter) {
-  report::Wait wait = call.wait;
-  std::vector<pid_t> others;
+// A call that moves data waits for its source while that is empty, and else for its destination.
+std::optional<Descriptor> WaitResolver::choose_side(const OpenWait& open, bool has_lasted, report::Wait& wait) {
+  const Descriptor source = open.call.source.value_or(Descriptor());
+  const Descriptor destination = open.call.descriptor.value_or(Descriptor());
+  const auto is_stream = [&](const Descriptor& side) {
+    return kind_by_link(side.link) != WaitKind::kFile || host_.is_fifo(open.waiter, side.fd);
+  };
+  std::optional<bool> is_writing;
+  if (is_stream(source) != is_stream(destination)) {
+    is_writing = is_stream(destination);
+  } else if (has_lasted && is_stream(source)) {
+    if (const std::optional<StreamState> state = host_.stream_state(open.waiter, source))
+      is_writing = state->readable_bytes > 0;
+  }
+  if (!is_writing) {
+    wait.object = fmt::format("{} to {}", source.link, destination.link);
+    return std::nullopt;
+  }
+  const Descriptor& side = *is_writing ? destination : source;
+  wait.writing = *is_writing;
+  wait.object = side.link;
+  wait.kind = kind_by_link(side.link);
+  if (!wait.writing) wait.far_end = input_kind(side);
+  return side;
+}
+
+// Also sharpens the wait's kind and object.
+std::vector<pid_t> WaitResolver::find_peers(const OpenWait& open, bool has_lasted, report::Wait& wait) {
+  using Access = HostView::Access;
+  const BlockedCall& call = open.call;
+  const Waiter& waiter = open.waiter;
   if (wait.kind == WaitKind::kPoll) {
     const PollSets::Description& polled = poll_sets_.describe(call, waiter);
     wait.object = polled.text;
     wait.far_end = polled.far_end;
     wait.has_more_descriptors = polled.has_more;
-    others = users_of_socket(host_, polled.peer);
-  } else if (call.child && *call.child != 0 && !waiter.has_inner_ids) {
-    others = {*call.child};
-  } else if (call.child) {
-    others = host_.children(waiter, *call.child);
-  } else if (call.descriptor) {
-    others = find_peers(call, *call.descriptor, waiter, wait);
+    return users_of_socket(host_, polled.peer);
   }
-  others.erase(std::unique(others.begin(), others.end()), others.end());
-  for (const pid_t pid : std::span(others).first(std::min(others.size(), kMostOwners)))
-    wait.owners.push_back({pid, 0, pid == waiter.pid ? "" : host_.command_line(pid)});
-  return wait;
+  if (call.children) {
+    const bool is_known = call.children->kind == ChildSet::Kind::kOne && !waiter.has_inner_ids;
+    return is_known ? std::vector{call.children->id} : host_.children(waiter, *call.children);
+  }
+  const std::optional<Descriptor> descriptor = call.source ? choose_side(open, has_lasted, wait) : call.descriptor;
+  wait.may_be_timed = wait.kind == WaitKind::kSocket && !wait.timed;
+  if (!descriptor || descriptor->link.empty() || host_.descriptor(waiter, descriptor->fd) != descriptor) return {};
+  if (call.lock_request) {
+    const std::optional<FileLock> wanted = call.lock_request->locate(host_.file_position(waiter, descriptor->fd));
+    return wanted ? host_.lock_holders(waiter, *descriptor, *wanted) : std::vector<pid_t>();
+  }
+  if (wait.kind == WaitKind::kSocket) return find_socket_peers(open, *descriptor, has_lasted, wait);
+  if (wait.kind == WaitKind::kFile && descriptor->link.starts_with('/') && host_.is_fifo(waiter, descriptor->fd))
+    wait.kind = WaitKind::kPipe;
+  if (wait.kind != WaitKind::kPipe) return {};
+  // vmsplice goes whichever way its end of the pipe does.
+  const bool may_write = wait.writing || wait.call == "vmsplice";
+  if (const auto state = has_lasted && may_write ? host_.stream_state(waiter, *descriptor) : std::nullopt) {
+    wait.writing |= state->readable_bytes > 0;
+    if (wait.writing) wait.unread_bytes = state->readable_bytes;
+  }
+  return host_.users_of(descriptor->link, wait.writing ? Access::kReading : Access::kWriting);
 }
 
-// Also sharpens the wait's kind and object.
-std::vector<pid_t> WaitResolver::find_peers(const BlockedCall& call, const Descriptor& descriptor, const Waiter& waiter,
-                                            report::Wait& wait) {
-  using Access = HostView::Access;
-  if (descriptor.link.empty() || host_.descriptor(waiter, descriptor.fd) != descriptor) return {};
-  if (call.wanted_lock) return host_.lock_holders(waiter, descriptor, *call.wanted_lock);
-  if (wait.kind == WaitKind::kFile && descriptor.link.starts_with('/') && host_.is_fifo(waiter, descriptor.fd))
-    wait.kind = WaitKind::kPipe;
-  if (wait.kind == WaitKind::kPipe)
-    return host_.users_of(descriptor.link, wait.writing ? Access::kReading : Access::kWriting);
-  const std::optional<Socket> socket = wait.kind == WaitKind::kSocket ? host_.socket(waiter, descriptor) : std::nullopt;
+std::vector<pid_t> WaitResolver::find_socket_peers(const OpenWait& open, const Descriptor& descriptor, bool has_lasted,
+                                                   report::Wait& wait) {
+  const std::optional<Socket> socket = host_.socket(open.waiter, descriptor);
   if (!socket) return {};
-  wait.object = socket->text;
+  if (open.call.destination.empty()) wait.object = socket->text;
   if (socket->far_end != report::FarEnd::kUnknown) wait.far_end = socket->far_end;
-  return users_of_socket(host_, socket->peer);
+  uint64_t peer = socket->peer;
+  if (!has_lasted || wait.far_end == report::FarEnd::kListener) return users_of_socket(host_, peer);
+
+  const bool may_have_queues = wait.writing || (peer == 0 && wait.far_end != report::FarEnd::kClient);
+  const SocketQueues queues =
+      may_have_queues ? host_.socket_queues(open.waiter, descriptor, open.call.destination) : SocketQueues();
+  if (wait.writing) wait.unread_bytes = queues.unread_bytes;
+  if (queues.listener) {
+    peer = queues.listener->inode;
+    wait.backlog = queues.listener->backlog;
+    wait.far_end = report::FarEnd::kServer;
+    if (wait.object.find(" -> ") == std::string::npos) wait.object += " -> " + queues.listener->address;
+  }
+  // Only a wait for a process of this machine can be part of a cycle, which a timeout would break.
+  if (const auto state = peer != 0 ? host_.stream_state(open.waiter, descriptor) : std::nullopt) {
+    wait.timed |= wait.writing || wait.call == "connect" ? state->has_send_timeout : state->has_receive_timeout;
+    wait.may_be_timed = false;
+  }
+  return users_of_socket(host_, peer);
 }
 
 }  // namespace pausestack::sampler

@@ -227,7 +227,14 @@ TEST(RealIncidentsAlone, PostgresWithAHotBackendAndWithARowLock) {
   for (int i = 0; i < 3; ++i) postgres.start({"update orders set id = 3"});
   postgres.wait_for_sessions(3, "wait_event_type = 'Lock'");
   const Screen locked({postgres.id()});
-  locked.expect_cause("blocked", {"mid-request", "ProcSleep", "UPDATE waiting"});
+  const auto pid_where = [&](const std::string& condition) {
+    return std::to_string(std::stoi(postgres.ask("select pid from pg_stat_activity where " + condition)));
+  };
+  const std::string holder = pid_where("state = 'idle in transaction'") + ", idle in transaction";
+  locked.expect_cause("blocked",
+                      {"mid-request", "ProcSleep", "UPDATE waiting", "a row that another transaction", holder});
+  EXPECT_THAT(pausestack_json({"dump", pid_where("wait_event_type = 'Lock'")})["findings"][0]["text"],
+              HasSubstr(holder));
   EXPECT_EQ(dump_kind(postgres.pid()), "blocked");
 }
 

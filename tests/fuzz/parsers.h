@@ -12,15 +12,17 @@
 #include "sampler/os/kernel_symbols.h"
 #include "sampler/os/locks.h"
 #include "sampler/os/maps.h"
+#include "sampler/os/mounts.h"
 #include "sampler/os/schedstat.h"
 #include "sampler/os/sockets.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
 #include "sampler/os/syscall_file.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 #include "unwind/arch/architectures.h"
 #include "unwind/elf/go_table.h"
 #include "unwind/frames/instruction_set.h"
+#include "unwind/locks/function_locks.h"
 #include "unwind/symbols/perf_map.h"
 
 namespace pausestack::test::parsers {
@@ -107,6 +109,7 @@ inline void proc_text(Bytes input) {
   static_cast<void>(sampler::parse_status(text));
   static_cast<void>(sampler::parse_lock(text));
   static_cast<void>(sampler::parse_schedstat(text));
+  static_cast<void>(sampler::parse_served_mounts(text));
   static_cast<void>(sampler::find_cgroups(text, text, "cpu"));
   require(text.find(sampler::KernelSymbols(text).find(UINT64_MAX / 2)) != std::string_view::npos,
           "a kernel function's name is in the text");
@@ -115,14 +118,39 @@ inline void proc_text(Bytes input) {
   require(sampler::command_text(text, false).find('\0') == std::string::npos, "a command has no NUL");
 }
 
+// What a call does to locks depends on the last bits of its target.
+class CodeWithLocks final : public unwind::SurroundingCode {
+ public:
+  explicit CodeWithLocks(unwind::CodeReader& reader) : reader_(reader) {}
+
+  std::optional<unwind::Step> step_at(uint64_t address) override { return reader_.step_at(address); }
+  bool is_entry(uint64_t address) override { return address < kBase; }
+  std::optional<uint64_t> read_pointer(uint64_t address) override { return address; }
+  unwind::LockEffects effects_of(uint64_t function) override {
+    unwind::LockEffects effects{.never_returns = function % 7 == 0};
+    const unwind::SymbolicLock lock{static_cast<unwind::LockFamily>(function % 5), {function % 11}};
+    (function % 3 == 0 ? effects.gives : effects.takes).push_back(lock);
+    return effects;
+  }
+
+ private:
+  unwind::CodeReader& reader_;
+};
+
 inline void prologue(Bytes input) {
-  const unwind::InstructionSet& instructions = take_architecture(input).instructions;
+  const unwind::Architecture& architecture = take_architecture(input);
+  const unwind::InstructionSet& instructions = architecture.instructions;
   const unwind::CodePoint point{kBase + take<uint8_t>(input), take<uint8_t>(input) % 2 == 0};
   const unwind::CopiedMemory code = memory_of(input);
   const std::unique_ptr<unwind::CodeReader> reader = instructions.make_reader(code);
   const unwind::FrameLayout layout = reader->trace_from_entry(kBase, point, kBase);
   require(layout.reached || (!layout.from_sp && !layout.from_fp), "a point that is not reached has no rule");
   reader->trace_to_return(point);
+  CodeWithLocks surroundings(*reader);
+  const unwind::FunctionLocks locks(architecture, surroundings, kBase, 500);
+  if (const unwind::FunctionLocks::Point* found = locks.at(point.pc, !point.exact))
+    require(found->wanted || !found->held.empty(), "only points with locks are kept");
+  static_cast<void>(locks.net_effects());
   reader->call_before(point.pc, [](uint64_t address) { return address % 2 == 0; });
   static_cast<void>(instructions.signal_return_rule(code, point));
   static_cast<void>(instructions.interrupted_sp(code, kBase));
@@ -138,12 +166,14 @@ inline void lock_layout(Bytes input) {
   const uint64_t operation = take<uint16_t>(input);
   const sampler::SystemCall call{"futex", {word, operation, take<uint32_t>(input), take<uint8_t>(input), 0, ~0U}};
   const unwind::CopiedMemory memory = memory_of(input);
-  const sampler::GlibcLocks layouts;
-  unwind::CopiedMemory copy;
-  layouts.copy_object(call, kBase + 2, architecture, memory, copy);
-  require(sampler::classify_futex(call, kBase + 2, architecture, copy) ==
-              sampler::classify_futex(call, kBase + 2, architecture, memory),
-          "the copy has all that tells what the lock is");
+  const sampler::FutexLayouts layouts;
+  for (const sampler::CLibrary library : {sampler::CLibrary::kGlibc, sampler::CLibrary::kMusl}) {
+    const sampler::FutexCall futex{call, kBase + 2, architecture, library};
+    unwind::CopiedMemory copy;
+    layouts.copy_object(futex, memory, copy);
+    require(sampler::classify_futex(futex, copy) == sampler::classify_futex(futex, memory),
+            "the copy has all that tells what the lock is");
+  }
   static_cast<void>(layouts.owner_id(word, architecture, memory));
 }
 

@@ -9,13 +9,13 @@
 #include "report/views/json_view.h"
 #include "sampler/core/core_source.h"
 #include "sampler/record/record_at_once.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace pausestack;
   const unwind::FileDescriptor file(memfd_create("core", MFD_CLOEXEC));
   if (write(file.get(), data, size) != static_cast<ssize_t>(size)) std::abort();
-  const sampler::GlibcLocks layouts;
+  const sampler::FutexLayouts layouts;
   std::optional<sampler::CoreSource> source;
   try {
     source.emplace("/proc/self/fd/" + std::to_string(file.get()), sampler::BinarySearch(), layouts);

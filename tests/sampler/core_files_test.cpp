@@ -7,7 +7,7 @@
 
 #include "sampler/core/core_source.h"
 #include "sampler/record/record_at_once.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 #include "tests/support/cores.h"
 #include "tests/unwind/variants.h"
 
@@ -226,7 +226,7 @@ TEST(CoreFiles, AnyDamageGivesAnErrorOrAPartialResult) {
       {{0, header.e_phoff + header.e_phnum * sizeof notes}, {notes.p_offset, 600}, {file_list - 8, 200}}};
 
   std::mt19937_64 random(1);
-  const sampler::GlibcLocks layouts;
+  const sampler::FutexLayouts layouts;
   int errors = 0;
   int results = 0;
   for (int round = 0; round < 300; ++round) {

@@ -300,6 +300,8 @@ TEST_P(Cores, AreSavedAsRecordingsAsLiveDumpsAre) {
   EXPECT_EQ(pausestack_json({"dump", "the.core"}), dump);
   std::filesystem::remove(scratch() / "the.core");
   expect_every_view_works("saved-" + target.id() + ".jsonl", dump);
+  EXPECT_THAT(pausestack_text({"export", "--format", "html", "saved-" + target.id() + ".jsonl"}),
+              HasSubstr("The verdict rests on"));
   EXPECT_FALSE(std::filesystem::exists(scratch() / "pausestack.jsonl"));
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "sampler/live/strategies/stop_strategy.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 
 namespace pausestack::test {
 
@@ -99,7 +99,7 @@ class FakeKernel final : private sampler::Tracer, private sampler::ProcessProbe 
   }
 
   std::unique_ptr<sampler::StopStrategy> strategy_;
-  sampler::GlibcLocks layouts_;
+  sampler::FutexLayouts layouts_;
   sampler::Notes notes_;
   std::shared_ptr<const sampler::ProcessView> view_;
   std::map<pid_t, FakeThread> threads_;

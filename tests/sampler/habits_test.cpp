@@ -1,6 +1,7 @@
 // The ways of naming targets, and the statuses and comparisons, that users expect from other tools.
 #include <fmt/format.h>
 
+#include "sampler/live/strategies/perf_event.h"
 #include "tests/support/incident.h"
 
 namespace pausestack::test {
@@ -88,6 +89,13 @@ TEST(HabitsAlone, DiffGivesSecondsAndTheSpeedUpOfLaunchedCommands) {
   const Target attached({"incidents", "pool", "2"});
   pausestack_text({"record", "-n", "5", "-o", "attached", attached.id()});
   EXPECT_TRUE(pausestack_json({"diff", "attached", "attached"})["speedup"].is_null());
+}
+
+TEST(PerfEvents, AreAvoidedOnKernelsThatASampleCanFreeze) {
+  for (const char* release : {"6.16.12+deb14+1-amd64", "6.17.0-5-generic", "6.17.6-300.fc43.x86_64"})
+    EXPECT_TRUE(sampler::may_freeze_on_sample(release)) << release;
+  for (const char* release : {"5.16.0", "6.1.0-17-amd64", "6.15.4-200.fc42.x86_64", "6.18.0", "7.16.0", ""})
+    EXPECT_FALSE(sampler::may_freeze_on_sample(release)) << release;
 }
 
 }  // namespace

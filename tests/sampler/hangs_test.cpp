@@ -66,7 +66,7 @@ void expect_owners(const Json& dump) {
     EXPECT_THAT(wait_of(dump, name), testing::MatchesRegex("mutex [^ ]+ holder"));
   for (const char* name : {"writer", "reader"})
     EXPECT_THAT(wait_of(dump, name), testing::MatchesRegex("rwlock [^ ]+ holder"));
-  EXPECT_THAT(wait_of(dump, "after_readers"), testing::MatchesRegex("rwlock [^ ]+"));
+  EXPECT_THAT(wait_of(dump, "after_readers"), testing::MatchesRegex("rwlock [^ ]+ holder"));
   EXPECT_THAT(wait_of(dump, "atomic"), testing::MatchesRegex("futex [^ ]+"));
   for (const std::string name : {"condition", "semaphore", "barrier"})
     EXPECT_THAT(wait_of(dump, name), testing::MatchesRegex(name + " [^ ]+"));
@@ -85,7 +85,7 @@ TEST(Hangs, EveryKindOfLockByNameAndOwner) {
     EXPECT_EQ(thread_named(dump, name)["wait"]["object"], "g_" + name);
   }
   EXPECT_THAT(pausestack_text({"dump", target.id()}),
-              AllOf(HasSubstr("rwlock g_read, holder unknown"), HasSubstr("has exited")));
+              AllOf(ContainsRegex("rwlock g_read, held by [0-9]+ .inferred."), HasSubstr("has exited")));
 }
 
 TEST(Hangs, OwnersInAStrippedStaticBinaryInAPidNamespace) {
@@ -303,6 +303,25 @@ TEST_P(ArgumentValues, AgreeWithGdb) {
   pausestack_text({"-n", "3", target.id()});
   EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr(R"("type":"arguments")")));
   EXPECT_THAT(pausestack_text({"-n", "3", "--args", "--stop", "all", target.id()}), HasSubstr("view = \"val\""));
+}
+
+TEST(EntryValues, AreWhatGdbShowsAndNeverThoseOfATailCall) {
+  for (const std::string scenario : {"entries", "tail_call"}) {
+    const Target target({"arguments", scenario});
+    wait_until_asleep(target.pid());
+    const std::string gdb = shell("gdb -nx -batch -ex 'set print entry-values no' -ex bt -p " + target.id());
+    std::map<std::string, std::string> values;
+    const Json dump = pausestack_json({"dump", "--args", "--stop", "all", target.id()});
+    for (const Json& frame : dump["threads"][0]["frames"]) {
+      for (const Json& argument : frame.value("args", Json::array())) values[argument["name"]] = argument["value"];
+    }
+    EXPECT_EQ(values["constant"], "77");
+    EXPECT_EQ(values["ratio"], "0.25");
+    EXPECT_EQ(values["lost"], "optimized out");
+    EXPECT_EQ(values["kept_by_caller"], scenario == "entries" ? "5" : "optimized out");
+    for (const std::string name : {"constant", "kept_by_caller", "passed_on", "ratio"})
+      EXPECT_THAT(gdb, HasSubstr(name + "=" + (values[name] == "optimized out" ? "<optimized out>" : values[name])));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Builds, ArgumentValues, testing::Values("arguments", "arguments_O0"));

@@ -18,7 +18,7 @@
 #include "sampler/live/target/process_set.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/status.h"
-#include "sampler/resolve/glibc_locks.h"
+#include "sampler/resolve/futex_layouts.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/product.h"
 
@@ -158,6 +158,8 @@ TEST_P(Hazard, IsSampledWholeWithoutStops) {
 INSTANTIATE_TEST_SUITE_P(Targets, Hazard, testing::Values("epoll", "seccomp", "signals", "churn", "vforks"));
 
 TEST(Safety, ExecFromASideThread) {
+  if (geteuid() != 0 && read_text("/proc/sys/kernel/yama/ptrace_scope") == "1\n")
+    GTEST_SKIP() << "Yama forgets that the target may be traced when its main thread is replaced";
   Target target({"hazards", "exec", "150"});
   const Json report = pausestack_json(fast_record(target, "-d", "1h"));
   EXPECT_EQ(target.wait().status, 0);
@@ -316,7 +318,7 @@ class HandPauses {
   sampler::ProcessSet processes_;
   std::unique_ptr<sampler::StopStrategy> strategy_ = sampler::make_strategy(sampler::StopMode::kRunning);
   sampler::PtraceTracer tracer_;
-  sampler::GlibcLocks layouts_;
+  sampler::FutexLayouts layouts_;
   sampler::Notes notes_;
 };
 

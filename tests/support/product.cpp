@@ -40,7 +40,9 @@ Json require_item(const Json& items, const std::string& name) {
 std::string product_path(bool for_anyone) { return for_anyone ? open_copy(PAUSESTACK_BINARY) : PAUSESTACK_BINARY; }
 
 std::string target_path(const std::string& name, bool for_anyone) {
-  const std::string path = PAUSESTACK_BUILD_DIR "/tests/targets/" + name;
+  const char* const folder = std::getenv("PAUSESTACK_TARGETS");
+  const std::string path =
+      std::filesystem::path(folder != nullptr ? folder : PAUSESTACK_BUILD_DIR "/tests/targets") / name;
   return for_anyone ? open_copy(path) : path;
 }
 

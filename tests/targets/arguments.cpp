@@ -31,4 +31,39 @@ void values() {
           sink == 0 ? Colour::kGreen : Colour::kRed);
 }
 
-int main(int /*argc*/, char** argv) { return run_scenario(argv, {{"values", values}}); }
+// The compiler can assume nothing of a weak function, nor make copies of it for constant arguments.
+#define OPAQUE __attribute__((noinline, weak))
+
+// These keep none of their arguments, so only their callers know them.
+OPAQUE void forwarded(long passed_on, double ratio) {
+  block(static_cast<int>(passed_on) + static_cast<int>(ratio));
+  KEEP_FRAME();
+}
+
+OPAQUE void forgetful(long constant, long kept_by_caller, long lost) {
+  sink = kept_by_caller + lost;
+  forwarded(constant + 1, 0.25);
+  KEEP_FRAME();
+}
+
+OPAQUE void jumped_to(long swapped) {
+  forgetful(77, swapped, sink);
+  sink = 1;
+}
+
+void entries() {
+  const long kept = sink + 5;
+  forgetful(77, kept, sink);
+  sink = kept;
+}
+
+OPAQUE void jumps(long other) { jumped_to(other * 2 + sink); }
+
+void tail_call() {
+  jumps(21);
+  KEEP_FRAME();
+}
+
+int main(int /*argc*/, char** argv) {
+  return run_scenario(argv, {{"values", values}, {"entries", entries}, {"tail_call", tail_call}});
+}

@@ -1,6 +1,6 @@
 #pragma once
 
-// An empty FUSE file system at ./mount, in a mount namespace of the process's own. Make it before any thread starts.
+// A FUSE file system at ./mount, in a mount namespace of the process's own. Make it before any thread starts.
 #include <fcntl.h>
 #include <linux/fuse.h>
 #include <poll.h>
@@ -39,6 +39,21 @@ class Fuse {
       reply(request, is_interrupted ? -EINTR : 0, fuse_attr_out{.attr = {.ino = 1, .mode = S_IFDIR}});
     }
   }
+
+  /// Has one file of zeros, whatever its name. Only with `answers_reads` can that be read.
+  void serve_file(bool answers_reads) const {
+    const fuse_attr attributes{.ino = 2, .size = 4096, .mode = S_IFREG | 0444};
+    while (is_mounted_) {
+      const fuse_in_header request = next_request();
+      if (request.opcode == FUSE_LOOKUP)
+        reply(request, 0, fuse_entry_out{.nodeid = 2, .entry_valid = 900, .attr_valid = 900, .attr = attributes});
+      if (request.opcode == FUSE_GETATTR) reply(request, 0, fuse_attr_out{.attr_valid = 900, .attr = attributes});
+      if (request.opcode == FUSE_OPEN) reply(request, 0, fuse_open_out{});
+      if (request.opcode == FUSE_READ && answers_reads) reply(request, 0, std::array<char, 4096>{});
+    }
+  }
+
+  void leave_to_others() const { close(device_); }
 
  private:
   [[nodiscard]] fuse_in_header next_request() const {

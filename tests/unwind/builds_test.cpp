@@ -124,11 +124,11 @@ TEST_P(RustBuilds, HaveReadableNames) {
 
 INSTANTIATE_TEST_SUITE_P(Mangling, RustBuilds, testing::Values("-O", "-C symbol-mangling-version=v0"));
 
-TEST(RustRelease, SaysHowToGetLinesAndSuspectsADeadlock) {
+TEST(RustRelease, SaysHowToGetLines) {
   const Target target({build_variant("rustc -O $V/crossed.rs") + "/crossed"});
   wait_until_asleep(target.pid());
   EXPECT_THAT(unwrapped(pausestack_text({"-n", "5", target.id()})),
-              testing::AllOf(HasSubstr("It may be deadlocked: 2 threads"), HasSubstr("Rust threads: 1 thread"),
+              testing::AllOf(HasSubstr("DEADLOCK between 2 threads"), HasSubstr("Rust threads: 1 thread"),
                              HasSubstr("`debug = true`"), Not(HasSubstr("Build with -g"))));
 }
 

@@ -214,7 +214,8 @@ TEST_P(DamagedFiles, CostAtMostTheirOwnNames) {
       const unwind::RawStack walked = walker.walk(registers, *stack);
       ASSERT_NE(walked.end, unwind::WalkEnd::kTooDeep) << round;
       has_name |= symbolizer.symbolize(*module, address).at(0).function == "work";
-      static_cast<void>(symbolizer.arguments({walked.frames.at(0), space->regions()[0], *stack, *stack}));
+      static_cast<void>(symbolizer.arguments({walked.frames, *space, *stack, *stack}));
+      static_cast<void>(symbolizer.object_name({walked.frames, *space, *stack, *stack}, 0x7010));
     }
     named += has_name ? 1 : 0;
   }

@@ -20,7 +20,8 @@ struct Architecture {
   unsigned frame_pointer;
   unsigned program_counter;  ///< The last of the general registers, and the return address column.
   unsigned result_register;
-  uint64_t callee_saved;  ///< One bit for each register that a call preserves, but for the stack pointer.
+  unsigned first_argument;  ///< Of a call.
+  uint64_t callee_saved;    ///< One bit for each register that a call preserves, but for the stack pointer.
   unsigned first_vector_register;
   unsigned vector_registers;  ///< How many of them arguments can be read from.
 

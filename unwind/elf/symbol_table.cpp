@@ -124,6 +124,13 @@ std::span<const Symbol> SymbolTable::others_at(const Symbol& symbol) const {
           std::ranges::upper_bound(others_, symbol.address, {}, &Symbol::address)};
 }
 
+const Symbol* SymbolTable::find_named(std::string_view name) const {
+  for (const std::vector<Symbol>* list : {&symbols_, &others_}) {
+    if (const auto found = std::ranges::find(*list, name, &Symbol::name); found != list->end()) return &*found;
+  }
+  return nullptr;
+}
+
 const Symbol* SymbolTable::find(uint64_t address) const {
   auto after = std::ranges::upper_bound(symbols_, address, {}, &Symbol::address);
   // An entry point inside a larger function comes later in the order than the function itself.

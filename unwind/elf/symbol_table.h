@@ -29,6 +29,9 @@ class SymbolTable {
   /// The symbol that covers `address`; never a neighbour. Of several names for one thing, the plainest.
   [[nodiscard]] const Symbol* find(uint64_t address) const;
 
+  /// It searches them all. Null if there is none.
+  [[nodiscard]] const Symbol* find_named(std::string_view name) const;
+
   /// The other symbols at the address of one that `find` has given.
   [[nodiscard]] std::span<const Symbol> others_at(const Symbol& symbol) const;
 

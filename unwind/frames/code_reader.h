@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "unwind/frames/frame_rule.h"
+#include "unwind/frames/step.h"
 
 namespace pausestack::unwind {
 
@@ -45,6 +46,9 @@ class CodeReader {
 
   /// Follows paths from `point` to a return, and gives the rule that each different one implies.
   virtual std::vector<FrameRule> trace_to_return(CodePoint point) = 0;
+
+  /// Nothing if there is no instruction at `address`, or calls do not pass their arguments in registers.
+  virtual std::optional<Step> step_at(uint64_t address) = 0;
 };
 
 }  // namespace pausestack::unwind

@@ -3,12 +3,11 @@
 // Private to unwind/symbols.
 #include <vector>
 
-#include "unwind/symbols/dwarf_index.h"
-#include "unwind/symbols/symbolizer.h"
+#include "unwind/symbols/frame_variables.h"
 
 namespace pausestack::unwind {
 
-/// Finds where each parameter of each call in `scopes` is, and shows its value. Innermost call first.
-std::vector<std::vector<Argument>> read_arguments(const DwarfIndex::Scopes& scopes, const ArgumentContext& context);
+/// Shows the value of each parameter of each call in a frame. Innermost call first.
+std::vector<std::vector<Argument>> read_arguments(const FrameVariables& variables, const FrameContext& context);
 
 }  // namespace pausestack::unwind

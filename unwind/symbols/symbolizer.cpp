@@ -10,9 +10,11 @@
 
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/symbols/arguments.h"
+#include "unwind/symbols/call_sites.h"
 #include "unwind/symbols/demangle.h"
 #include "unwind/symbols/die_names.h"
 #include "unwind/symbols/dwarf_index.h"
+#include "unwind/symbols/object_names.h"
 #include "unwind/symbols/twins.h"
 
 namespace pausestack::unwind {
@@ -70,6 +72,15 @@ Symbolizer::~Symbolizer() = default;
 Symbolizer::Debug& Symbolizer::debug(Module& module) {
   std::unique_ptr<Debug>& known = modules_[&module];
   if (!known) known = std::make_unique<Debug>(module, with_values_, bytes_left_);
+  return *known;
+}
+
+// A file that is not compressed has all its sections at hand anyway.
+Symbolizer::Debug& Symbolizer::debug_with_values(Module& module) {
+  if (with_values_ || DwarfFile::expanded_size(module.dwarf_source(), DwarfFile::Job::kValues) == 0)
+    return debug(module);
+  std::unique_ptr<Debug>& known = modules_with_values_[&module];
+  if (!known) known = std::make_unique<Debug>(module, true, bytes_left_);
   return *known;
 }
 
@@ -150,15 +161,19 @@ std::string Symbolizer::callee(Module& module, uint64_t return_address) {
   Debug& info = debug(module);
   const std::optional<DwarfIndex::Scopes> scopes = info.index.find(return_address - 1);
   if (!scopes || scopes->functions.empty()) return {};
-  const std::optional<Dwarf_Die> function = find_callee(scopes->functions.front(), return_address);
+  const std::optional<Dwarf_Die> site = find_call_site(scopes->functions.front(), return_address);
+  const std::optional<Dwarf_Die> function = site ? callee_of(*site) : std::nullopt;
   return function ? info.names.function_name(*function) : std::string();
 }
 
-std::vector<std::vector<Argument>> Symbolizer::arguments(const ArgumentContext& context) {
-  if (!with_values_ || !context.region.module) return {};
-  const auto scopes =
-      debug(*context.region.module).index.find(context.frame.point.lookup_address() - context.region.bias);
-  return scopes ? read_arguments(*scopes, context) : std::vector<std::vector<Argument>>();
+std::vector<std::vector<Argument>> Symbolizer::arguments(const FrameContext& context) {
+  const ScopeFinder find = [this](Module& module, uint64_t at) { return debug_with_values(module).index.find(at); };
+  return read_arguments(FrameVariables(context, find), context);
+}
+
+std::string Symbolizer::object_name(const FrameContext& context, uint64_t address) {
+  const ScopeFinder find = [this](Module& module, uint64_t at) { return debug_with_values(module).index.find(at); };
+  return name_object(FrameVariables(context, find), address, context.memory);
 }
 
 bool Symbolizer::has_lines(Module& module) { return !debug(module).index.empty() || module.go_table() != nullptr; }

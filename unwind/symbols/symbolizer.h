@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -27,10 +28,10 @@ struct Argument {
   bool read_late = false;  ///< Part of it was read through a pointer after the thread had moved on.
 };
 
-/// What a frame's arguments are read from.
-struct ArgumentContext {
-  const RawFrame& frame;
-  const CodeRegion& region;
+/// What a frame's variables are read from.
+struct FrameContext {
+  std::span<const RawFrame> frames;  ///< The frame, and then its callers.
+  const AddressSpace& space;
   const Memory& stack;
   const Memory& memory;
   bool holds_still;        ///< `memory` is as it was when the stack was copied.
@@ -40,7 +41,7 @@ struct ArgumentContext {
 /// Turns file addresses into functions, lines and inlined calls.
 class Symbolizer {
  public:
-  /// Without `with_values` the sections that locate variables are not loaded, and no frame has arguments.
+  /// Without `with_values` the sections that locate variables are loaded only once they are needed.
   /// A module whose expanded debug sections would take the total over `most_bytes` gets only its symbols.
   explicit Symbolizer(bool with_values, int64_t most_bytes = INT64_MAX);
   ~Symbolizer();
@@ -60,7 +61,9 @@ class Symbolizer {
   std::string callee(Module& module, uint64_t return_address);
 
   /// The arguments of each call that `symbolize` gives for the frame's address.
-  std::vector<std::vector<Argument>> arguments(const ArgumentContext& context);
+  std::vector<std::vector<Argument>> arguments(const FrameContext& context);
+  /// An expression for the object at a run-time address, in terms of the frame's variables. Empty if there is none.
+  std::string object_name(const FrameContext& context, uint64_t address);
 
   [[nodiscard]] bool has_lines(Module& module);
   /// What is wrong with the module's debug information, beyond its absence.
@@ -69,10 +72,11 @@ class Symbolizer {
  private:
   struct Debug;
   Debug& debug(Module& module);
+  Debug& debug_with_values(Module& module);
 
   bool with_values_;
   std::atomic<int64_t> bytes_left_;
-  std::unordered_map<const Module*, std::unique_ptr<Debug>> modules_;
+  std::unordered_map<const Module*, std::unique_ptr<Debug>> modules_, modules_with_values_;
 };
 
 /// Where the function at a file address starts, by the call frame information, which stripping leaves in place.

@@ -14,26 +14,6 @@ bool marks_alias(const Symbol& symbol) {
   return !is_mangled && (symbol.is_weak || symbol.name.starts_with('_'));
 }
 
-std::optional<uint64_t> address_in(Dwarf_Die die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Addr address = 0;
-  if (dwarf_formaddr(dwarf_attr(&die, name, &attribute), &address) != 0) return std::nullopt;
-  return address;
-}
-
-// Version 4 of DWARF has call sites as an extension.
-void search_call_sites(Dwarf_Die scope, uint64_t return_address, int depth, std::optional<Dwarf_Die>& callee) {
-  for_each_child(scope, [&](Dwarf_Die child) {
-    const int tag = tag_of(child);
-    if (tag == DW_TAG_call_site && address_in(child, DW_AT_call_return_pc) == return_address)
-      callee = reference_of(child, DW_AT_call_origin);
-    if (tag == DW_TAG_GNU_call_site && address_in(child, DW_AT_low_pc) == return_address)
-      callee = reference_of(child, DW_AT_abstract_origin);
-    const bool is_scope = tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine;
-    if (is_scope && !callee && depth < kMaxDieDepth) search_call_sites(child, return_address, depth + 1, callee);
-  });
-}
-
 void list_definitions(Dwarf_Die scope, int depth, std::vector<Dwarf_Die>& functions) {
   for_each_child(scope, [&](Dwarf_Die child) {
     const int tag = tag_of(child);
@@ -65,12 +45,6 @@ std::vector<std::string> twin_names(const SymbolTable& symbols, uint64_t address
       names.insert(demangle(other.name));
   }
   return names.size() > 1 ? std::vector(names.begin(), names.end()) : std::vector<std::string>();
-}
-
-std::optional<Dwarf_Die> find_callee(Dwarf_Die caller, uint64_t return_address) {
-  std::optional<Dwarf_Die> callee;
-  search_call_sites(caller, return_address, 0, callee);
-  return callee;
 }
 
 std::optional<Definition> find_definition(std::span<const Dwarf_Die> units, const std::string& name, DieNames& names) {

@@ -14,9 +14,6 @@ namespace pausestack::unwind {
 /// The names of the twins at an address. Empty if there is one function, by however many names.
 std::vector<std::string> twin_names(const SymbolTable& symbols, uint64_t address);
 
-/// The function that the compiler says is called just before `return_address`, in `caller`.
-std::optional<Dwarf_Die> find_callee(Dwarf_Die caller, uint64_t return_address);
-
 /// A function as its source has it, whether or not its own code was kept.
 struct Definition {
   Dwarf_Die unit, function;

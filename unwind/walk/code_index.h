@@ -46,6 +46,8 @@ class CodeIndex {
   bool may_lead_to(const Call& call, CodePoint point);
   const std::vector<FrameRule>& return_rules(CodePoint point);
   bool is_linker_stub(CodePoint point);
+  std::optional<uint64_t> function_start(CodePoint point);
+  std::optional<Step> step_at(uint64_t address) { return reader_->step_at(address); }
 
  private:
   class Code final : public Memory {
@@ -62,7 +64,6 @@ class CodeIndex {
   bool is_root_without_cfi(CodePoint point, const CodeRegion& region);
   [[nodiscard]] RoutineRole role_of(CodePoint point, const CodeRegion& region) const;
   void add_go_knowledge(CodePoint point, Site& site);
-  std::optional<uint64_t> function_start(CodePoint point);
   const FrameLayout& trace(uint64_t entry, CodePoint point);
 
   std::shared_ptr<const AddressSpace> space_;

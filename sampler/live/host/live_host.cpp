@@ -14,8 +14,10 @@
 #include "sampler/os/cgroups.h"
 #include "sampler/os/fields.h"
 #include "sampler/os/maps.h"
+#include "sampler/os/mounts.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
+#include "sampler/os/stream_state.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -32,6 +34,30 @@ std::optional<pid_t> outer_tid(pid_t inner_tid, pid_t neighbour) {
   }
   return std::nullopt;
 }
+
+std::string descriptor_info(const OpenFile& file) { return read_file(file.path("fdinfo")).value_or(""); }
+
+// Cached attributes only: the file may be on the very server that the target is stuck on.
+using FileStatus = struct statx;
+std::optional<FileStatus> cached_status(const OpenFile& file) {
+  FileStatus status{};
+  const bool has_it =
+      statx(AT_FDCWD, file.path("fd").c_str(), AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE, &status) == 0;
+  return has_it ? std::optional(status) : std::nullopt;
+}
+
+uint64_t inode_in(std::string_view link) { return Fields::parse(after(link, '[')); }
+
+// "tcpv6", "unix-stream".
+std::string protocol_of(const OpenFile& socket) {
+  std::array<char, 32> name{};
+  getxattr(socket.path("fd").c_str(), "system.sockprotoname", name.data(), name.size() - 1);
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return name.data();
+}
+
+// The kernel lists an MPTCP socket's subflows among TCP's, under its inode.
+bool is_tcp(std::string_view protocol) { return protocol.starts_with("tcp") || protocol.starts_with("mptcp"); }
 
 bool may_be_locked(std::string_view link) {
   return link.starts_with('/') && !link.starts_with("/dev/") && !link.starts_with("/proc/") &&
@@ -53,32 +79,82 @@ bool LiveHost::maps_same_file(pid_t tid, const Mapping& mapping) {
                              [&](const Mapping& other) { return other.is_same_file(mapping); });
 }
 
-std::vector<pid_t> LiveHost::children(const Waiter& waiter, pid_t inner_pid) {
+std::vector<pid_t> LiveHost::children(const Waiter& waiter, ChildSet which) {
+  using Kind = ChildSet::Kind;
+  if (which.kind == Kind::kDescriptor) {
+    const auto pid = Fields::parse<pid_t>(value_of(descriptor_info({waiter.tid, which.id}), "Pid"));
+    return pid > 0 ? std::vector{pid} : std::vector<pid_t>();
+  }
   std::vector<int> parents = list_numbers(open_directory(proc_path(waiter.pid, "task")));
   if (parents.size() > kMostParents) parents = {waiter.tid};
+  const pid_t own_group = read_stat(waiter.pid).value_or(Stat()).group;
+  const auto is_wanted = [&](pid_t child) {
+    if (which.kind == Kind::kAll) return true;
+    if (which.kind == Kind::kOwnGroup) return read_stat(child).value_or(Stat()).group == own_group;
+    const Status status = read_status(child).value_or(Status());
+    if (which.kind == Kind::kOne) return status.inner_tid == which.id;
+    return (waiter.has_inner_ids ? status.inner_group : read_stat(child).value_or(Stat()).group) == which.id;
+  };
   std::vector<pid_t> found;
-  for (const pid_t parent : parents) {
-    for (const pid_t child : list_children(waiter.pid, parent)) {
-      if (inner_pid == 0 || read_status(child).value_or(Status()).inner_tid == inner_pid) found.push_back(child);
-    }
-  }
+  for (const pid_t parent : parents)
+    std::ranges::copy_if(list_children(waiter.pid, parent), std::back_inserter(found), is_wanted);
   return found;
+}
+
+std::vector<pid_t> LiveHost::siblings(const Waiter& waiter) {
+  const pid_t parent = read_stat(waiter.pid).value_or(Stat()).parent;
+  std::vector<pid_t> pids = list_children(parent, parent);
+  std::erase(pids, waiter.pid);
+  return pids;
 }
 
 Descriptor LiveHost::descriptor(const Waiter& waiter, int fd) {
   return {fd, read_link(OpenFile{waiter.tid, fd}.path("fd"))};
 }
 
-// Cached attributes only: the file may be on the very server that the target is stuck on.
 bool LiveHost::is_fifo(const Waiter& waiter, int fd) {
-  struct statx status {};
-  const std::string path = OpenFile{waiter.tid, fd}.path("fd");
-  return statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 && S_ISFIFO(status.stx_mode);
+  return S_ISFIFO(cached_status({waiter.tid, fd}).value_or(FileStatus()).stx_mode);
+}
+
+std::optional<FilePosition> LiveHost::file_position(const Waiter& waiter, int fd) {
+  const std::optional<FileStatus> status = cached_status({waiter.tid, fd});
+  if (!status) return std::nullopt;
+  return FilePosition{Fields::parse(value_of(descriptor_info({waiter.tid, fd}), "pos")), status->stx_size};
+}
+
+std::string LiveHost::working_directory(const Waiter& waiter) { return read_link(proc_path(waiter.tid, "cwd")); }
+
+std::vector<ServedMount> LiveHost::served_mounts(const Waiter& waiter) {
+  return parse_served_mounts(read_file(proc_path(waiter.tid, "mountinfo")).value_or(""));
+}
+
+// Only the newest kernels say which connection an open /dev/fuse is for.
+std::vector<pid_t> LiveHost::fuse_servers(const ServedMount& mount) {
+  std::vector<pid_t> servers;
+  for (const OpenFile& file : descriptors_.find("/dev/fuse")) {
+    const std::string info = descriptor_info(file);
+    const std::string_view connection = value_of(info, "fuse_connection");
+    const uint64_t number = mount.device >> 32U << 20U | static_cast<uint32_t>(mount.device);
+    if (connection.empty() || Fields::parse(connection) == number) servers.push_back(file.pid);
+  }
+  return servers;
+}
+
+std::vector<pid_t> LiveHost::fault_servers() {
+  std::vector<pid_t> servers;
+  for (const OpenFile& file : descriptors_.find("anon_inode:[userfaultfd]")) {
+    if (Fields::parse(value_of(descriptor_info(file), "total")) > 0) servers.push_back(file.pid);
+  }
+  return servers;
+}
+
+std::optional<StreamState> LiveHost::stream_state(const Waiter& waiter, const Descriptor& descriptor) {
+  return read_stream_state(waiter.pid, descriptor);
 }
 
 std::vector<int> LiveHost::epoll_members(const Waiter& waiter, int fd) {
   std::vector<int> fds;
-  for_each_line(read_file(OpenFile{waiter.tid, fd}.path("fdinfo")).value_or(""), [&](std::string_view line) {
+  for_each_line(descriptor_info({waiter.tid, fd}), [&](std::string_view line) {
     if (line.starts_with("tfd:")) fds.push_back(Fields(value_of(line, "tfd")).number<int>());
   });
   std::ranges::sort(fds);
@@ -86,15 +162,19 @@ std::vector<int> LiveHost::epoll_members(const Waiter& waiter, int fd) {
 }
 
 std::optional<Socket> LiveHost::socket(const Waiter& waiter, const Descriptor& descriptor) {
-  const uint64_t inode = Fields::parse(after(descriptor.link, '['));
-  std::array<char, 32> name{};
-  getxattr(OpenFile{waiter.tid, descriptor.fd}.path("fd").c_str(), "system.sockprotoname", name.data(),
-           name.size() - 1);
-  const std::string_view protocol = name.data();
-  Network& network = network_of(waiter.tid);
-  if (protocol.starts_with("UNIX")) return network.unix_socket(inode).value_or(Socket{"unix " + descriptor.link});
-  const bool is_inet = protocol.starts_with("TCP") || protocol.starts_with("UDP");
-  return is_inet ? network.inet_socket(waiter.tid, inode) : std::nullopt;
+  const std::string protocol = protocol_of({waiter.tid, descriptor.fd});
+  if (protocol.empty()) return std::nullopt;
+  if (is_tcp(protocol) || protocol.starts_with("udp"))
+    return network_of(waiter.tid).inet_socket(waiter.tid, inode_in(descriptor.link));
+  if (!protocol.starts_with("unix")) return Socket{protocol + " " + descriptor.link};
+  return network_of(waiter.tid).unix_socket(inode_in(descriptor.link)).value_or(Socket{"unix " + descriptor.link});
+}
+
+SocketQueues LiveHost::socket_queues(const Waiter& waiter, const Descriptor& descriptor,
+                                     const std::string& destination) {
+  const std::string protocol = protocol_of({waiter.tid, descriptor.fd});
+  if (protocol.starts_with("unix")) return network_of(waiter.tid).unix_queues(inode_in(descriptor.link), destination);
+  return is_tcp(protocol) ? network_of(waiter.tid).tcp_queues(inode_in(descriptor.link)) : SocketQueues();
 }
 
 Network& LiveHost::network_of(pid_t tid) {
@@ -118,7 +198,10 @@ std::vector<CpuLimit> LiveHost::cpu_limits(const Program& program) { return read
 std::optional<Duration> LiveHost::throttled_time(const CpuLimit& limit) { return read_throttled_time(limit); }
 
 std::optional<report::Survey> LiveHost::survey(const Program& program, SurveyExtras extras) {
-  report::Survey survey{.command = command_line(program.pid), .frozen = frozen_cgroup(program.pid)};
+  const FrozenCgroup frozen = frozen_cgroup(program.pid);
+  report::Survey survey{.command = command_line(program.pid), .frozen = frozen.path, .freezer = frozen.file};
+  const pid_t tracer = read_status(read_status(program.pid).value_or(Status()).tracer).value_or(Status()).pid;
+  if (tracer != 0 && tracer != getpid()) survey.tracer = {tracer, 0, command_line(tracer)};
   survey_processors(program.pid, extras.rivals, survey);
   survey_descriptors(program.pid, extras.locked_files, survey);
   survey.failed_connects = count_failed_connects(program.pid);
@@ -134,7 +217,7 @@ void LiveHost::survey_descriptors(pid_t pid, bool with_locks, report::Survey& su
   std::vector<uint64_t> sockets;
   for (const int fd : list_numbers(open_directory(proc_path(pid, "fd")))) {
     const std::string link = read_link(OpenFile{pid, fd}.path("fd"));
-    if (link.starts_with("socket:")) sockets.push_back(Fields::parse(after(link, '[')));
+    if (link.starts_with("socket:")) sockets.push_back(inode_in(link));
     if (!with_locks || fd <= STDERR_FILENO || !may_be_locked(link) || survey.locked_files.size() == kMostLockedFiles)
       continue;
     if (const std::optional<pid_t> holder = find_foreign_lock({pid, fd}, link, descriptors_))

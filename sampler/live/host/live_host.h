@@ -9,17 +9,26 @@
 
 namespace pausestack::sampler {
 
-/// The surroundings of live processes, from /proc and netlink. It never reads from their descriptors.
+/// The surroundings of live processes, from /proc and netlink. It moves no data through their descriptors.
 class LiveHost final : public HostView {
  public:
   std::string command_line(pid_t pid) override;
   ThreadSearch find_thread(const Waiter& waiter, pid_t inner_tid) override;
   bool maps_same_file(pid_t tid, const Mapping& mapping) override;
-  std::vector<pid_t> children(const Waiter& waiter, pid_t inner_pid) override;
+  std::vector<pid_t> children(const Waiter& waiter, ChildSet which) override;
+  std::vector<pid_t> siblings(const Waiter& waiter) override;
   Descriptor descriptor(const Waiter& waiter, int fd) override;
   bool is_fifo(const Waiter& waiter, int fd) override;
   std::vector<int> epoll_members(const Waiter& waiter, int fd) override;
   std::optional<Socket> socket(const Waiter& waiter, const Descriptor& descriptor) override;
+  SocketQueues socket_queues(const Waiter& waiter, const Descriptor& descriptor,
+                             const std::string& destination) override;
+  std::optional<StreamState> stream_state(const Waiter& waiter, const Descriptor& descriptor) override;
+  std::optional<FilePosition> file_position(const Waiter& waiter, int fd) override;
+  std::string working_directory(const Waiter& waiter) override;
+  std::vector<ServedMount> served_mounts(const Waiter& waiter) override;
+  std::vector<pid_t> fuse_servers(const ServedMount& mount) override;
+  std::vector<pid_t> fault_servers() override;
   std::vector<pid_t> users_of(const std::string& link, Access access) override;
   std::vector<pid_t> lock_holders(const Waiter& waiter, const Descriptor& file, const FileLock& wanted) override;
   std::vector<CpuLimit> cpu_limits(const Program& program) override;

@@ -65,15 +65,48 @@ void count_waiting_clients(Connections& connections, report::Survey& survey) {
 }  // namespace
 
 std::optional<Socket> Network::inet_socket(pid_t tid, uint64_t inode) {
-  if (!inet_sockets_.contains(inode) && inet_listing_.allows())
-    inet_listing_.run([&] { inet_sockets_ = list_inet_sockets(tid); });
+  const bool is_known = inet_sockets_.contains(inode) && inet_sockets_.at(inode).is_settled;
+  if (!is_known && inet_listing_.allows()) inet_listing_.run([&] { inet_sockets_ = list_inet_sockets(tid); });
   const auto found = inet_sockets_.find(inode);
   return found != inet_sockets_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void Network::list_tcp_sockets() {
-  tcp_sockets_.clear();
-  for (TcpSocket& socket : diagnosis_.list_tcp()) tcp_sockets_.emplace(socket.inode, std::move(socket));
+void Network::refresh_tcp_sockets() {
+  if (!tcp_listing_.allows()) return;
+  tcp_listing_.run([this] {
+    tcp_sockets_.clear();
+    for (TcpSocket& socket : diagnosis_.list_tcp()) tcp_sockets_.emplace(socket.inode, std::move(socket));
+  });
+  are_modes_outdated_ = true;
+}
+
+// The other end if it is here, or else the listener that has yet to accept the connection.
+const TcpSocket* Network::far_end_of(const TcpSocket& near) const {
+  const auto host_of = [](const std::string& address) { return address.substr(0, address.rfind(':')); };
+  const std::string port = near.remote.substr(near.remote.rfind(':'));
+  bool is_unaccepted =
+      near.is_connecting && (host_of(near.local) == host_of(near.remote) || near.remote.starts_with("127."));
+  const TcpSocket* listener = nullptr;
+  for (const auto& [inode, other] : tcp_sockets_) {
+    const bool is_other_end = other.local == near.remote && other.remote == near.local;
+    if (is_other_end && inode != 0) return &other;
+    is_unaccepted |= is_other_end;
+    const bool listens_there =
+        other.far_end == FarEnd::kListener &&
+        (other.local == near.remote || other.local == "0.0.0.0" + port || other.local == "[::]" + port);
+    if (listens_there && (listener == nullptr || other.receive_queue > listener->receive_queue)) listener = &other;
+  }
+  return is_unaccepted && listener != nullptr && listener->receive_queue > 0 ? listener : nullptr;
+}
+
+SocketQueues Network::tcp_queues(uint64_t inode) {
+  refresh_tcp_sockets();
+  const auto near = tcp_sockets_.find(inode);
+  if (near == tcp_sockets_.end() || near->second.far_end == FarEnd::kListener) return {};
+  const TcpSocket* far = far_end_of(near->second);
+  if (far != nullptr && far->far_end == FarEnd::kListener)
+    return {.listener = Listener{far->inode, far->local, {far->receive_queue, far->send_queue}}};
+  return {.unread_bytes = uint64_t{near->second.send_queue} + (far != nullptr ? far->receive_queue : 0)};
 }
 
 // Under load, a connection's next request follows an answer within one tick. If its end is still interactive after a
@@ -108,10 +141,7 @@ void Network::order_ties(pid_t tid, std::span<const uint64_t> inodes) {
 
 std::vector<uint64_t> Network::survey_sockets(pid_t tid, std::span<const uint64_t> inodes, report::Survey& survey) {
   constexpr size_t kMostUnixSockets = 1024;  // Each takes a search of all the others.
-  if (tcp_listing_.allows()) {
-    tcp_listing_.run([this] { list_tcp_sockets(); });
-    are_modes_outdated_ = true;
-  }
+  refresh_tcp_sockets();
   order_ties(tid, inodes);
   Connections connections;
   size_t unix_sockets = 0;
@@ -125,13 +155,13 @@ std::vector<uint64_t> Network::survey_sockets(pid_t tid, std::span<const uint64_
       ++unix_sockets;
       const Socket socket = unix_socket(inode).value_or(Socket());
       if (socket.far_end == FarEnd::kListener) survey.listening.emplace_back(after(socket.text, ' '));
-      if (socket.far_end == FarEnd::kClient) ++survey.clients;
+      if (socket.far_end == FarEnd::kClient) ++survey.unix_clients;
       if (socket.far_end == FarEnd::kServer)
         connections.add_outbound(std::string(after(after(socket.text, '>'), ' ')), nullptr);
     }
   }
   survey.listening.resize(std::min(survey.listening.size(), kMostAddresses));
-  survey.clients += static_cast<uint32_t>(connections.tcp_clients.size());
+  survey.clients = survey.unix_clients + static_cast<uint32_t>(connections.tcp_clients.size());
   count_waiting_clients(connections, survey);
 
   std::multimap<std::pair<uint32_t, uint32_t>, const Connections::Outbound*, std::greater<>> ranked;
@@ -140,12 +170,8 @@ std::vector<uint64_t> Network::survey_sockets(pid_t tid, std::span<const uint64_
   std::vector<uint64_t> far_inodes;
   for (const auto& [rank, outbound] : ranked) {
     if (far_inodes.size() == kMostAddresses) break;
-    const TcpSocket* near = outbound->oldest;
-    const auto is_far_end = [near](const auto& entry) {
-      return near != nullptr && entry.second.local == near->remote && entry.second.remote == near->local;
-    };
-    const auto far = std::ranges::find_if(tcp_sockets_, is_far_end);
-    far_inodes.push_back(far != tcp_sockets_.end() ? far->first : 0);
+    const TcpSocket* far = outbound->oldest != nullptr ? far_end_of(*outbound->oldest) : nullptr;
+    far_inodes.push_back(far != nullptr ? far->inode : 0);
     survey.peers.push_back(outbound->peer);
   }
   return far_inodes;

@@ -18,18 +18,24 @@ class Network {
   [[nodiscard]] std::optional<Socket> unix_socket(uint64_t inode) const { return diagnosis_.find_unix(inode); }
   std::optional<Socket> inet_socket(pid_t tid, uint64_t inode);
 
+  [[nodiscard]] SocketQueues unix_queues(uint64_t inode, const std::string& destination) const {
+    return diagnosis_.find_unix_queues(inode, destination);
+  }
+  SocketQueues tcp_queues(uint64_t inode);
+
   /// Adds what a process's sockets say. Returns, for each of the survey's peers, the inode at the far end of an
   /// unanswered connection; 0 if there is none here.
   std::vector<uint64_t> survey_sockets(pid_t tid, std::span<const uint64_t> inodes, report::Survey& survey);
 
  private:
-  void list_tcp_sockets();
+  void refresh_tcp_sockets();
+  [[nodiscard]] const TcpSocket* far_end_of(const TcpSocket& near) const;
   void order_ties(pid_t tid, std::span<const uint64_t> inodes);
 
   SocketDiagnosis diagnosis_;
   Sockets inet_sockets_;
   RateLimit inet_listing_{std::chrono::milliseconds(50)};
-  std::unordered_map<uint64_t, TcpSocket> tcp_sockets_;
+  std::unordered_multimap<uint64_t, TcpSocket> tcp_sockets_;  // By inode.
   RateLimit tcp_listing_{std::chrono::milliseconds(20)};
   bool are_modes_outdated_ = true;  // Those in `inet_sockets_`, against `tcp_sockets_`.
 };

@@ -35,13 +35,18 @@ State state_of(char letter) {
 }
 
 std::vector<Descriptor> read_descriptors(const SystemCall& call, const unwind::Memory& arguments, ThreadProbe& probe) {
-  std::vector<int> fds;
-  if (const std::optional<int> fd = descriptor_of(call)) fds = {*fd};
-  if (is_poll_or_select(call)) fds = polled_descriptors(call, arguments);
+  const std::vector<int> fds = descriptors_of(call, arguments);
   std::vector<Descriptor> descriptors;
   for (const int fd : std::span(fds).first(std::min(fds.size(), kMostNamedDescriptors)))
     descriptors.push_back({fd, probe.read_descriptor(fd)});
   return descriptors;
+}
+
+// A page fault, or a call on a file, can be waiting for a server. Any call that copies can have a fault inside it.
+bool may_wait_for_service(const WaitEvidence& evidence) {
+  if (!evidence.call || path_of(*evidence.call)) return true;
+  const bool has_one = descriptor_of(*evidence.call) && evidence.descriptors && !evidence.descriptors->empty();
+  return has_one && !evidence.descriptors->front().link.starts_with("socket:");
 }
 
 void add_wait(Capture& capture, const CopiedWait& wait, char state_letter) {
@@ -59,12 +64,15 @@ void add_wait(Capture& capture, const CopiedWait& wait, char state_letter) {
   if (snapshot.state == State::kUninterruptible) {
     evidence.channel = probe.read_wait_channel();
     evidence.kernel_stack = probe.read_kernel_stack();
+  } else if (snapshot.state == State::kSleeping && may_wait_for_service(evidence)) {
+    evidence.interruptible_channel = probe.read_wait_channel();
   }
   // All this was read after the copy. If the thread has moved on, its descriptor may be another file by now.
   if (capture.stop || !has_run_since_copy(*capture.thread)) return;
   snapshot.state = State::kSleeping;
   evidence.is_outdated = true;
   evidence.channel.clear();
+  evidence.interruptible_channel.clear();
   evidence.kernel_stack.clear();
 }
 

@@ -70,8 +70,7 @@ observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_
   const ProcessView& view = capture.view();
   ThreadProbe& probe = capture.thread->probe();
   ThreadSnapshot& snapshot = capture.snapshot;
-  const Sleeper& sleeper =
-      capture.sleeper.emplace(Sleeper{point, copy_wait(point, view.architecture(), probe.memory(), layouts)});
+  const Sleeper& sleeper = capture.sleeper.emplace(Sleeper{point, copy_wait(point, view, probe.memory(), layouts)});
   snapshot.registers = registers_at(point, view.architecture());
   capture.copy_stack(0, budget);
   const std::optional<SystemCall>& call = sleeper.wait.evidence.call;

@@ -44,14 +44,14 @@ void Pause::read_lock_owners() {
   has_lock_owners_ = true;
   struct Lock {
     const ProcessProbe* process;
-    uint64_t owner_word;
+    OwnerWord owner_word;
     pid_t owner;
   };
   std::array<Lock, 16> locks{};
   auto* end = locks.begin();
   for (Capture& capture : captures_) {
     if (!capture.waits_for_lock()) continue;
-    const uint64_t word = capture.sleeper->wait.owner_word->address;
+    const OwnerWord word = *capture.sleeper->wait.owner_word;
     pid_t& owner = capture.sleeper->wait.evidence.owner.id;
     const auto is_same = [&](const Lock& lock) { return lock.process == capture.process && lock.owner_word == word; };
     if (const Lock* known = std::find_if(locks.begin(), end, is_same); known != end) {
@@ -59,7 +59,7 @@ void Pause::read_lock_owners() {
       continue;
     }
     const bool has_room = end != locks.end();
-    if (has_room || capture.snapshot.has_same_stack) owner = read_owner_id(capture.thread->probe().memory(), word);
+    if (has_room || capture.snapshot.has_same_stack) owner = word.read_id(capture.thread->probe().memory());
     if (has_room) *end++ = {capture.process, word, owner};
   }
 }

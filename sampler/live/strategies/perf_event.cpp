@@ -33,11 +33,20 @@ int error_for_no_thread(bool with_kernel) {
 
 }  // namespace
 
+bool may_freeze_on_sample(std::string_view release) {
+  const int minor = Fields::parse<int>(after(release, '.'));
+  return Fields::parse<int>(release) == 6 && (minor == 16 || minor == 17);
+}
+
 PerfCheck check_perf_access() {
+  if (may_freeze_on_sample(read_file("/proc/sys/kernel/osrelease").value_or("")))
+    return {PerfAccess::kNone,
+            "perf_event_open is avoided on Linux 6.16 and 6.17, where a sample can freeze the machine. 6.18 is safe"};
   const int with_kernel = error_for_no_thread(true);
-  if (with_kernel == ESRCH) return {PerfAccess::kAll, 0};
+  if (with_kernel == ESRCH) return {PerfAccess::kAll};
   const int without = error_for_no_thread(false);
-  return without == ESRCH ? PerfCheck{PerfAccess::kUserCode, with_kernel} : PerfCheck{PerfAccess::kNone, without};
+  return without == ESRCH ? PerfCheck{PerfAccess::kUserCode}
+                          : PerfCheck{PerfAccess::kNone, explain_perf_refusal(without)};
 }
 
 std::string explain_perf_refusal(int error, int paranoid_level) {

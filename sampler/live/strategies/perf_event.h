@@ -17,10 +17,15 @@ enum class PerfAccess { kNone, kUserCode, kAll };
 
 struct PerfCheck {
   PerfAccess access;
-  int error;  ///< Why there is no more.
+  std::string refusal;  ///< Why there is none, and what would allow it. It starts with "perf_event_open".
 };
 /// Asks the kernel without opening an event. The first on a machine takes it some 10 ms.
 PerfCheck check_perf_access();
+
+/// Whether a kernel of that release may freeze when a clock event turns itself off after a sample. It then cancels the
+/// event's timer from within the timer's own handler. Distributions do not show in the release whether they have the
+/// fix.
+bool may_freeze_on_sample(std::string_view release);
 
 /// Why perf_event_open failed with `error`, and which setting would allow it. It starts with "perf_event_open".
 std::string explain_perf_refusal(int error, int paranoid_level);

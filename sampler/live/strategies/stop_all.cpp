@@ -66,7 +66,7 @@ void StopAll::tell_sleep_from_work(Capture& capture, uint64_t switches, const Lo
   if (has_stayed && !capture.sleeper) {
     // It was still on its way back to sleep after the last stop.
     const WaitPoint& point = last.mapped().point;
-    capture.sleeper = {point, copy_wait(point, architecture, capture.thread->probe().memory(), layouts)};
+    capture.sleeper = {point, copy_wait(point, capture.view(), capture.thread->probe().memory(), layouts)};
   } else if (capture.sleeper && !is_stopped_at(*capture.stop, capture.sleeper->point, architecture)) {
     // It woke just after it was found asleep.
     capture.sleeper.reset();

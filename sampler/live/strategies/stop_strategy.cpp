@@ -14,8 +14,8 @@ std::unique_ptr<StopStrategy> make_strategy(StopMode mode) {
   if (mode == StopMode::kAll) return std::make_unique<StopAll>();
   const PerfCheck perf = check_perf_access();
   if (perf.access == PerfAccess::kNone && mode == StopMode::kNone)
-    throw std::runtime_error("--stop none needs perf events, but " + explain_perf_refusal(perf.error));
-  if (perf.access == PerfAccess::kNone) return std::make_unique<StopRunning>(explain_perf_refusal(perf.error));
+    throw std::runtime_error("--stop none needs perf events, but " + perf.refusal);
+  if (perf.access == PerfAccess::kNone) return std::make_unique<StopRunning>(perf.refusal);
   if (mode == StopMode::kNone) return std::make_unique<StopNone>(perf.access);
   return std::make_unique<StopAuto>(perf.access);
 }

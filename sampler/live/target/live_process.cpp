@@ -29,7 +29,10 @@ bool LiveProcess::thread_count_differs() const {
 }
 
 void LiveProcess::update(const Update& update, std::vector<uint64_t>& gone) {
-  is_at_start_ = update.is_at_start;
+  // A process that is only taken in later has not run by being found.
+  const bool is_old_find =
+      std::exchange(is_new_, false) && stat_of(pid_).value_or(Stat()).start_ticks < update.start_ticks;
+  is_at_start_ = update.is_at_start || is_old_find;
   program_needs_check_ |= std::exchange(has_lost_threads_, false);
   const bool may_have_swapped_threads = update.pids_were_used && threads_.size() <= kCheapToList;
   if (program_needs_check_ || may_have_swapped_threads || thread_count_differs()) list_threads();

@@ -19,6 +19,7 @@ class LiveProcess final : public ProcessProbe {
   struct Update {
     bool pids_were_used = true;  ///< Some thread on the machine has been created since the last update.
     bool is_at_start = false;    ///< No pause has been taken yet.
+    int64_t start_ticks = 0;     ///< When sampling began, as a stat file has such times.
   };
   /// Finds new threads and a new program, and adds the keys of threads that have ended to `gone`.
   void update(const Update& update, std::vector<uint64_t>& gone);
@@ -60,6 +61,7 @@ class LiveProcess final : public ProcessProbe {
   std::shared_ptr<const ProcessView> view_;
   Stat::Image image_;
   bool is_at_start_ = false;
+  bool is_new_ = true;
   bool program_needs_check_ = true;
   bool has_lost_threads_ = false;
   bool map_is_stale_ = false;

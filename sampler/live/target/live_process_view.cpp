@@ -38,6 +38,7 @@ std::shared_ptr<Program> read_program(pid_t pid, pid_t tid) {
   program->inner_pid = status.inner_tid;
   program->has_inner_ids = status.has_inner_ids;
   program->name = stat.name;
+  program->is_fork = stat.is_fork;
   program->command = command_line(tid);
   program->started = std::time(nullptr) - since_boot.tv_sec + stat.start_ticks / sysconf(_SC_CLK_TCK) - 2;
   program->uid = status.uid;

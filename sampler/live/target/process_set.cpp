@@ -20,6 +20,13 @@ bool is_our_ancestor(pid_t pid) {
   return kAncestors.contains(pid);
 }
 
+int64_t ticks_since_boot() {
+  timespec now{};
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const int64_t rate = sysconf(_SC_CLK_TCK);
+  return now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000;
+}
+
 }  // namespace
 
 ProcessSet::ProcessSet(const TargetSpec& spec)
@@ -145,12 +152,13 @@ std::vector<uint64_t> ProcessSet::drop_gone_threads() {
 }
 
 std::vector<uint64_t> ProcessSet::update(bool is_at_start) {
+  if (is_at_start) start_ticks_ = ticks_since_boot();
   const bool used = pids_were_used();
   add_waiting();
   if (used && (spec_.with_children || takes_unasked_family_)) find_children();
   std::vector<uint64_t> gone;
   for (auto entry = processes_.begin(); entry != processes_.end();) {
-    entry->second.update({used, is_at_start}, gone);
+    entry->second.update({used, is_at_start, start_ticks_}, gone);
     if (!entry->second.has_exited()) {
       ++entry;
       continue;

@@ -68,6 +68,7 @@ class ProcessSet {
   ProcFile load_average_;
   std::string last_pid_;
   TimePoint listed_at_;
+  int64_t start_ticks_ = 0;
   std::map<pid_t, LiveProcess> processes_;
   std::set<pid_t> family_;
   std::set<pid_t> unasked_;

@@ -104,7 +104,7 @@ Decoder::~Decoder() {
   cs_close(&handle_);
 }
 
-std::optional<Instruction> Decoder::decode(uint64_t address) {
+const cs_insn* Decoder::disassemble(uint64_t address) {
   if (decoded_ == nullptr) {
     if (cs_open(CS_ARCH_X86, architecture_.has_64_bit_words() ? CS_MODE_64 : CS_MODE_32, &handle_) != CS_ERR_OK) {
       throw std::runtime_error("this build of Capstone cannot decode x86");
@@ -115,11 +115,16 @@ std::optional<Instruction> Decoder::decode(uint64_t address) {
   std::array<uint8_t, 16> bytes{};
   size_t size = code_.read(address, bytes);
   const uint8_t* next = bytes.data();
-  if (!cs_disasm_iter(handle_, &next, &size, &address, decoded_)) return std::nullopt;
+  return cs_disasm_iter(handle_, &next, &size, &address, decoded_) ? decoded_ : nullptr;
+}
+
+std::optional<Instruction> Decoder::decode(uint64_t address) {
+  if (disassemble(address) == nullptr) return std::nullopt;
   Instruction instruction = classify(*decoded_);
   instruction.size = decoded_->size;
   // 32-bit code learns its own address by calling the next instruction.
-  if (instruction.kind == Kind::kCall && instruction.target == address) instruction.kind = Kind::kPush;
+  if (instruction.kind == Kind::kCall && instruction.target == address + instruction.size)
+    instruction.kind = Kind::kPush;
   return instruction;
 }
 

@@ -55,6 +55,8 @@ class Decoder {
 
   /// Nothing if the bytes are unreadable or no instruction.
   std::optional<Instruction> decode(uint64_t address);
+  /// The same as Capstone has it, valid until the next is decoded. Null if there is none.
+  const cs_insn* disassemble(uint64_t address);
 
  private:
   const Architecture& architecture_;

@@ -7,6 +7,7 @@
 #include "unwind/arch/x86/prologues.h"
 #include "unwind/arch/x86/saved_registers.h"
 #include "unwind/arch/x86/signal_frames.h"
+#include "unwind/arch/x86/steps.h"
 
 namespace pausestack::unwind {
 namespace {
@@ -22,6 +23,7 @@ class X86Reader final : public CodeReader {
     return x86::trace_from_entry(decoder_, entry, point, function);
   }
   std::vector<FrameRule> trace_to_return(CodePoint point) override { return x86::trace_to_return(decoder_, point); }
+  std::optional<Step> step_at(uint64_t address) override { return x86::step_at(decoder_, address); }
 
  private:
   x86::Decoder decoder_;
@@ -121,6 +123,7 @@ constinit const Architecture kAmd64{.name = "x86-64",
                                     .frame_pointer = 6,
                                     .program_counter = 16,
                                     .result_register = 0,
+                                    .first_argument = 5,
                                     .callee_saved = 0b1111'0000'0100'1000,
                                     .first_vector_register = 17,
                                     .vector_registers = 16,
@@ -138,6 +141,7 @@ constinit const Architecture kI386{.name = "i386",
                                    .frame_pointer = 5,
                                    .program_counter = 8,
                                    .result_register = 0,
+                                   .first_argument = Registers::kCapacity,
                                    .callee_saved = 0b1110'1000,
                                    .first_vector_register = 21,
                                    .vector_registers = 0,

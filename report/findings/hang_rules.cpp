@@ -1,0 +1,121 @@
+// Threads that nothing will wake, though no lock's owner proves it: after a fork, in exit, or in an inferred cycle.
+#include <algorithm>
+
+#include "report/findings/phrases.h"
+#include "report/findings/rules.h"
+
+namespace pausestack::report {
+namespace {
+
+// What a thread is in the middle of, if that ends a process or an object.
+class Endings {
+ public:
+  explicit Endings(const Evidence& evidence)
+      : evidence_(evidence),
+        exits_(evidence.places.stacks_with(Role::kExit)),
+        interpreter_exits_(evidence.places.stacks_with(Role::kInterpreterExit)),
+        destructors_(evidence.places.stacks_with(Role::kDestructor)) {}
+
+  /// Empty if it is neither. A server may leave its threads to a library's destructor on purpose.
+  [[nodiscard]] std::string_view of(const WaitTotal& total) const {
+    const Id stack = evidence_.recording.samples[total.typical.sample].stack;
+    if (stack == kNone) return {};
+    const bool is_server = evidence_.activities.is_server(evidence_.process_of(total.typical.thread));
+    if (exits_[stack] || (interpreter_exits_[stack] && !is_server)) return "exit";
+    if (!destructors_[stack]) return {};
+    const auto is_destructor = [this](Id frame) {
+      return has_role(evidence_.places.function_name(frame), Role::kDestructor);
+    };
+    const bool is_own = std::ranges::any_of(evidence_.places.own_frames(stack, 4), is_destructor);
+    return is_own || (evidence_.wait_of(total).kind == WaitKind::kJoin && !is_server) ? "a destructor" : "";
+  }
+
+ private:
+  const Evidence& evidence_;
+  std::vector<bool> exits_, interpreter_exits_, destructors_;
+};
+
+// Destroying a condition variable waits for the threads that are on it.
+std::string remaining_threads_text(const Evidence& evidence, const WaitTotal& ending) {
+  constexpr size_t kMostNamed = 4;
+  const auto variable_of = [&](const WaitTotal& total) {
+    const std::string& object = evidence.wait_of(total).object;
+    return object.substr(0, object.find('+'));
+  };
+  const WaitTotal* best = nullptr;
+  for (const WaitTotal& other : evidence.waits) {
+    if (&other == &ending || evidence.process_of(other.typical.thread) != evidence.process_of(ending.typical.thread))
+      continue;
+    if (best == nullptr || variable_of(other) == variable_of(ending)) best = &other;
+  }
+  if (best == nullptr) return {};
+  std::vector<int> tids;
+  for (const Id thread : threads_in(*best)) {
+    if (tids.size() < kMostNamed) tids.push_back(evidence.recording.threads[thread].tid);
+  }
+  return fmt::format(" It probably waits for thread {}, still {} at {}.", fmt::join(tids, ", "),
+                     wait_phrase(evidence, *best), wait_place(evidence, *best, 40));
+}
+
+}  // namespace
+
+void find_suspected_cycle(const Evidence& evidence, Findings& findings) {
+  if (evidence.verdict.suspected.empty()) return;
+  const Deadlock& suspected = evidence.verdict.suspected.front();
+  Finding finding{FindingKind::kBlocked, Rank::kHalted, static_cast<double>(suspected.cycle.size())};
+  for (const Stay& stay : suspected.cycle) finding.threads.push_back(stay.thread);
+  for (const Stay& stay : suspected.behind) finding.peers.push_back(stay.thread);
+  const auto is_brief_wait = [&](const Stay& stay) {
+    return evidence.profile.weight(stay) < evidence.window_of(stay.thread) / 2;
+  };
+  if (std::ranges::any_of(suspected.cycle, is_brief_wait)) return;
+  const Subject who = subject_of(evidence, finding.threads);
+  finding.text =
+      fmt::format("{} {} blocked{} at {}, probably by {}. {}", who.name, who.was(),
+                  evidence.profile.is_from_core() ? "" : " throughout",
+                  stack_place(evidence.places, evidence.recording.samples[suspected.cycle.front().sample].stack),
+                  suspected.cycle.size() == 1 ? "itself" : "each other", cycle_text(evidence, suspected.cycle));
+  findings.push_back(std::move(finding));
+}
+
+void find_fork_losses(const Evidence& evidence, Findings& findings) {
+  for (const WaitTotal& total : evidence.waits) {
+    const Wait& wait = evidence.wait_of(total);
+    if (!wait.is_lost_in_fork || evidence.mean_threads(total.weight) < kLeastThreads) continue;
+    const std::vector<Id> threads = threads_in(total);
+    const Subject who = subject_of(evidence, threads);
+    const std::string_view cause = wait.is_for_lock()
+                                       ? "Nothing will release it."
+                                       : "Only another thread could end that, and it has none: it was forked, and a "
+                                         "fork leaves its parent's other threads, and any pool, behind.";
+    findings.push_back({FindingKind::kBlocked, Rank::kHalted, evidence.mean_threads(total.weight),
+                        fmt::format("{} {} blocked at {}, {}. {}", who.name, who.was(), wait_place(evidence, total, 50),
+                                    wait_phrase(evidence, total), cause),
+                        threads});
+  }
+}
+
+void find_stuck_endings(const Evidence& evidence, Findings& findings) {
+  const Endings endings(evidence);
+  for (const WaitTotal& total : evidence.waits) {
+    const Wait& wait = evidence.wait_of(total);
+    const std::string_view ending = wait.is_for_thread() && !wait.is_for_lock() ? endings.of(total) : "";
+    const std::vector<Id> threads = ending.empty() ? std::vector<Id>() : evidence.blocked_throughout(total);
+    if (threads.empty()) continue;
+    // A thread that works may be about to finish, as far as a glimpse can tell.
+    const Tally awaited = evidence.of_threads(evidence.owner_threads(total.typical));
+    if (evidence.is_brief() && awaited[Activity::kRunning] > awaited.total() / 2) continue;
+    const Subject who = subject_of(evidence, threads);
+    Finding finding{FindingKind::kBlocked, Rank::kHalted, 0.5,
+                    fmt::format("{} {} stuck in {}, at {}, waiting {}.", who.name, who.was(), ending,
+                                wait_place(evidence, total, 50), wait_phrase(evidence, total)),
+                    threads};
+    const std::string doing = doing_phrase(evidence, total);
+    finding.text += doing.empty() ? remaining_threads_text(evidence, total)
+                                  : fmt::format(" That thread has not stopped: it was {}.", doing);
+    finding.peers = evidence.owner_threads(total.typical);
+    findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+
+#include "report/recording/sample.h"
+#include "sampler/model/lock_layouts.h"
+
+namespace pausestack::sampler {
+
+/// A futex call's own arguments.
+struct FutexRequest {
+  uint64_t address;
+  int command;
+  uint32_t expected;
+  bool is_private;
+};
+
+/// What a futex call waits on, as far as the call and the bytes around the futex word show.
+struct FutexWait {
+  report::WaitKind kind = report::WaitKind::kFutex;
+  uint64_t address = 0;  ///< Of the whole object.
+  std::optional<OwnerWord> owner;
+  bool timed = false;
+  bool is_shared = false;
+  bool may_be_stream = false;    ///< It is laid out as the lock of a FILE.
+  std::optional<int> stream_fd;  ///< Where that layout has it.
+
+  auto operator<=>(const FutexWait&) const = default;
+};
+
+template <typename T>
+std::optional<T> read_object(const unwind::Memory& memory, uint64_t address) {
+  std::array<uint8_t, sizeof(T)> bytes{};
+  return memory.read(address, bytes) == sizeof(T) ? unwind::load<T>(bytes) : std::nullopt;
+}
+
+/// Every C library has a thread's control block start with its own address.
+inline bool is_control_block(uint64_t address, const unwind::Memory& memory) {
+  return memory.read_integer(address, 8) == address;
+}
+
+}  // namespace pausestack::sampler

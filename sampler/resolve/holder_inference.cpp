@@ -1,0 +1,89 @@
+#include "sampler/resolve/holder_inference.h"
+
+#include <algorithm>
+
+namespace pausestack::sampler {
+namespace {
+
+using unwind::LockFamily;
+
+// Rust's rwlock has its writers sleep on its second word.
+bool is_that_lock(const unwind::FoundLock& held, const LockWait& wait) {
+  const bool has_two_words = held.family == LockFamily::kInline && wait.kind == report::WaitKind::kRwlock;
+  return held.address == wait.address || (has_two_words && held.address == wait.address - 4);
+}
+
+}  // namespace
+
+const std::vector<unwind::FoundLock>& HolderInference::held_by(ThreadStack& thread) {
+  if (thread.held) return *thread.held;
+  std::vector<unwind::FoundLock>& held = thread.held.emplace();
+  const std::optional<uint64_t> awaited = thread.wait ? std::optional(thread.wait->address) : std::nullopt;
+  // A call that takes a lock may also be one that the thread has gone on from, as to a signal handler.
+  const auto interrupted = std::ranges::find_if(thread.frames, &unwind::RawFrame::is_signal_frame);
+  for (auto frame = thread.frames.end(); frame != thread.frames.begin();) {
+    --frame;
+    const unwind::FrameLocks locks = code_.find(*frame, frame < interrupted ? awaited : std::nullopt);
+    held.insert(held.end(), locks.held.begin(), locks.held.end());
+  }
+  const auto is_mutex = [](const unwind::FoundLock& lock) { return lock.family <= LockFamily::kMutex; };
+  const auto last_mutex = std::find_if(held.rbegin(), held.rend(), is_mutex);
+  if (thread.lets_go_of_a_lock && last_mutex != held.rend()) held.erase(std::prev(last_mutex.base()));
+  return held;
+}
+
+// The frames that are in a function with that role, or have called one, but for those by which the thread itself waits.
+const std::vector<size_t>& HolderInference::frames_inside(ThreadStack& thread, report::Role role) {
+  const auto [known, is_new] = thread.frames_inside.try_emplace(role);
+  if (!is_new) return known->second;
+  bool is_waiting_call = thread.wait && thread.wait->takers == role;
+  bool has_begun = false;
+  for (size_t depth = 0; depth < thread.frames.size(); ++depth) {
+    const unwind::RawFrame& frame = thread.frames[depth];
+    const bool is_in_taker = has_role(code_.function_name(frame), role);
+    const bool is_inside = is_in_taker || has_role(code_.callee_name(frame), role);
+    if (is_inside && !is_waiting_call) known->second.push_back(depth);
+    has_begun |= is_inside;
+    if (has_begun && !is_in_taker && !library_.is_in_library(frame)) is_waiting_call = false;
+  }
+  return known->second;
+}
+
+// pthread_once keeps its argument on its stack, for when the initialiser is cancelled. `depth` is of its
+// caller.
+bool HolderInference::has_address(const ThreadStack& thread, size_t depth, uint64_t address) const {
+  constexpr uint64_t kLargestFrame = 256;
+  if (depth < 2) return false;
+  const uint64_t bottom = thread.frames[depth - 2].frame_address.value_or(0);
+  const uint64_t top = thread.frames[depth - 1].frame_address.value_or(0);
+  if (top - bottom > kLargestFrame) return false;
+  const unwind::Buffer bytes = memory_.read_buffer(bottom, top - bottom);
+  for (size_t offset = 0; offset < bytes.size(); offset += sizeof address) {
+    if (unwind::load<uint64_t>(bytes.bytes(), offset) == address) return true;
+  }
+  return false;
+}
+
+HolderInference::Suspects HolderInference::find(const LockWait& wait, std::map<uint64_t, ThreadStack>& threads) {
+  Suspects suspects;
+  for (auto& [key, thread] : threads) {
+    bool is_sure = false;
+    bool is_possible = false;
+    for (const unwind::FoundLock& held : held_by(thread)) {
+      is_sure |= is_that_lock(held, wait);
+      is_possible |= !held.address && held.family == wait.family;
+    }
+    if (wait.takers) {
+      const std::vector<size_t>& depths = frames_inside(thread, *wait.takers);
+      const ThreadStack& stack = thread;
+      is_sure |= wait.kind == report::WaitKind::kOnce &&
+                 std::ranges::any_of(depths, [&](size_t depth) { return has_address(stack, depth, wait.address); });
+      if (!depths.empty()) suspects.inside.push_back(thread.tid);
+    }
+    if (is_sure) suspects.sure.push_back(thread.tid);
+    if (is_possible && !wait.takers) suspects.possible.push_back(thread.tid);
+  }
+  return suspects;
+}
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,10 @@
+#pragma once
+
+// The layouts of musl 1.2.2 to 1.2.5 on x86-64.
+#include "sampler/resolve/futex_wait.h"
+
+namespace pausestack::sampler {
+
+std::optional<FutexWait> recognise_musl_object(const FutexRequest& request, const unwind::Memory& memory);
+
+}  // namespace pausestack::sampler

@@ -1,0 +1,214 @@
+// Hangs on locks that record their owner elsewhere, or nowhere. scripts/test-libraries runs these against other C
+// libraries too.
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "tests/support/cores.h"
+#include "tests/unwind/variants.h"
+
+namespace pausestack::test {
+namespace {
+
+struct Hang {
+  std::string scenario, kind;
+  Arguments words;  // "@name" stands for a marked line.
+  size_t threads;   // That the finding is about.
+  bool has_twin = true;
+  bool needs_glibc = false;
+};
+
+const std::vector<Hang> kHangs = {
+    {"stream", "deadlock", {"the lock of stderr", "mutex orders", "@print"}, 2},
+    {"file", "deadlock", {"the lock of the stream on fd 20"}, 2},
+    {"loader", "deadlock", {"the lock of the dynamic loader"}, 2, true, true},
+    {"arena", "deadlock", {"the lock of a malloc arena", "(inferred)", "@allocate"}, 2, true, true},
+    {"arena_in_handler",
+     "deadlock",
+     {"waits for itself", "malloc arena", "@handler_allocates", "@statistics"},
+     1,
+     false,
+     true},
+    {"once", "deadlock", {"the initialisation of setup", "(inferred)", "@once"}, 2},
+    {"fork_lock", "blocked", {"mutex orders", "held at the fork", "@take_orders"}, 1},
+    {"fork_pool", "blocked", {"it was forked", "@submit"}, 1},
+    {"handler", "deadlock", {"waits for itself", "signal handler", "@take_orders", "@interrupted"}, 1},
+    {"exit", "blocked", {"stuck in exit", "to join", "@join_flusher", "@flush"}, 1},
+    {"heartbeat", "blocked", {"2 threads were blocked", "(inferred)", "@cross"}, 2},
+    {"readers", "deadlock", {"rwlock table", "(inferred)"}, 2},
+    {"ticking", "deadlock", {"mutex orders", "mutex stock"}, 2},
+    {"join", "deadlock", {"to join"}, 2, false},
+};
+
+Json first_finding(const Json& dump) { return dump["findings"].at(0); }
+
+bool raises_alarm(const Json& dump) {
+  return dump["verdict"] == "deadlocked" || std::ranges::any_of(dump["findings"], [](const Json& finding) {
+           return finding["kind"] == "deadlock" || finding["kind"] == "blocked";
+         });
+}
+
+// "ready" comes just before the last wait begins.
+Json dump_of_kind(const std::string& pid, const std::string& kind) {
+  Json dump;
+  eventually(
+      [&] {
+        dump = pausestack_json({"dump", pid});
+        return first_finding(dump)["kind"] == kind;
+      },
+      std::chrono::seconds(5));
+  return dump;
+}
+
+void expect_hang(const Json& dump, const Hang& hang, const std::string& file) {
+  const Json finding = first_finding(dump);
+  EXPECT_EQ(finding["kind"], hang.kind) << finding;
+  EXPECT_EQ(finding["tids"].size(), hang.threads) << finding;
+  for (const std::string& word : hang.words)
+    EXPECT_THAT(finding["text"],
+                HasSubstr(word.starts_with('@') ? fmt::format("{}:{}", file, mark(file, word.substr(1))) : word));
+}
+
+class HangsInC : public testing::TestWithParam<std::string> {
+ protected:
+  static bool is_musl() { return GetParam().ends_with("musl"); }
+};
+
+TEST_P(HangsInC, AreTheFirstFindingAndTheirTwinsAreNone) {
+  for (const Hang& hang : kHangs) {
+    SCOPED_TRACE(hang.scenario);
+    if (hang.needs_glibc && is_musl()) continue;
+    {
+      const Target target({GetParam(), hang.scenario});
+      expect_hang(dump_of_kind(target.id(), hang.kind), hang, "hangs.c");
+    }
+    if (!hang.has_twin || hang.scenario == "ticking") continue;
+    const Target twin({GetParam(), hang.scenario, "healthy"});
+    const Json report = pausestack_json({"record", "-n", "30", "-i", "2ms", twin.id()});
+    EXPECT_FALSE(raises_alarm(report)) << report["findings"];
+  }
+}
+
+TEST_P(HangsInC, AreTheFirstFindingOfACoreFile) {
+  SKIP_UNLESS_KERNEL_WRITES_CORES();
+  // A core file has one instant, at which a thread that ticks or flushes may be anywhere.
+  for (Hang hang : kHangs) {
+    SCOPED_TRACE(hang.scenario);
+    if ((hang.needs_glibc && is_musl()) || hang.scenario == "ticking") continue;
+    std::erase(hang.words, "@flush");
+    Target target({GetParam(), hang.scenario}, dumping_core());
+    dump_of_kind(target.id(), hang.kind);
+    if (hang.scenario.starts_with("fork")) kill(std::stoi(target.out()), SIGQUIT);
+    const std::string core = make_kernel_core(target, hang.scenario.starts_with("fork") ? 0 : SIGQUIT);
+    expect_hang(pausestack_json({"dump", "--core", core}), hang, "hangs.c");
+  }
+}
+
+TEST_P(HangsInC, EveryKindOfWaitIsKnownAlsoAfterAStop) {
+  const Target target({GetParam(), "kinds"});
+  for (const bool has_stopped : {false, true}) {
+    SCOPED_TRACE(has_stopped);
+    wait_until_asleep(target.pid());
+    const Json dump = pausestack_json({"dump", target.id()});
+    for (const std::string kind : {"mutex", "rwlock", "condition", "semaphore", "barrier", "sleep", "poll"})
+      EXPECT_EQ(thread_named(dump, kind)["wait"]["kind"], kind);
+    EXPECT_EQ(thread_named(dump, "timed")["wait"]["kind"], "condition");
+    EXPECT_EQ(thread_named(dump, "timed")["wait"]["timed"], true);
+    const Json owner = thread_named(dump, "mutex")["wait"]["owners"].at(0);
+    EXPECT_EQ(owner["tid"], target.pid());
+    EXPECT_EQ(owner["inferred"], false);
+    // That turns the calls with a timeout into restart_syscall.
+    target.signal(SIGSTOP);
+    ASSERT_TRUE(eventually([&] { return thread_states(target.pid()).find_first_not_of('T') == std::string::npos; }));
+    target.signal(SIGCONT);
+  }
+}
+
+TEST_P(HangsInC, PoolsThatWaitForJobsAreIdle) {
+  for (const std::string scenario : {"semaphore_pool", "condition_pool"}) {
+    const Target target({GetParam(), scenario});
+    wait_until_asleep(target.pid());
+    Screen({"-d", "100ms", target.id()}).expect_idle();
+  }
+}
+
+TEST_P(HangsInC, ALockOnTheHeapGoesByTheExpressionAtTheCall) {
+  const Target target({GetParam(), "heap"});
+  wait_until_asleep(target.pid());
+  const Json dump = pausestack_json({"dump", target.id()});
+  EXPECT_EQ(thread_named(dump, "closer")["wait"]["expression"], "closed->shards[2].lock");
+  EXPECT_THAT(first_finding(dump)["text"], HasSubstr("->shards[2].lock"));
+}
+
+TEST_P(HangsInC, TheLibrarysInnerLocksHaveNamesAndHolders) {
+  if (is_musl()) GTEST_SKIP() << "needs malloc_stats";
+  const Target target({GetParam(), "inner"});
+  const Json dump = pausestack_json({"dump", target.id()});
+  for (const auto& [job, lock] : {std::pair{"exit", "atexit"}, {"locale", "the locale"}, {"time", "the time zone"}}) {
+    const Json wait = thread_named(dump, fmt::format("second_{}", job))["wait"];
+    EXPECT_THAT(wait["object"], HasSubstr(lock));
+    ASSERT_EQ(wait["owners"].size(), 1U) << wait;
+    EXPECT_EQ(wait["owners"][0]["tid"], thread_named(dump, fmt::format("first_{}", job))["tid"]);
+  }
+  EXPECT_EQ(dump["deadlocks"], Json::array());
+}
+
+INSTANTIATE_TEST_SUITE_P(Builds, HangsInC, testing::Values("hangs", "hangs_O0", "hangs_musl"),
+                         [](const auto& row) { return row.param; });
+
+class HangsInCpp : public testing::TestWithParam<std::string> {};
+
+TEST_P(HangsInCpp, AreTheFirstFindingAndTheirTwinsAreNone) {
+  const std::vector<Hang> hangs = {{"static", "deadlock", {"the initialisation of", "registry()", "(inferred)"}, 2},
+                                   {"destructor", "blocked", {"stuck in a destructor", "~Pool", "@work"}, 1},
+                                   {"exit", "blocked", {"stuck in exit", "@consume"}, 1}};
+  for (const Hang& hang : hangs) {
+    SCOPED_TRACE(hang.scenario);
+    Target target({GetParam(), hang.scenario}, dumping_core());
+    expect_hang(dump_of_kind(target.id(), hang.kind), hang, "lifetimes.cpp");
+    if (kernel_writes_cores())
+      expect_hang(pausestack_json({"dump", "--core", make_kernel_core(target, SIGQUIT)}), hang, "lifetimes.cpp");
+    const Target twin({GetParam(), hang.scenario, "healthy"});
+    wait_until_asleep(twin.pid());
+    EXPECT_FALSE(raises_alarm(pausestack_json({"dump", twin.id()})));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Builds, HangsInCpp, testing::Values("lifetimes", "lifetimes_O0"),
+                         [](const auto& row) { return row.param; });
+
+TEST(Hangs, ADeadlockThatSignalsInterruptIsFoundEveryTime) {
+  const Target target({"hangs", "ticking"});
+  dump_of_kind(target.id(), "deadlock");
+  const Target twin({"hangs", "ticking", "healthy"});
+  for (int i = 0; i < 8; ++i) {
+    EXPECT_EQ(pausestack_json({"dump", target.id()})["verdict"], "deadlocked");
+    EXPECT_NE(pausestack_json({"dump", twin.id()})["verdict"], "deadlocked");
+  }
+}
+
+TEST(Hangs, AnInferredHolderOfASemaphoreMakesNoDeadlock) {
+  const Target target({"hangs", "heartbeat"});
+  const Json dump = dump_of_kind(target.id(), "blocked");
+  EXPECT_EQ(dump["verdict"], "working");
+  const Json owner = thread_named(dump, "forth")["wait"]["owners"].at(0);
+  EXPECT_EQ(owner["tid"], thread_named(dump, "back")["tid"]);
+  EXPECT_EQ(owner["inferred"], true);
+  Screen({"-d", "600ms", target.id()}).expect_cause("blocked", {"2 threads were blocked throughout", "(inferred)"});
+  EXPECT_EQ(pausestack({"dump", "--fail-on", "blocked", target.id()}).status, 3);
+  EXPECT_EQ(pausestack({"dump", "--fail-on", "deadlock", target.id()}).status, 0);
+}
+
+TEST(Hangs, RustsLocksHaveInferredHolders) {
+  for (const std::string flags : {"-O -C strip=symbols", "-g"}) {
+    SCOPED_TRACE(flags);
+    const Target target({build_variant(fmt::format("rustc {} $V/crossed.rs", flags)) + "/crossed"});
+    wait_until_asleep(target.pid());
+    const Json dump = pausestack_json({"dump", target.id()});
+    EXPECT_EQ(dump["verdict"], "deadlocked");
+    EXPECT_EQ(dump["threads"][0]["wait"]["owners"].at(0)["tid"], dump["threads"][1]["tid"]);
+  }
+}
+
+}  // namespace
+}  // namespace pausestack::test
