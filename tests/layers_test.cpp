@@ -130,7 +130,8 @@ TEST(Layers, OnlyTheLiveSourceKnowsOfProcAndPtrace) {
 TEST(Layers, AnInstructionSetIsNamedOnlyWhereItBelongs) {
   std::set<std::string> files = files_that_mention("kAmd64|kI386|x86|X86|user_regs");
   EXPECT_GT(std::erase_if(files, [](const std::string& file) { return file.starts_with("unwind/arch/"); }), 5U);
-  EXPECT_THAT(files, testing::ElementsAre("sampler/live/pause/host_registers.cpp", "sampler/resolve/glibc_locks.cpp"));
+  EXPECT_THAT(files,
+              testing::ElementsAre("sampler/live/pause/host_registers.cpp", "sampler/resolve/futex_layouts.cpp"));
 }
 
 }  // namespace

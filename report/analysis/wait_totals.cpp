@@ -75,7 +75,7 @@ class UsualWaits {
 void sum_up(const Profile& profile, WaitTotal& total) {
   std::unordered_map<Id, double> by_sample;
   std::set<Id> lines;
-  std::pair most(false, -1.0);
+  std::tuple most(false, false, -1.0);
   for (const Stay& stay : total.stays) {
     total.threads[stay.thread] += profile.weight(stay);
     double& weight = by_sample[stay.sample];
@@ -83,7 +83,7 @@ void sum_up(const Profile& profile, WaitTotal& total) {
     if (frame != kNone) lines.insert(profile.places().key(frame, Grain::kLine));
     weight += profile.weight(stay);
     const Wait* wait = profile.wait_of(stay);
-    const std::pair merit(wait != nullptr && !is_unnamed(*wait), weight);
+    const std::tuple merit(wait != nullptr && !is_unnamed(*wait), wait != nullptr && !wait->expression.empty(), weight);
     if (merit <= most) continue;
     most = merit;
     total.typical = stay;

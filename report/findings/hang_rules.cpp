@@ -102,9 +102,6 @@ void find_stuck_endings(const Evidence& evidence, Findings& findings) {
     const std::string_view ending = wait.is_for_thread() && !wait.is_for_lock() ? endings.of(total) : "";
     const std::vector<Id> threads = ending.empty() ? std::vector<Id>() : evidence.blocked_throughout(total);
     if (threads.empty()) continue;
-    // A thread that works may be about to finish, as far as a glimpse can tell.
-    const Tally awaited = evidence.of_threads(evidence.owner_threads(total.typical));
-    if (evidence.is_brief() && awaited[Activity::kRunning] > awaited.total() / 2) continue;
     const Subject who = subject_of(evidence, threads);
     Finding finding{FindingKind::kBlocked, Rank::kHalted, 0.5,
                     fmt::format("{} {} stuck in {}, at {}, waiting {}.", who.name, who.was(), ending,

@@ -97,6 +97,7 @@ std::string wait_text(const Recording& recording, const Wait& wait, Id waiter) {
     case WaitKind::kJoin:
       return fmt::format("to join {}", owners.empty() ? object : owners);
     case WaitKind::kCondition:
+      if (object.empty()) return "on a condition variable";
       return (object == kPythonLock ? "for " : "on condition variable ") + object;
     case WaitKind::kSemaphore:
       return "on " + lock_name(wait);

@@ -96,7 +96,9 @@ void FutexResolver::read_code(const ThreadSnapshot& thread, Reading& reading) {
   for (size_t depth = 0; depth < std::min(frames.size(), kMostWaitingFrames) && !frames[depth].is_signal_frame;
        ++depth) {
     const unwind::FrameLocks locks = code_->finder.find(frames[depth], lock.address);
-    if (locks.wanted && locks.wanted->family == lock.family.value_or(locks.wanted->family)) {
+    // Every kind of lock is an inline one inside.
+    const bool is_open = lock.family.value_or(LockFamily::kInline) == LockFamily::kInline;
+    if (locks.wanted && (is_open || locks.wanted->family == lock.family)) {
       lock.family = locks.wanted->family;
       if (lock.family == LockFamily::kGuard) lock.address = locks.wanted->address.value_or(lock.address);
       if (reading.use != Use::kLock)
@@ -129,12 +131,7 @@ FutexResolver::Reading FutexResolver::read(const ThreadSnapshot& thread, const F
     reading.object = report::kPythonLock;
   if (!may_be_lock(lock.kind) || view_->program().is_go) return reading;
 
-  // An initialiser that waits for something else has frames of its own in between.
-  const auto runs_once = [&](const unwind::RawFrame& frame) {
-    return has_role(code_->finder.callee_name(frame), Role::kOnceWait);
-  };
-  if (lock.kind == WaitKind::kFutex &&
-      std::ranges::any_of(std::span(frames).first(std::min<size_t>(frames.size(), 3)), runs_once)) {
+  if (lock.kind == WaitKind::kFutex && code_->library.waits_in(frames, Role::kOnceWait)) {
     lock.kind = WaitKind::kOnce;
     lock.takers = Role::kOnceWait;
   } else if (std::optional<LibraryLock> own = code_->library.identify(futex, frames)) {
@@ -172,7 +169,7 @@ report::Wait FutexResolver::resolve(const ThreadSnapshot& thread, std::span<cons
     owners_.add_owner(futex, evidence.owner, *view_, {program.pid, thread.tid, program.has_inner_ids}, wait);
   if (wait.kind == WaitKind::kJoin)
     wait.object = wait.owners.empty() ? "a thread" : fmt::format("thread {}", wait.owners.front().tid);
-  if (wait.object.empty()) wait.object = fmt::format("{:#x}", reading.lock.address);
+  if (wait.object.empty() && reading.lock.address != 0) wait.object = fmt::format("{:#x}", reading.lock.address);
 
   ThreadStack& stack = threads_[thread.key];
   stack.lets_go_of_a_lock = wait.kind == WaitKind::kCondition || wait.kind == WaitKind::kFutex;
@@ -186,19 +183,26 @@ report::Wait FutexResolver::resolve(const ThreadSnapshot& thread, std::span<cons
 
 void FutexResolver::infer(ThreadStack& thread, const LockWait& lock,
                           std::map<LockWait, HolderInference::Suspects>& known, report::Wait& wait) {
-  if (wait.kind == WaitKind::kSemaphore && wait.use == Use::kUnknown && lock.family == LockFamily::kSemaphore &&
-      std::ranges::count(code_->inference.held_by(thread), LockFamily::kSemaphore, &unwind::FoundLock::family) > 0) {
-    wait.use = Use::kLock;
-  }
+  // A thread that has one semaphore and waits for another is not waiting for a job.
+  const auto is_semaphore = [](const unwind::FoundLock& held) {
+    return held.family == LockFamily::kSemaphore && held.is_sure;
+  };
+  const bool is_undecided =
+      wait.kind == WaitKind::kSemaphore && wait.use == Use::kUnknown && lock.family == LockFamily::kSemaphore;
+  if (is_undecided && std::ranges::any_of(code_->inference.held_by(thread), is_semaphore)) wait.use = Use::kLock;
   if (!wait.is_for_lock()) return;
   const auto [entry, is_new] = known.try_emplace(lock);
   if (is_new) entry->second = code_->inference.find(lock, threads_);
-  const auto& [sure, inside, possible] = entry->second;
+  const auto& [sure, inside, likely, possible] = entry->second;
 
-  std::vector<pid_t> suspects = !sure.empty() ? sure : !inside.empty() ? inside : possible;
+  std::vector<pid_t> suspects = !sure.empty() ? sure : inside;
   // Any thread that takes two locks has another in hand, which is seldom the one that it waits for.
   const bool is_in_handler = std::ranges::any_of(thread.frames, &unwind::RawFrame::is_signal_frame);
-  if (sure.empty() && inside.empty() && !is_in_handler) std::erase(suspects, thread.tid);
+  for (const std::vector<pid_t>* weaker : {&likely, &possible}) {
+    if (!suspects.empty()) break;
+    suspects = *weaker;
+    if (!is_in_handler) std::erase(suspects, thread.tid);
+  }
   const bool are_owners = suspects.size() == 1 || (!sure.empty() && wait.kind == WaitKind::kRwlock);
   suspects.resize(std::min(suspects.size(), kMostSuspects));
   for (const pid_t tid : suspects)

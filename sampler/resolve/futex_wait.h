@@ -18,7 +18,7 @@ struct FutexRequest {
 /// What a futex call waits on, as far as the call and the bytes around the futex word show.
 struct FutexWait {
   report::WaitKind kind = report::WaitKind::kFutex;
-  uint64_t address = 0;  ///< Of the whole object.
+  uint64_t address = 0;  ///< Of the whole object. 0 if the word is not in it.
   std::optional<OwnerWord> owner;
   bool timed = false;
   bool is_shared = false;

@@ -68,10 +68,12 @@ HolderInference::Suspects HolderInference::find(const LockWait& wait, std::map<u
   Suspects suspects;
   for (auto& [key, thread] : threads) {
     bool is_sure = false;
+    bool is_likely = false;
     bool is_possible = false;
     for (const unwind::FoundLock& held : held_by(thread)) {
-      is_sure |= is_that_lock(held, wait);
-      is_possible |= !held.address && held.family == wait.family;
+      is_sure |= is_that_lock(held, wait) && held.is_sure;
+      is_likely |= is_that_lock(held, wait) && !held.is_sure;
+      is_possible |= !held.address && held.is_sure && held.family == wait.family;
     }
     if (wait.takers) {
       const std::vector<size_t>& depths = frames_inside(thread, *wait.takers);
@@ -81,6 +83,7 @@ HolderInference::Suspects HolderInference::find(const LockWait& wait, std::map<u
       if (!depths.empty()) suspects.inside.push_back(thread.tid);
     }
     if (is_sure) suspects.sure.push_back(thread.tid);
+    if (is_likely) suspects.likely.push_back(thread.tid);
     if (is_possible && !wait.takers) suspects.possible.push_back(thread.tid);
   }
   return suspects;

@@ -40,6 +40,7 @@ class HolderInference {
   struct Suspects {
     std::vector<pid_t> sure;      ///< They have taken the lock at that very address.
     std::vector<pid_t> inside;    ///< They are in one of the functions that take it.
+    std::vector<pid_t> likely;    ///< They have taken it on some paths to where they are.
     std::vector<pid_t> possible;  ///< They have taken a lock of its family, whose address is unknown.
   };
   Suspects find(const LockWait& wait, std::map<uint64_t, ThreadStack>& threads);

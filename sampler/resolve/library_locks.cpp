@@ -58,6 +58,10 @@ std::vector<std::string> LibraryLocks::library_calls(std::span<const unwind::Raw
   return calls;
 }
 
+bool LibraryLocks::waits_in(std::span<const unwind::RawFrame> frames, Role role) {
+  return std::ranges::any_of(library_calls(frames), [role](const std::string& name) { return has_role(name, role); });
+}
+
 // glibc's FILE points at its lock. That follows the FILE, except for the three standard streams.
 std::optional<int> LibraryLocks::stream_descriptor(const FutexWait& futex) {
   constexpr uint64_t kDescriptorOffset = 0x70;

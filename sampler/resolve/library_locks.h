@@ -24,6 +24,8 @@ class LibraryLocks {
   /// Nothing for a lock of the program's. `frames` are the waiter's.
   std::optional<LibraryLock> identify(const FutexWait& futex, std::span<const unwind::RawFrame> frames);
 
+  /// Whether a function with that role is among the calls that lead from the program to the wait.
+  bool waits_in(std::span<const unwind::RawFrame> frames, report::Role role);
   [[nodiscard]] bool is_in_library(const unwind::RawFrame& frame) const;
 
  private:

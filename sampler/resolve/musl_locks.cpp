@@ -74,7 +74,7 @@ std::optional<FutexWait> as_musl_condition(const FutexRequest& request, const un
   const auto waiter = read_object<MuslWaiter>(memory, request.address - offsetof(MuslWaiter, barrier));
   if (!waiter || request.expected != 2 || !request.is_private || request.address % 8 != 4 || waiter->state > 2)
     return std::nullopt;
-  return FutexWait{.kind = WaitKind::kCondition, .address = request.address};
+  return FutexWait{.kind = WaitKind::kCondition};
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// The layouts of musl 1.2.2 to 1.2.5 on x86-64.
+// The layouts of musl 1.2.2 to 1.2.6 on x86-64.
 #include "sampler/resolve/futex_wait.h"
 
 namespace pausestack::sampler {

@@ -72,12 +72,22 @@ void expect_hang(const Json& dump, const Hang& hang, const std::string& file) {
 class HangsInC : public testing::TestWithParam<std::string> {
  protected:
   static bool is_musl() { return GetParam().ends_with("musl"); }
+
+  static std::vector<Hang> hangs() {
+    std::vector<Hang> all = kHangs;
+    if (!is_musl()) return all;
+    std::erase_if(all, [](const Hang& hang) { return hang.needs_glibc; });
+    // Its plain mutex has no owner. The code shows only that the main thread may have it, and another thread could.
+    for (Hang& hang : all) {
+      if (hang.scenario == "once" || hang.scenario == "readers") hang.kind = "blocked";
+    }
+    return all;
+  }
 };
 
 TEST_P(HangsInC, AreTheFirstFindingAndTheirTwinsAreNone) {
-  for (const Hang& hang : kHangs) {
+  for (const Hang& hang : hangs()) {
     SCOPED_TRACE(hang.scenario);
-    if (hang.needs_glibc && is_musl()) continue;
     {
       const Target target({GetParam(), hang.scenario});
       expect_hang(dump_of_kind(target.id(), hang.kind), hang, "hangs.c");
@@ -92,9 +102,9 @@ TEST_P(HangsInC, AreTheFirstFindingAndTheirTwinsAreNone) {
 TEST_P(HangsInC, AreTheFirstFindingOfACoreFile) {
   SKIP_UNLESS_KERNEL_WRITES_CORES();
   // A core file has one instant, at which a thread that ticks or flushes may be anywhere.
-  for (Hang hang : kHangs) {
+  for (Hang hang : hangs()) {
     SCOPED_TRACE(hang.scenario);
-    if ((hang.needs_glibc && is_musl()) || hang.scenario == "ticking") continue;
+    if (hang.scenario == "ticking") continue;
     std::erase(hang.words, "@flush");
     Target target({GetParam(), hang.scenario}, dumping_core());
     dump_of_kind(target.id(), hang.kind);

@@ -173,7 +173,7 @@ TEST(Verdicts, FollowingDoesNotMakeABlockedBuildWork) {
   write_text("Makefile", "all:\n\t@echo ready; sleep 1000; true\n");
   const Target make({"/usr/bin/make"});
   ASSERT_TRUE(eventually([&] {
-    return pausestack_text({"dump", make.id()}).find("sleep 1000)") != std::string::npos;
+    return pausestack_text({"dump", make.id()}).find("slept throughout") != std::string::npos;
   }));
   const Json dump = pausestack_json({"dump", "--follow", make.id()});
   EXPECT_EQ(dump["threads"].size(), 3U);

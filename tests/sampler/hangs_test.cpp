@@ -66,7 +66,6 @@ void expect_owners(const Json& dump) {
     EXPECT_THAT(wait_of(dump, name), testing::MatchesRegex("mutex [^ ]+ holder"));
   for (const char* name : {"writer", "reader"})
     EXPECT_THAT(wait_of(dump, name), testing::MatchesRegex("rwlock [^ ]+ holder"));
-  EXPECT_THAT(wait_of(dump, "after_readers"), testing::MatchesRegex("rwlock [^ ]+ holder"));
   EXPECT_THAT(wait_of(dump, "atomic"), testing::MatchesRegex("futex [^ ]+"));
   for (const std::string name : {"condition", "semaphore", "barrier"})
     EXPECT_THAT(wait_of(dump, name), testing::MatchesRegex(name + " [^ ]+"));
@@ -80,6 +79,7 @@ TEST(Hangs, EveryKindOfLockByNameAndOwner) {
   const Target target({"waits", "locks"});
   const Json dump = dump_when_asleep(target);
   expect_owners(dump);
+  EXPECT_EQ(wait_of(dump, "after_readers"), "rwlock g_read holder");
   for (const std::string name :
        {"plain", "recursive", "timed", "inherit", "robust", "condition", "semaphore", "barrier"}) {
     EXPECT_EQ(thread_named(dump, name)["wait"]["object"], "g_" + name);
@@ -93,7 +93,10 @@ TEST(Hangs, OwnersInAStrippedStaticBinaryInAPidNamespace) {
       {"/usr/bin/unshare", "-rfp", "--mount-proc", "--kill-child", target_path("waits_stripped"), "locks"});
   const std::string pid = shell("pgrep -P " + target.id());
   wait_until_asleep(std::stoi(pid));
-  expect_owners(pausestack_json({"dump", pid}));
+  const Json dump = pausestack_json({"dump", pid});
+  expect_owners(dump);
+  // Nothing names the call that a reader has made.
+  EXPECT_THAT(wait_of(dump, "after_readers"), testing::MatchesRegex("rwlock [^ ]+"));
 }
 
 TEST(Hangs, OtherProcessesAreNamedButOnlyFollowedOnRequest) {

@@ -13,13 +13,46 @@ constexpr uint64_t kFunctionAlignment = 16;
 uint64_t point_key(uint64_t pc, bool is_return_address) { return pc << 1U | (is_return_address ? 1U : 0U); }
 
 // Often the lock comes back by another way than it was taken, as out of a guard object. Then it is the last that fits.
-void release(const SymbolicLock& lock, std::vector<SymbolicLock>& held) {
-  auto found = std::find(held.rbegin(), held.rend(), lock);
-  const auto may_be_it = [&](const SymbolicLock& other) {
-    return other.family == lock.family && !other.address.surely_differs_from(lock.address);
+void release(const SymbolicLock& lock, std::vector<HeldLock>& held) {
+  auto found = std::ranges::find(held.rbegin(), held.rend(), lock, &HeldLock::lock);
+  const auto may_be_it = [&](const HeldLock& other) {
+    return other.lock.family == lock.family && !other.lock.address.surely_differs_from(lock.address);
   };
-  if (found == held.rend()) found = std::find_if(held.rbegin(), held.rend(), may_be_it);
+  const bool is_global = lock.address.unknown == 0;
+  if (found == held.rend() && !is_global) found = std::find_if(held.rbegin(), held.rend(), may_be_it);
   if (found != held.rend()) held.erase(std::prev(found.base()));
+}
+
+// A call in a loop that never releases, as of a semaphore, counts once.
+void take(const SymbolicLock& lock, uint64_t site, std::vector<HeldLock>& held) {
+  std::erase_if(held, [&](const HeldLock& other) { return other.site == site && other.lock == lock; });
+  held.push_back({lock, site});
+}
+
+// True if that changes `held`.
+bool merge_held(std::vector<HeldLock>& held, std::vector<HeldLock> others) {
+  constexpr unsigned kMostRevisions = 4;
+  bool has_changed = false;
+  for (HeldLock& own : held) {
+    auto same = std::ranges::find(others, own.lock, &HeldLock::lock);
+    if (same == others.end()) same = std::ranges::find(others, own.site, &HeldLock::site);
+    const bool is_sure = own.is_sure && same != others.end() && same->is_sure;
+    has_changed |= std::exchange(own.is_sure, is_sure) != is_sure;
+    if (same == others.end()) continue;
+    if (same->lock != own.lock && own.revisions < kMostRevisions) {
+      own.lock = same->lock;
+      ++own.revisions;
+      has_changed = true;
+    }
+    others.erase(same);
+  }
+  for (const HeldLock& other : others) {
+    const auto is_known = [&](const HeldLock& own) { return own.site == other.site || own.lock == other.lock; };
+    if (std::ranges::any_of(held, is_known)) continue;
+    held.push_back({other.lock, other.site, false});
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 // From the callee's terms into the caller's.
@@ -40,8 +73,7 @@ void substitute(std::vector<SymbolicLock>& locks, const SymbolicState& machine, 
 
 bool FunctionLocks::PathState::merge(const PathState& other, uint64_t address) {
   bool has_changed = machine.merge(other.machine, address);
-  has_changed |=
-      std::erase_if(held, [&](const SymbolicLock& lock) { return std::ranges::count(other.held, lock) == 0; }) > 0;
+  has_changed |= merge_held(held, other.held);
   for (const auto member : {&PathState::tried, &PathState::failed}) {
     if (!(this->*member) || this->*member == other.*member) continue;
     (this->*member).reset();
@@ -57,6 +89,7 @@ FunctionLocks::FunctionLocks(const Architecture& architecture, SurroundingCode& 
   } else {
     points_.clear();
     effects_.clear();
+    may_return_ = true;
   }
   nodes_.clear();
   if (points_.empty()) loads_.clear();
@@ -71,7 +104,7 @@ bool FunctionLocks::decode(uint64_t entry, size_t most_steps) {
     ++node.ways_in;
     if (!is_new) continue;
     if (nodes_.size() > most_steps) return false;
-    node.step = code_.step_at(address).value_or(Step{.kind = Step::Kind::kTrap});
+    node.step = code_.step_at(address).value_or(Step{.kind = Step::Kind::kReturn});
     link(address, node);
     pending.insert(pending.end(), node.next.begin(), node.next.end());
   }
@@ -88,6 +121,8 @@ void FunctionLocks::link(uint64_t address, Node& node) {
   const uint64_t next = address + step.size;
   const bool is_last = (step.kind == Step::Kind::kCall || next % kFunctionAlignment == 0) && code_.is_entry(next);
   if (!is_jump && !is_last && step.kind < Step::Kind::kReturn) node.next.push_back(next);
+  node.may_return =
+      step.kind == Step::Kind::kReturn || ((is_jump || step.is_branch()) && !stays_inside) || (is_last && !node.calls);
   if (stays_inside) node.next.push_back(step.from.number);
 }
 
@@ -109,13 +144,14 @@ bool FunctionLocks::follow_paths(uint64_t entry) {
     }
     advance(address, node, state);
     const bool goes_on = !effects_.contains(address) || !effects_.at(address).never_returns;
+    may_return_ |= node.may_return && goes_on;
     const std::optional<Symbolic> tried = node.step.is_branch() ? std::exchange(state.tried, {}) : std::nullopt;
     for (size_t way = 0; goes_on && way < node.next.size(); ++way) {
       PathState& after = pending.emplace(node.next[way], state)->second;
       if (!tried || node.step.kind == Step::Kind::kBranch) continue;
       const bool has_succeeded = (way == 1) == (node.step.kind == Step::Kind::kBranchIfEqual);
       after.failed = has_succeeded ? std::nullopt : tried;
-      if (has_succeeded) after.held.push_back({LockFamily::kInline, *tried});
+      if (has_succeeded) take({LockFamily::kInline, *tried}, address, after.held);
     }
   }
   return true;
@@ -128,8 +164,9 @@ void FunctionLocks::advance(uint64_t address, const Node& node, PathState& state
     make_call(address, node, state);
   } else if (step.to.kind == Operand::Kind::kMemory) {
     const SymbolicLock word{LockFamily::kInline, state.machine.address_of(step.to)};
-    const bool is_held = std::ranges::count(state.held, word) > 0;
-    if (step.kind == Step::Kind::kCompareAndSwap && !is_held) {
+    const bool is_held = std::ranges::count(state.held, word, &HeldLock::lock) > 0;
+    if (step.kind == Step::Kind::kCompareAndSwap) {
+      std::erase_if(state.held, [&](const HeldLock& held) { return held.lock == word; });
       state.tried = word.address;
     } else if (step.kind == Step::Kind::kSwap || is_held) {
       release(word, state.held);
@@ -159,7 +196,7 @@ void FunctionLocks::make_call(uint64_t address, const Node& node, PathState& sta
   const std::optional<SymbolicLock> wanted =
       effects.takes.size() == 1 ? std::optional(effects.takes.front()) : std::nullopt;
   if (node.step.kind == Step::Kind::kCall) note_point(point_key(address + node.step.size, true), state, wanted);
-  state.held.insert(state.held.end(), effects.takes.begin(), effects.takes.end());
+  for (const SymbolicLock& lock : effects.takes) take(lock, address, state.held);
   effects_[address] = std::move(effects);
 }
 
@@ -189,7 +226,7 @@ void FunctionLocks::finish_points() {
     given.insert(effects.gives.begin(), effects.gives.end());
   }
   for (auto& [key, point] : points_) {
-    std::erase_if(point.held, [&](const SymbolicLock& lock) { return !taken_by_calls.contains(lock); });
+    std::erase_if(point.held, [&](const HeldLock& held) { return !taken_by_calls.contains(held.lock); });
     if (!point.wanted) continue;
     point.gives_it_back = given.contains(*point.wanted);
     const uint64_t call = std::prev(nodes_.lower_bound(key / 2))->first;
@@ -220,7 +257,7 @@ LockEffects FunctionLocks::net_effects() const {
     });
     return left;
   };
-  return {unmatched(takes, gives), unmatched(gives, takes)};
+  return {unmatched(takes, gives), unmatched(gives, takes), !may_return_};
 }
 
 }  // namespace pausestack::unwind

@@ -16,6 +16,13 @@ struct SymbolicLock {
   auto operator<=>(const SymbolicLock&) const = default;
 };
 
+struct HeldLock {
+  SymbolicLock lock;
+  uint64_t site = 0;       ///< The instruction that took it.
+  bool is_sure = true;     ///< It is held on every path.
+  unsigned revisions = 0;  ///< How often a later round of a loop has changed its address.
+};
+
 /// What a call does to locks. Their addresses are in terms of the registers at the call.
 struct LockEffects {
   std::vector<SymbolicLock> takes, gives;
@@ -35,7 +42,7 @@ class SurroundingCode {
   ~SurroundingCode() = default;
 };
 
-/// Follows every path through one function, to find which locks it has taken on all paths to each of its instructions.
+/// Follows every path through one function, to find which locks it has taken at each of its instructions.
 /// Code that only a jump table or an exception leads to is not reached.
 class FunctionLocks {
  public:
@@ -44,7 +51,7 @@ class FunctionLocks {
 
   struct Point {
     SymbolicState machine;
-    std::vector<SymbolicLock> held;      ///< In the order in which they were taken.
+    std::vector<HeldLock> held;          ///< In the order in which they were taken.
     std::optional<SymbolicLock> wanted;  ///< By the call that is made here.
     bool gives_it_back = false;          ///< The function has code that releases `wanted`.
     bool is_in_loop = false;             ///< It can come back to that call.
@@ -54,7 +61,7 @@ class FunctionLocks {
   [[nodiscard]] const Point* at(uint64_t pc, bool is_return_address) const;
   [[nodiscard]] const Loads& loads() const { return loads_; }
 
-  /// The locks that it takes and does not release, and the other way round, as a wrapper does.
+  /// The locks that it takes and does not release, and the other way round, as a wrapper does, and whether it returns.
   [[nodiscard]] LockEffects net_effects() const;
 
  private:
@@ -62,11 +69,12 @@ class FunctionLocks {
     Step step;
     std::vector<uint64_t> next;  // A branch's target comes last.
     size_t ways_in = 0;
-    bool calls = false;  // It may be a jump to another function.
+    bool calls = false;       // It may be a jump to another function.
+    bool may_return = false;  // Or lead to code that cannot be followed.
   };
   struct PathState {
     SymbolicState machine;
-    std::vector<SymbolicLock> held;
+    std::vector<HeldLock> held;
     std::optional<Symbolic> tried;   // By a compare-and-swap whose result has yet to be tested.
     std::optional<Symbolic> failed;  // The same, on the path on which it has failed.
 
@@ -87,6 +95,7 @@ class FunctionLocks {
   SurroundingCode& code_;
   std::map<uint64_t, Node> nodes_;
   Loads loads_;
+  bool may_return_ = false;
   std::map<uint64_t, Point> points_;         // By twice the address, and one more for a return address.
   std::map<uint64_t, LockEffects> effects_;  // By the address of the instruction that has them.
 };

@@ -82,7 +82,8 @@ FrameLocks LockFinder::find(const RawFrame& frame, std::optional<uint64_t> await
     found.is_in_loop = point->is_in_loop;
     if (awaited) solver.learn(point->wanted->address, *awaited);
   }
-  for (const SymbolicLock& lock : point->held) found.held.push_back({lock.family, solver.solve(lock.address)});
+  for (const HeldLock& held : point->held)
+    found.held.push_back({held.lock.family, solver.solve(held.lock.address), held.is_sure});
   for (unsigned reg = 0; reg < architecture.program_counter; ++reg) {
     if (is_intact(reg) && !frame.registers.get(reg)) found.registers.set(reg, solver.recall(point->machine.get(reg)));
   }

@@ -23,6 +23,7 @@ using LockRoutines = LockRoutine (*)(std::string_view name);
 struct FoundLock {
   LockFamily family;
   std::optional<uint64_t> address;
+  bool is_sure = true;  ///< Whichever path the function has come by.
 };
 
 /// What a frame's code says of locks.

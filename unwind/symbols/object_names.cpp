@@ -29,7 +29,9 @@ bool is_reserved(std::string_view name) {
 
 // ".shards[3].lock", for the byte at `offset` in a `type`.
 std::string member_path(Dwarf_Die type, uint64_t offset, int depth) {
-  if (depth == kDeepestMember) return {};
+  const std::string_view type_name = text_of(type, DW_AT_name);
+  const bool is_rusts_lock = type_name.starts_with("Mutex<") || type_name.starts_with("RwLock<");
+  if (depth == kDeepestMember || is_rusts_lock) return {};
   if (tag_of(type) == DW_TAG_array_type) {
     const std::optional<Dwarf_Die> element = bare_type_of(type);
     const uint64_t size = size_of(element);
