@@ -53,9 +53,10 @@ const std::vector<size_t>& HolderInference::frames_inside(ThreadStack& thread, r
 // caller.
 bool HolderInference::has_address(const ThreadStack& thread, size_t depth, uint64_t address) const {
   constexpr uint64_t kLargestFrame = 256;
-  if (depth < 2) return false;
-  const uint64_t bottom = thread.frames[depth - 2].frame_address.value_or(0);
-  const uint64_t top = thread.frames[depth - 1].frame_address.value_or(0);
+  if (depth == 0) return false;
+  const unsigned sp = code_.architecture().stack_pointer;
+  const uint64_t bottom = thread.frames[depth - 1].registers.get(sp).value_or(0);
+  const uint64_t top = thread.frames[depth].registers.get(sp).value_or(0);
   if (top - bottom > kLargestFrame) return false;
   const unwind::Buffer bytes = memory_.read_buffer(bottom, top - bottom);
   for (size_t offset = 0; offset < bytes.size(); offset += sizeof address) {

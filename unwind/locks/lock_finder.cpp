@@ -113,7 +113,7 @@ bool LockFinder::is_entry(uint64_t address) {
 }
 
 std::optional<uint64_t> LockFinder::read_pointer(uint64_t address) {
-  return memory_->read_integer(address, index_.space().architecture().word_size);
+  return memory_->read_integer(address, architecture().word_size);
 }
 
 LockEffects LockFinder::effects_of(uint64_t function) {

@@ -40,6 +40,8 @@ class LockFinder final : private SurroundingCode {
  public:
   LockFinder(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, LockRoutines routines);
 
+  [[nodiscard]] const Architecture& architecture() const { return index_.space().architecture(); }
+
   /// `awaited` is the lock that the frame's thread waits for, if it does.
   FrameLocks find(const RawFrame& frame, std::optional<uint64_t> awaited);
   /// By the symbol table. Empty if unknown.
