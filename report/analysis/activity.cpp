@@ -133,13 +133,21 @@ void Activities::find_pools(const Group& group) {
   }
 }
 
-// Some servers let one thread wait for the next client, and queue the others on a lock.
+// Some servers and pools let one thread wait for the next client or job, and queue the others on a lock.
 bool Activities::is_behind_idle_holder(const Stay& stay, const Wait& wait) const {
-  if (wait.owners.size() != 1 || !processes_[profile_.recording().threads[stay.thread].process].is_server) return false;
+  if (wait.owners.size() != 1) return false;
+  const auto place_of = [this](const Stay& of) {
+    const Id frame = profile_.places().own_frame(profile_.recording().samples[of.sample].stack);
+    const Frame known = frame != kNone ? profile_.recording().frames[frame] : Frame();
+    return std::pair(known.function, known.line);
+  };
   return std::ranges::any_of(profile_.threads_of(wait.owners.front(), stay.thread), [&](Id holder) {
     const Stay* held = profile_.stay_at(holder, stay.end - 1);
     const Wait* holders_wait = held != nullptr ? profile_.wait_of(*held) : nullptr;
-    return holders_wait != nullptr && holders_wait->far_end == FarEnd::kListener;
+    if (holders_wait == nullptr) return false;
+    const bool waits_for_job = holders_wait->kind == WaitKind::kFutex || holders_wait->kind == WaitKind::kCondition;
+    return holders_wait->far_end == FarEnd::kListener ||
+           (waits_for_job && place_of(stay).second != 0 && place_of(stay) == place_of(*held));
   });
 }
 
@@ -166,7 +174,9 @@ Activity Activities::of_wait(const Stay& stay, const Wait& wait) const {
     return owner.pid == profile_.recording().processes[process].pid ||
            owner.pid == profile_.recording().processes[process].parent;
   };
-  const bool is_fed_from_within = !wait.owners.empty() && std::ranges::all_of(wait.owners, is_self_or_parent);
+  const bool is_fed_from_within =
+      (!wait.owners.empty() && std::ranges::all_of(wait.owners, is_self_or_parent)) ||
+      std::ranges::count(wait.owners, profile_.recording().processes[process].pid, &Owner::pid) > 0;
   if (wait.far_end == FarEnd::kServer)
     return is_awaiting_answer(stay, wait) ? Activity::kMidWork : Activity::kUnexplained;
   switch (wait.kind) {

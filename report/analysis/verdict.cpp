@@ -1,6 +1,7 @@
 #include "report/analysis/verdict.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 namespace pausestack::report {
@@ -111,7 +112,7 @@ Verdict judge(const Profile& profile) {
   Verdict verdict;
   if (profile.groups().empty()) return verdict;
   verdict.may_be_idle = !profile.anything_ran();
-  std::set<std::pair<Id, std::string_view>> semaphores;
+  std::map<Id, std::set<std::string_view>> semaphores;  // By process.
   std::vector<bool> in_scope(profile.recording().threads.size());
   for (const Group& group : profile.groups()) {
     verdict.threads += group.threads.size() + group.parked.size();
@@ -128,7 +129,7 @@ Verdict judge(const Profile& profile) {
       const Id stack = profile.recording().samples[profile.history(thread).back().sample].stack;
       if (wait != nullptr && wait->kind == WaitKind::kSemaphore && !wait->timed &&
           profile.places().has_own_frame(stack))
-        semaphores.emplace(profile.recording().threads[thread].process, wait->object);
+        semaphores[profile.recording().threads[thread].process].insert(wait->object);
     }
   }
   verdict.deadlocks = final_deadlocks(profile, in_scope, Inferences::kCertain);
@@ -141,7 +142,8 @@ Verdict judge(const Profile& profile) {
   const bool is_stuck = verdict.kind == Verdict::Kind::kStuck;
   verdict.may_be_idle &= is_stuck;
   if (!is_stuck) verdict.unexplained_waiters = 0;
-  if (is_stuck) verdict.semaphores = semaphores.size();
+  for (const auto& [process, objects] : semaphores)
+    verdict.semaphores = std::max(verdict.semaphores, is_stuck ? objects.size() : 0);
   return verdict;
 }
 

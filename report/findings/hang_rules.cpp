@@ -17,17 +17,18 @@ class Endings {
         destructors_(evidence.places.stacks_with(Role::kDestructor)) {}
 
   /// Empty if it is neither. A server may leave its threads to a library's destructor on purpose.
-  [[nodiscard]] std::string_view of(const WaitTotal& total) const {
-    const Id stack = evidence_.recording.samples[total.typical.sample].stack;
-    if (stack == kNone) return {};
-    const bool is_server = evidence_.activities.is_server(evidence_.process_of(total.typical.thread));
+  [[nodiscard]] std::string_view of(const Stay& stay) const {
+    const Id stack = evidence_.recording.samples[stay.sample].stack;
+    const Wait* wait = evidence_.profile.wait_of(stay);
+    if (stack == kNone || wait == nullptr || !wait->is_for_thread() || wait->is_for_lock()) return {};
+    const bool is_server = evidence_.activities.is_server(evidence_.process_of(stay.thread));
     if (exits_[stack] || (interpreter_exits_[stack] && !is_server)) return "exit";
     if (!destructors_[stack]) return {};
     const auto is_destructor = [this](Id frame) {
       return has_role(evidence_.places.function_name(frame), Role::kDestructor);
     };
     const bool is_own = std::ranges::any_of(evidence_.places.own_frames(stack, 4), is_destructor);
-    return is_own || (evidence_.wait_of(total).kind == WaitKind::kJoin && !is_server) ? "a destructor" : "";
+    return is_own || (wait->kind == WaitKind::kJoin && !is_server) ? "a destructor" : "";
   }
 
  private:
@@ -36,25 +37,40 @@ class Endings {
 };
 
 // Destroying a condition variable waits for the threads that are on it.
-std::string remaining_threads_text(const Evidence& evidence, const WaitTotal& ending) {
+std::string remaining_threads_text(const Evidence& evidence, const Stay& ending) {
   constexpr size_t kMostNamed = 4;
-  const auto variable_of = [&](const WaitTotal& total) {
-    const std::string& object = evidence.wait_of(total).object;
-    return object.substr(0, object.find('+'));
+  const auto variable_of = [&](const Stay& stay) {
+    const Wait* wait = evidence.profile.wait_of(stay);
+    return wait != nullptr ? wait->object.substr(0, wait->object.find('+')) : "";
   };
-  const WaitTotal* best = nullptr;
-  for (const WaitTotal& other : evidence.waits) {
-    if (&other == &ending || evidence.process_of(other.typical.thread) != evidence.process_of(ending.typical.thread))
-      continue;
-    if (best == nullptr || variable_of(other) == variable_of(ending)) best = &other;
+  std::vector<Stay> others;
+  for (const Id thread : evidence.threads_by_process.at(evidence.process_of(ending.thread))) {
+    if (thread != ending.thread && !evidence.profile.has_ended(thread))
+      others.push_back(evidence.profile.history(thread).back());
   }
-  if (best == nullptr) return {};
+  const auto is_elsewhere = [&](const Stay& stay) { return variable_of(stay) != variable_of(ending); };
+  if (!std::ranges::all_of(others, is_elsewhere)) std::erase_if(others, is_elsewhere);
+  if (others.empty()) return {};
   std::vector<int> tids;
-  for (const Id thread : threads_in(*best)) {
-    if (tids.size() < kMostNamed) tids.push_back(evidence.recording.threads[thread].tid);
-  }
-  return fmt::format(" It probably waits for thread {}, still {} at {}.", fmt::join(tids, ", "),
-                     wait_phrase(evidence, *best), wait_place(evidence, *best, 40));
+  for (const Stay& stay : std::span(others).first(std::min(others.size(), kMostNamed)))
+    tids.push_back(evidence.recording.threads[stay.thread].tid);
+  const Sample& sample = evidence.recording.samples[others.front().sample];
+  return fmt::format(" It probably waits for thread {}, {}still {} at {}.", fmt::join(tids, " or "),
+                     others.size() > 1 ? "the first " : "",
+                     brief_activity_text(evidence.recording, sample, others.front().thread),
+                     stack_place(evidence.places, sample.stack));
+}
+
+Finding ending_finding(const Evidence& evidence, const Stay& stay, std::string_view ending) {
+  const WaitTotal total{.activity = evidence.activities.of(stay), .typical = stay, .stays = {stay}};
+  Finding finding{FindingKind::kBlocked, Rank::kHalted, 0.5, {}, {stay.thread}};
+  finding.text = fmt::format("{} was stuck in {}, at {}, waiting {}.", subject_of(evidence, finding.threads).name,
+                             ending, wait_place(evidence, total, 50), wait_phrase(evidence, total));
+  const std::string doing = doing_phrase(evidence, total);
+  finding.text += doing.empty() ? remaining_threads_text(evidence, stay)
+                                : fmt::format(" That thread has not stopped: it was {}.", doing);
+  finding.peers = evidence.owner_threads(stay);
+  return finding;
 }
 
 }  // namespace
@@ -96,22 +112,17 @@ void find_fork_losses(const Evidence& evidence, Findings& findings) {
 }
 
 void find_stuck_endings(const Evidence& evidence, Findings& findings) {
+  constexpr size_t kMostTold = 4;
   const Endings endings(evidence);
+  size_t count = 0;
   for (const WaitTotal& total : evidence.waits) {
-    const Wait& wait = evidence.wait_of(total);
-    const std::string_view ending = wait.is_for_thread() && !wait.is_for_lock() ? endings.of(total) : "";
-    const std::vector<Id> threads = ending.empty() ? std::vector<Id>() : evidence.blocked_throughout(total);
-    if (threads.empty()) continue;
-    const Subject who = subject_of(evidence, threads);
-    Finding finding{FindingKind::kBlocked, Rank::kHalted, 0.5,
-                    fmt::format("{} {} stuck in {}, at {}, waiting {}.", who.name, who.was(), ending,
-                                wait_place(evidence, total, 50), wait_phrase(evidence, total)),
-                    threads};
-    const std::string doing = doing_phrase(evidence, total);
-    finding.text += doing.empty() ? remaining_threads_text(evidence, total)
-                                  : fmt::format(" That thread has not stopped: it was {}.", doing);
-    finding.peers = evidence.owner_threads(total.typical);
-    findings.push_back(std::move(finding));
+    for (const Id thread : evidence.blocked_throughout(total)) {
+      const Stay& stay = evidence.profile.history(thread).back();
+      const std::string_view ending = endings.of(stay);
+      if (ending.empty() || count == kMostTold) continue;
+      findings.push_back(ending_finding(evidence, stay, ending));
+      ++count;
+    }
   }
 }
 

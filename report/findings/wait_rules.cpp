@@ -116,7 +116,7 @@ Finding wait_finding(const Evidence& evidence, const WaitTotal& total) {
   finding.text += fmt::format("{} {}, {}at {}.", is_in_request ? " in mid-request," : "", wait_phrase(evidence, total),
                               total.lines > 1 ? fmt::format("from {} lines, most ", total.lines) : "",
                               wait_place(evidence, total, 64));
-  if (const std::string doing = doing_phrase(evidence, total); !doing.empty()) {
+  if (const std::string doing = total.objects == 1 ? doing_phrase(evidence, total) : ""; !doing.empty()) {
     finding.text += fmt::format(" {} was {}.", wait.is_for_lock() ? "The holder" : "That process", doing);
   } else if (is_in_request) {
     finding.text += titles_text(evidence, threads);

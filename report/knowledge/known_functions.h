@@ -38,8 +38,7 @@ enum class Role {
   kRowLockWait,
   kDatabaseLockWait,
   kInnerLockWait,  ///< For one of the C library's locks that record no owner.
-  kUserFaultWait,  ///< These two are in the kernel.
-  kRemoteFileWait,
+  kUserFaultWait,  ///< In the kernel.
   kYield,
   kOpenMpWork,  ///< An entry to OpenMP's runtime that is no barrier.
   // Which of the C library's locks it takes.

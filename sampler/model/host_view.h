@@ -57,8 +57,7 @@ struct ChildSet {
   int id = 0;
 };
 
-/// A mounted file system whose files another process or machine has to serve.
-struct ServedMount {
+struct Mount {
   uint64_t device = 0;  ///< As in a Mapping: the major number in the upper half, and the minor in the lower.
   std::string path, type, source;
 
@@ -125,9 +124,9 @@ class HostView {
   virtual std::optional<FilePosition> file_position(const Waiter& /*waiter*/, int /*fd*/) { return {}; }
   virtual std::string working_directory(const Waiter& /*waiter*/) { return {}; }
 
-  virtual std::vector<ServedMount> served_mounts(const Waiter& /*waiter*/) { return {}; }
+  virtual std::vector<Mount> mounts(const Waiter& /*waiter*/) { return {}; }
   /// The processes that may serve a FUSE mount, and those with a userfaultfd that has unresolved faults.
-  virtual std::vector<pid_t> fuse_servers(const ServedMount& /*mount*/) { return {}; }
+  virtual std::vector<pid_t> fuse_servers(const Mount& /*mount*/) { return {}; }
   virtual std::vector<pid_t> fault_servers() { return {}; }
 
   enum class Access { kAny, kReading, kWriting };

@@ -1,7 +1,5 @@
 #include "sampler/os/mounts.h"
 
-#include <array>
-
 #include "sampler/os/fields.h"
 
 namespace pausestack::sampler {
@@ -18,20 +16,15 @@ std::string unescaped(std::string_view field) {
   return text;
 }
 
-bool is_served(std::string_view type) {
-  constexpr std::array<std::string_view, 8> kTypes = {"fuse", "fuseblk", "nfs", "nfs4", "cifs", "smb3", "9p", "ceph"};
-  return std::ranges::count(kTypes, type.substr(0, type.find('.'))) > 0;
-}
-
 }  // namespace
 
-std::vector<ServedMount> parse_served_mounts(std::string_view text) {
-  std::vector<ServedMount> mounts;
+std::vector<Mount> parse_mounts(std::string_view text) {
+  std::vector<Mount> mounts;
   for_each_line(text, [&](std::string_view line) {
     Fields file_system(line.substr(std::min(line.find(" - "), line.size())));
     file_system.skip(1);
     const std::string_view type = file_system.word();
-    if (!is_served(type)) return;
+    if (type.empty()) return;
     Fields mount(line);
     mount.skip(2);
     const std::string_view device = mount.word();

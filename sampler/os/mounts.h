@@ -7,7 +7,7 @@
 
 namespace pausestack::sampler {
 
-/// The FUSE and network file systems in the text of a mountinfo file.
-std::vector<ServedMount> parse_served_mounts(std::string_view text);
+/// From the text of a mountinfo file.
+std::vector<Mount> parse_mounts(std::string_view text);
 
 }  // namespace pausestack::sampler

@@ -162,6 +162,7 @@ std::optional<Socket> SocketDiagnosis::find_unix(uint64_t inode) const {
   };
   Socket socket{"unix " + end_text(own->name, inode), own->peer};
   if (own->is_listening) socket.far_end = FarEnd::kListener;
+  socket.is_settled = own->peer != 0 || own->is_listening;
   if (own->peer == 0) return socket;
   const std::string peer_name = ask_about_unix(netlink_, own->peer).value_or(UnixAnswer()).name;
   socket.text += " -> " + end_text(peer_name, own->peer);

@@ -97,7 +97,7 @@ void read_descriptor_call(const SystemCall& call, int fd, const WaitEvidence& ev
     wait.object = blocked.descriptor->link;
     wait.kind = kind_by_link(wait.object);
     if (call.is_any({"read", "readv"})) wait.far_end = input_kind(*blocked.descriptor);
-    if (wait.kind == WaitKind::kFile) blocked.path = wait.object;
+    if (wait.object.starts_with('/')) blocked.path = wait.object;
     if (evidence.descriptors->size() > 1) blocked.source = evidence.descriptors->back();
   } else {
     wait.object = fmt::format("fd {}", fd);

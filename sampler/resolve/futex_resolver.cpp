@@ -19,7 +19,6 @@ using unwind::LockFamily;
 constexpr size_t kMostKeptFrames = 128;
 constexpr size_t kMostWaitingFrames = 10;  // From the system call out to the code that wants the lock.
 constexpr size_t kMostReadings = 16'384;
-constexpr size_t kMostSuspects = 64;
 
 bool has_any(std::span<const std::string_view> functions, Role role) {
   return std::ranges::any_of(functions, [role](std::string_view function) { return has_role(function, role); });
@@ -131,7 +130,8 @@ FutexResolver::Reading FutexResolver::read(const ThreadSnapshot& thread, const F
     reading.object = report::kPythonLock;
   if (!may_be_lock(lock.kind) || view_->program().is_go) return reading;
 
-  if (lock.kind == WaitKind::kFutex && code_->library.waits_in(frames, Role::kOnceWait)) {
+  const bool is_under_once = has_any(functions.first(std::min<size_t>(functions.size(), 3)), Role::kOnceWait);
+  if (lock.kind == WaitKind::kFutex && (is_under_once || code_->library.waits_in(frames, Role::kOnceWait))) {
     lock.kind = WaitKind::kOnce;
     lock.takers = Role::kOnceWait;
   } else if (std::optional<LibraryLock> own = code_->library.identify(futex, frames)) {
@@ -172,13 +172,23 @@ report::Wait FutexResolver::resolve(const ThreadSnapshot& thread, std::span<cons
   if (wait.object.empty() && reading.lock.address != 0) wait.object = fmt::format("{:#x}", reading.lock.address);
 
   ThreadStack& stack = threads_[thread.key];
-  stack.lets_go_of_a_lock = wait.kind == WaitKind::kCondition || wait.kind == WaitKind::kFutex;
+  const bool has_names = functions.size() > 1 && !functions[1].empty();
+  stack.lets_go_of_a_lock = wait.kind == WaitKind::kCondition || (wait.kind == WaitKind::kFutex && !has_names);
   if (may_be_lock(wait.kind)) stack.wait = reading.lock;
   // A mutex that records its owner is without one only for a moment.
   const bool is_between_owners = futex.owner && wait.kind == WaitKind::kMutex && !reading.records_no_owner;
-  if ((evidence.owner.id == 0 && !is_between_owners) || reading.records_no_owner)
-    ownerless_[thread.key] = {wait, !futex.is_shared || wait.kind == WaitKind::kOnce};
+  const bool is_ownerless = (evidence.owner.id == 0 && !is_between_owners) || reading.records_no_owner;
+  const bool may_have_holder = stack.wait && wait.kind != WaitKind::kFutex && wait.use != Use::kQueue;
+  if (is_ownerless && (may_have_holder || program.is_fork))
+    ownerless_[thread.key] = {wait, is_private(futex), may_have_holder ? stack.wait : std::nullopt};
   return wait;
+}
+
+// libstdc++ does not mark its futexes as private, wherever they lie.
+bool FutexResolver::is_private(const FutexWait& futex) const {
+  if (!futex.is_shared) return true;
+  const Mapping* mapping = mapping_from(view_->mappings(), futex.address);
+  return (mapping != nullptr && mapping->inode == 0) || code_->space->find_owner(futex.address) != nullptr;
 }
 
 void FutexResolver::infer(ThreadStack& thread, const LockWait& lock,
@@ -191,8 +201,9 @@ void FutexResolver::infer(ThreadStack& thread, const LockWait& lock,
       wait.kind == WaitKind::kSemaphore && wait.use == Use::kUnknown && lock.family == LockFamily::kSemaphore;
   if (is_undecided && std::ranges::any_of(code_->inference.held_by(thread), is_semaphore)) wait.use = Use::kLock;
   if (!wait.is_for_lock()) return;
+  if (known.empty()) code_->inference.index(threads_);
   const auto [entry, is_new] = known.try_emplace(lock);
-  if (is_new) entry->second = code_->inference.find(lock, threads_);
+  if (is_new) entry->second = code_->inference.find(lock);
   const auto& [sure, inside, likely, possible] = entry->second;
 
   std::vector<pid_t> suspects = !sure.empty() ? sure : inside;
@@ -204,12 +215,12 @@ void FutexResolver::infer(ThreadStack& thread, const LockWait& lock,
     if (!is_in_handler) std::erase(suspects, thread.tid);
   }
   const bool are_owners = suspects.size() == 1 || (!sure.empty() && wait.kind == WaitKind::kRwlock);
-  suspects.resize(std::min(suspects.size(), kMostSuspects));
   for (const pid_t tid : suspects)
     (are_owners ? wait.owners : wait.candidates).push_back({view_->program().pid, tid, "", true});
-  // Any thread may post a semaphore.
-  wait.is_inference_certain =
-      are_owners && wait.kind != WaitKind::kSemaphore && (!sure.empty() || (!inside.empty() && partial_stacks_ == 0));
+  // Any thread may post a semaphore. And one that seems to wait for itself has more likely released the lock unseen.
+  const bool is_own = std::ranges::count(suspects, thread.tid) > 0 && !is_in_handler && wait.kind != WaitKind::kOnce;
+  wait.is_inference_certain = are_owners && !is_own && wait.kind != WaitKind::kSemaphore &&
+                              (!sure.empty() || (!inside.empty() && partial_stacks_ == 0));
 }
 
 std::vector<std::pair<uint64_t, report::Wait>> FutexResolver::end_pause() {
@@ -218,12 +229,8 @@ std::vector<std::pair<uint64_t, report::Wait>> FutexResolver::end_pause() {
   const bool is_lone_fork = view_->program().is_fork && threads_.size() == 1;
   std::map<LockWait, HolderInference::Suspects> known;
   for (const auto& [key, ownerless] : ownerless_) {
-    ThreadStack& thread = threads_.at(key);
-    const bool may_have_holder =
-        thread.wait && ownerless.wait.kind != WaitKind::kFutex && ownerless.wait.use != Use::kQueue;
-    if (!may_have_holder && !is_lone_fork) continue;
     report::Wait wait = ownerless.wait;
-    if (may_have_holder) infer(thread, *thread.wait, known, wait);
+    if (ownerless.lock) infer(threads_.at(key), *ownerless.lock, known, wait);
     wait.is_lost_in_fork = is_lone_fork && ownerless.is_private && !wait.timed && wait.owners.empty();
     waits.emplace_back(key, std::move(wait));
   }

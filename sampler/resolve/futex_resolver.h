@@ -46,10 +46,12 @@ class FutexResolver {
   struct OwnerlessWait {
     report::Wait wait;
     bool is_private;
+    std::optional<LockWait> lock;  // If it may have a holder.
   };
 
   Reading read(const ThreadSnapshot& thread, const FutexWait& futex, std::span<const std::string_view> functions);
   void read_code(const ThreadSnapshot& thread, Reading& reading);
+  [[nodiscard]] bool is_private(const FutexWait& futex) const;
   void infer(ThreadStack& thread, const LockWait& lock, std::map<LockWait, HolderInference::Suspects>& known,
              report::Wait& wait);
 

@@ -7,10 +7,9 @@ namespace {
 
 using unwind::LockFamily;
 
-// Rust's rwlock has its writers sleep on its second word.
-bool is_that_lock(const unwind::FoundLock& held, const LockWait& wait) {
-  const bool has_two_words = held.family == LockFamily::kInline && wait.kind == report::WaitKind::kRwlock;
-  return held.address == wait.address || (has_two_words && held.address == wait.address - 4);
+void add_suspect(pid_t tid, std::vector<pid_t>& suspects) {
+  if (suspects.size() < HolderInference::kMostSuspects && std::ranges::count(suspects, tid) == 0)
+    suspects.push_back(tid);
 }
 
 }  // namespace
@@ -65,27 +64,46 @@ bool HolderInference::has_address(const ThreadStack& thread, size_t depth, uint6
   return false;
 }
 
-HolderInference::Suspects HolderInference::find(const LockWait& wait, std::map<uint64_t, ThreadStack>& threads) {
-  Suspects suspects;
+void HolderInference::index(std::map<uint64_t, ThreadStack>& threads) {
+  threads_ = &threads;
+  by_address_.clear();
+  without_address_.clear();
+  inside_.clear();
   for (auto& [key, thread] : threads) {
-    bool is_sure = false;
-    bool is_likely = false;
-    bool is_possible = false;
     for (const unwind::FoundLock& held : held_by(thread)) {
-      is_sure |= is_that_lock(held, wait) && held.is_sure;
-      is_likely |= is_that_lock(held, wait) && !held.is_sure;
-      is_possible |= !held.address && held.is_sure && held.family == wait.family;
+      if (held.address) by_address_.emplace(*held.address, std::pair(thread.tid, held));
+      if (!held.address && held.is_sure) add_suspect(thread.tid, without_address_[held.family]);
     }
-    if (wait.takers) {
-      const std::vector<size_t>& depths = frames_inside(thread, *wait.takers);
-      const ThreadStack& stack = thread;
-      is_sure |= wait.kind == report::WaitKind::kOnce &&
-                 std::ranges::any_of(depths, [&](size_t depth) { return has_address(stack, depth, wait.address); });
-      if (!depths.empty()) suspects.inside.push_back(thread.tid);
-    }
-    if (is_sure) suspects.sure.push_back(thread.tid);
-    if (is_likely) suspects.likely.push_back(thread.tid);
-    if (is_possible && !wait.takers) suspects.possible.push_back(thread.tid);
+  }
+}
+
+const std::vector<ThreadStack*>& HolderInference::threads_inside(report::Role role) {
+  const auto [known, is_new] = inside_.try_emplace(role);
+  if (!is_new) return known->second;
+  for (auto& [key, thread] : *threads_) {
+    if (known->second.size() < kMostSuspects && !frames_inside(thread, role).empty()) known->second.push_back(&thread);
+  }
+  return known->second;
+}
+
+HolderInference::Suspects HolderInference::find(const LockWait& wait) {
+  Suspects suspects;
+  // Rust's rwlock has its writers sleep on its second word.
+  const bool has_two_words = wait.family == LockFamily::kInline && !wait.takers && !by_address_.contains(wait.address);
+  for (auto entry = by_address_.lower_bound(wait.address - (has_two_words ? 4 : 0));
+       entry != by_address_.end() && entry->first <= wait.address; ++entry) {
+    const auto& [tid, held] = entry->second;
+    add_suspect(tid, held.is_sure && held.is_released_here ? suspects.sure : suspects.likely);
+  }
+  if (!wait.takers) {
+    if (wait.family) suspects.possible = without_address_[*wait.family];
+    return suspects;
+  }
+  for (ThreadStack* thread : threads_inside(*wait.takers)) {
+    const auto is_at_it = [&](size_t depth) { return has_address(*thread, depth, wait.address); };
+    if (wait.kind == report::WaitKind::kOnce && std::ranges::any_of(frames_inside(*thread, *wait.takers), is_at_it))
+      add_suspect(thread->tid, suspects.sure);
+    add_suspect(thread->tid, suspects.inside);
   }
   return suspects;
 }

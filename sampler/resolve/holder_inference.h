@@ -40,20 +40,29 @@ class HolderInference {
   struct Suspects {
     std::vector<pid_t> sure;      ///< They have taken the lock at that very address.
     std::vector<pid_t> inside;    ///< They are in one of the functions that take it.
-    std::vector<pid_t> likely;    ///< They have taken it on some paths to where they are.
+    std::vector<pid_t> likely;    ///< They have taken it on some paths, or may have had a callee release it.
     std::vector<pid_t> possible;  ///< They have taken a lock of its family, whose address is unknown.
   };
-  Suspects find(const LockWait& wait, std::map<uint64_t, ThreadStack>& threads);
+  /// Has to come before `find`, whenever a thread has changed. `threads` must outlive those calls.
+  void index(std::map<uint64_t, ThreadStack>& threads);
+  /// No list is longer than kMostSuspects.
+  Suspects find(const LockWait& wait);
+  static constexpr size_t kMostSuspects = 64;
 
   const std::vector<unwind::FoundLock>& held_by(ThreadStack& thread);
 
  private:
+  const std::vector<ThreadStack*>& threads_inside(report::Role role);
   const std::vector<size_t>& frames_inside(ThreadStack& thread, report::Role role);
   [[nodiscard]] bool has_address(const ThreadStack& thread, size_t depth, uint64_t address) const;
 
   const unwind::Memory& memory_;
   unwind::LockFinder& code_;
   const LibraryLocks& library_;
+  std::map<uint64_t, ThreadStack>* threads_ = nullptr;
+  std::multimap<uint64_t, std::pair<pid_t, unwind::FoundLock>> by_address_;
+  std::map<unwind::LockFamily, std::vector<pid_t>> without_address_;
+  std::map<report::Role, std::vector<ThreadStack*>> inside_;
 };
 
 }  // namespace pausestack::sampler

@@ -10,8 +10,9 @@ struct Service {
   std::vector<pid_t> servers;
 };
 
-/// `channel` is the kernel function that the thread sleeps in, and `path` the file of its call: nothing for a fault.
-Service find_service(HostView& host, const ProcessView& process, const Waiter& waiter, std::string_view channel,
-                     const std::optional<std::string>& path);
+/// `channel` is the kernel function that the thread sleeps in. Before Linux 5.16 it is often unknown.
+Service service_of_fault(HostView& host, const ProcessView& process, const Waiter& waiter, std::string_view channel);
+/// `path` may be relative, and is empty for what is no file.
+Service service_of_call(HostView& host, const Waiter& waiter, std::string_view channel, const std::string& path);
 
 }  // namespace pausestack::sampler

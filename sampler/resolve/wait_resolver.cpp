@@ -20,14 +20,6 @@ std::vector<pid_t> users_of_socket(HostView& host, uint64_t inode) {
   return inode == 0 ? std::vector<pid_t>() : host.users_of(fmt::format("socket:[{}]", inode), HostView::Access::kAny);
 }
 
-// An uninterruptible wait, or one outside any call, may be for a page of any file system.
-std::string service_channel(const WaitEvidence& evidence) {
-  const std::string& channel = evidence.interruptible_channel;
-  const bool is_telling =
-      !evidence.call || has_role(channel, Role::kUserFaultWait) || has_role(channel, Role::kRemoteFileWait);
-  return evidence.channel.empty() && is_telling ? channel : evidence.channel;
-}
-
 }  // namespace
 
 report::Wait WaitResolver::resolve(const ThreadSnapshot& thread, std::span<const std::string_view> functions,
@@ -38,15 +30,15 @@ report::Wait WaitResolver::resolve(const ThreadSnapshot& thread, std::span<const
                                       : BlockedCall{{.kind = WaitKind::kKernel}},
                 .waiter = {program.pid, thread.tid, program.has_inner_ids},
                 .process = thread.process,
-                .channel = service_channel(evidence),
+                .channel = evidence.channel.empty() ? evidence.interruptible_channel : evidence.channel,
                 .is_for_database_lock = std::ranges::any_of(
                     functions, [](std::string_view name) { return has_role(name, Role::kDatabaseLockWait); }),
                 .since = time,
                 .due = time + kFirstRenewal};
   report::Wait wait = describe(open, !thread.ran);
   const BlockedCall& call = open.call;
-  const bool may_change =
-      call.children || call.descriptor || call.polled.count == 1 || !open.channel.empty() || open.is_for_database_lock;
+  const bool may_change = call.children || call.descriptor || call.polled.count == 1 || !call.path.empty() ||
+                          !evidence.call || open.is_for_database_lock;
   if (may_change) open_waits_.insert_or_assign(thread.key, std::move(open));
   return wait;
 }
@@ -77,9 +69,10 @@ report::Wait WaitResolver::describe(const OpenWait& open, bool has_lasted) {
   const BlockedCall& call = open.call;
   report::Wait wait = call.wait;
   wait.owners = as_owners(find_peers(open, has_lasted, wait), open.waiter);
-  if (has_lasted && !open.channel.empty()) {
-    Service service = find_service(host_, *open.process, open.waiter, open.channel,
-                                   wait.kind == WaitKind::kKernel ? std::nullopt : std::optional(call.path));
+  if (has_lasted) {
+    Service service = wait.kind == WaitKind::kKernel ? service_of_fault(host_, *open.process, open.waiter, open.channel)
+                                                     : service_of_call(host_, open.waiter, open.channel,
+                                                                       wait.kind == WaitKind::kFile ? call.path : "");
     wait.service = service.name;
     std::vector<report::Owner> servers = as_owners(std::move(service.servers), open.waiter);
     if (!service.name.empty()) wait.owners.clear();
@@ -166,7 +159,7 @@ std::vector<pid_t> WaitResolver::find_socket_peers(const OpenWait& open, const D
   uint64_t peer = socket->peer;
   if (!has_lasted || wait.far_end == report::FarEnd::kListener) return users_of_socket(host_, peer);
 
-  const bool may_have_queues = wait.writing || (peer == 0 && wait.far_end != report::FarEnd::kClient);
+  const bool may_have_queues = wait.writing || !socket->is_settled;
   const SocketQueues queues =
       may_have_queues ? host_.socket_queues(open.waiter, descriptor, open.call.destination) : SocketQueues();
   if (wait.writing) wait.unread_bytes = queues.unread_bytes;

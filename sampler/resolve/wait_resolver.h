@@ -27,7 +27,7 @@ class WaitResolver {
     BlockedCall call;
     Waiter waiter;
     std::shared_ptr<const ProcessView> process;
-    std::string channel;  // Only if it may be a wait for a server.
+    std::string channel;
     bool is_for_database_lock = false;
     Duration since{}, due{};
   };

@@ -35,6 +35,7 @@ const std::vector<Hang> kHangs = {
     {"handler", "deadlock", {"waits for itself", "signal handler", "@take_orders", "@interrupted"}, 1},
     {"exit", "blocked", {"stuck in exit", "to join", "@join_flusher", "@flush"}, 1},
     {"heartbeat", "blocked", {"2 threads were blocked", "(inferred)", "@cross"}, 2},
+    {"philosophers", "blocked", {"semaphore", "@second_fork"}, 3},
     {"readers", "deadlock", {"rwlock table", "(inferred)"}, 2},
     {"ticking", "deadlock", {"mutex orders", "mutex stock"}, 2},
     {"join", "deadlock", {"to join"}, 2, false},
@@ -207,6 +208,34 @@ TEST(Hangs, AnInferredHolderOfASemaphoreMakesNoDeadlock) {
   Screen({"-d", "600ms", target.id()}).expect_cause("blocked", {"2 threads were blocked throughout", "(inferred)"});
   EXPECT_EQ(pausestack({"dump", "--fail-on", "blocked", target.id()}).status, 3);
   EXPECT_EQ(pausestack({"dump", "--fail-on", "deadlock", target.id()}).status, 0);
+}
+
+TEST(Hangs, RustsOtherLocksAndItsIdlePool) {
+  const std::string program = build_variant("rustc -O -g $V/locks.rs") + "/locks";
+  for (const auto& [scenario, lock] :
+       {std::pair{"rwlock", "for rwlock"}, {"once", "the initialisation of locks::SETUP"}}) {
+    const Target target({program, scenario});
+    const Json finding = first_finding(dump_of_kind(target.id(), "deadlock"));
+    EXPECT_EQ(finding["kind"], "deadlock");
+    EXPECT_THAT(finding["text"], HasSubstr(lock));
+  }
+  const Target pool({program, "pool"});
+  wait_until_asleep(pool.pid());
+  EXPECT_EQ(dump_kind(pool.pid()), "idle");
+  const Target busy({program, "contention"});
+  for (int i = 0; i < 5; ++i) EXPECT_NE(pausestack_json({"dump", busy.id()})["verdict"], "deadlocked");
+}
+
+TEST(Hangs, PythonStuckInExitNamesTheThreadThatIsLeft) {
+  const Target python({"/usr/bin/python3", "-c", R"(
+import queue, threading
+threading.Thread(target=queue.Queue().get).start()
+print("ready", flush=True))"});
+  wait_until_asleep(python.pid());
+  const Json dump = pausestack_json({"dump", python.id()});
+  EXPECT_EQ(first_finding(dump)["tids"], Json::array({python.pid()}));
+  EXPECT_THAT(first_finding(dump)["text"],
+              testing::ContainsRegex("stuck in exit.*thread " + dump["threads"][1]["tid"].dump()));
 }
 
 TEST(Hangs, RustsLocksHaveInferredHolders) {

@@ -109,7 +109,7 @@ inline void proc_text(Bytes input) {
   static_cast<void>(sampler::parse_status(text));
   static_cast<void>(sampler::parse_lock(text));
   static_cast<void>(sampler::parse_schedstat(text));
-  static_cast<void>(sampler::parse_served_mounts(text));
+  static_cast<void>(sampler::parse_mounts(text));
   static_cast<void>(sampler::find_cgroups(text, text, "cpu"));
   require(text.find(sampler::KernelSymbols(text).find(UINT64_MAX / 2)) != std::string_view::npos,
           "a kernel function's name is in the text");

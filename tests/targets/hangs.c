@@ -360,6 +360,32 @@ static void heartbeat(void) {
   for (;;) usleep(5000);
 }
 
+static sem_t forks[3];
+
+FRAME static void eat(int first, int second) {
+  while (sem_wait(forks + first) != 0) {
+  }
+  if (!is_healthy) meet(3);
+  while (sem_wait(forks + second) != 0) {  // @second_fork
+  }
+  usleep(200);
+  sem_post(forks + second);
+  sem_post(forks + first);
+}
+
+static void dine(void) {
+  static atomic_int seats;
+  const int seat = seats++;
+  for (;; usleep(200)) eat(is_healthy && seat == 2 ? 0 : seat, is_healthy && seat == 2 ? 2 : (seat + 1) % 3);
+}
+
+static void philosophers(void) {
+  for (int i = 0; i < 3; ++i) sem_init(&forks[i], 0, 1);
+  for (int i = 0; i < 3; ++i) start("diner", dine);
+  ready();
+  for (;;) usleep(5000);
+}
+
 static void semaphore_pool(void) {
   sem_init(&jobs, 0, 0);
   sem_init(&accounts[0], 0, 1);
@@ -530,7 +556,8 @@ int main(int argc, char** argv) {
       {"ticking", ticking},
       {"join", join_cycle},
       {"heap", heap_lock},
-      {"kinds", kinds}};
+      {"kinds", kinds},
+      {"philosophers", philosophers}};
   is_healthy = argc > 2;
   for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof scenarios[0]; ++i) {
     if (strcmp(argv[1], scenarios[i].name) == 0) scenarios[i].body();

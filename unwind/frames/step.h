@@ -21,6 +21,7 @@ struct Operand {
 struct Step {
   enum class Kind {
     kCompute,  ///< to = some function of to and from, which `opcode` tells from others
+    kConvert,  ///< The same, of `from` alone
     kCopy,
     kAddressOf,
     kAdd,  ///< to += from

@@ -12,14 +12,17 @@ constexpr uint64_t kFunctionAlignment = 16;
 
 uint64_t point_key(uint64_t pc, bool is_return_address) { return pc << 1U | (is_return_address ? 1U : 0U); }
 
-// Often the lock comes back by another way than it was taken, as out of a guard object. Then it is the last that fits.
+// Often a lock comes back by another way than it was taken, as out of a guard object.
+bool may_release(const SymbolicLock& given, const SymbolicLock& held) {
+  const bool is_global = given.address.unknown == 0;
+  return is_global ? given == held : given.family == held.family && !given.address.surely_differs_from(held.address);
+}
+
 void release(const SymbolicLock& lock, std::vector<HeldLock>& held) {
   auto found = std::ranges::find(held.rbegin(), held.rend(), lock, &HeldLock::lock);
-  const auto may_be_it = [&](const HeldLock& other) {
-    return other.lock.family == lock.family && !other.lock.address.surely_differs_from(lock.address);
-  };
-  const bool is_global = lock.address.unknown == 0;
-  if (found == held.rend() && !is_global) found = std::find_if(held.rbegin(), held.rend(), may_be_it);
+  if (found == held.rend())
+    found =
+        std::find_if(held.rbegin(), held.rend(), [&](const HeldLock& other) { return may_release(lock, other.lock); });
   if (found != held.rend()) held.erase(std::prev(found.base()));
 }
 
@@ -202,7 +205,11 @@ void FunctionLocks::make_call(uint64_t address, const Node& node, PathState& sta
 
 void FunctionLocks::note_point(uint64_t key, const PathState& state, std::optional<SymbolicLock> wanted) {
   points_.erase(key);
-  if (wanted || !state.held.empty()) points_.emplace(key, Point{state.machine, state.held, wanted});
+  if (!wanted && state.held.empty() && !state.tried) return;
+  Point& point = points_.emplace(key, Point{state.machine, state.held, wanted}).first->second;
+  // A signal often comes right after a slow instruction. Had that failed, another thread would be found to hold the
+  // lock.
+  if (state.tried) point.held.push_back({{LockFamily::kInline, *state.tried}});
 }
 
 bool FunctionLocks::can_reach_itself(uint64_t address) const {
@@ -227,6 +234,9 @@ void FunctionLocks::finish_points() {
   }
   for (auto& [key, point] : points_) {
     std::erase_if(point.held, [&](const HeldLock& held) { return !taken_by_calls.contains(held.lock); });
+    for (HeldLock& held : point.held)
+      held.is_released_here =
+          std::ranges::any_of(given, [&](const SymbolicLock& lock) { return may_release(lock, held.lock); });
     if (!point.wanted) continue;
     point.gives_it_back = given.contains(*point.wanted);
     const uint64_t call = std::prev(nodes_.lower_bound(key / 2))->first;

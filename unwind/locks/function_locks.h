@@ -18,9 +18,10 @@ struct SymbolicLock {
 
 struct HeldLock {
   SymbolicLock lock;
-  uint64_t site = 0;       ///< The instruction that took it.
-  bool is_sure = true;     ///< It is held on every path.
-  unsigned revisions = 0;  ///< How often a later round of a loop has changed its address.
+  uint64_t site = 0;              ///< The instruction that took it.
+  bool is_sure = true;            ///< It is held on every path.
+  bool is_released_here = false;  ///< The function has code that releases it, so it does not leave that to a callee.
+  unsigned revisions = 0;         ///< How often a later round of a loop has changed its address.
 };
 
 /// What a call does to locks. Their addresses are in terms of the registers at the call.

@@ -5,7 +5,7 @@
 namespace pausestack::unwind {
 namespace {
 
-constexpr size_t kMostSteps = 4000;
+constexpr size_t kMostFunctionSteps = 4000;
 constexpr size_t kMostWrapperSteps = 80;
 constexpr int kDeepestWrapper = 4;  // Unoptimised, std::shared_lock is that many calls away from pthread's.
 constexpr size_t kMostKeptFunctions = 2048;
@@ -64,7 +64,8 @@ FrameLocks LockFinder::find(const RawFrame& frame, std::optional<uint64_t> await
   if (!entry) return found;
   if (functions_.size() >= kMostKeptFunctions) functions_.clear();
   SurroundingCode& code = *this;
-  const FunctionLocks& function = functions_.try_emplace(*entry, architecture, code, *entry, kMostSteps).first->second;
+  const FunctionLocks& function =
+      functions_.try_emplace(*entry, architecture, code, *entry, kMostFunctionSteps).first->second;
   const FunctionLocks::Point* point = function.at(frame.point.pc, !frame.point.exact);
   if (point == nullptr) return found;
 
@@ -83,7 +84,7 @@ FrameLocks LockFinder::find(const RawFrame& frame, std::optional<uint64_t> await
     if (awaited) solver.learn(point->wanted->address, *awaited);
   }
   for (const HeldLock& held : point->held)
-    found.held.push_back({held.lock.family, solver.solve(held.lock.address), held.is_sure});
+    found.held.push_back({held.lock.family, solver.solve(held.lock.address), held.is_sure, held.is_released_here});
   for (unsigned reg = 0; reg < architecture.program_counter; ++reg) {
     if (is_intact(reg) && !frame.registers.get(reg)) found.registers.set(reg, solver.recall(point->machine.get(reg)));
   }

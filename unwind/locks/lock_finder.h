@@ -23,7 +23,8 @@ using LockRoutines = LockRoutine (*)(std::string_view name);
 struct FoundLock {
   LockFamily family;
   std::optional<uint64_t> address;
-  bool is_sure = true;  ///< Whichever path the function has come by.
+  bool is_sure = true;           ///< Whichever path the function has come by.
+  bool is_released_here = true;  ///< Else a function that it has called may have released it.
 };
 
 /// What a frame's code says of locks.

@@ -110,7 +110,7 @@ void SymbolicState::execute(const Step& step, uint64_t address, Loads& loads) {
       break;
     default:
       if (step.to.kind == Operand::Kind::kUnknown) break;
-      const Symbolic first = read(step.to, address, loads);
+      const Symbolic first = step.kind == Step::Kind::kConvert ? Symbolic() : read(step.to, address, loads);
       const Symbolic second = read(step.from, address, loads);
       write(step.to, derive({kResult, step.opcode, first.unknown, first.offset, second.unknown, second.offset}));
   }

@@ -124,12 +124,12 @@ std::optional<FilePosition> LiveHost::file_position(const Waiter& waiter, int fd
 
 std::string LiveHost::working_directory(const Waiter& waiter) { return read_link(proc_path(waiter.tid, "cwd")); }
 
-std::vector<ServedMount> LiveHost::served_mounts(const Waiter& waiter) {
-  return parse_served_mounts(read_file(proc_path(waiter.tid, "mountinfo")).value_or(""));
+std::vector<Mount> LiveHost::mounts(const Waiter& waiter) {
+  return parse_mounts(read_file(proc_path(waiter.tid, "mountinfo")).value_or(""));
 }
 
 // Only the newest kernels say which connection an open /dev/fuse is for.
-std::vector<pid_t> LiveHost::fuse_servers(const ServedMount& mount) {
+std::vector<pid_t> LiveHost::fuse_servers(const Mount& mount) {
   std::vector<pid_t> servers;
   for (const OpenFile& file : descriptors_.find("/dev/fuse")) {
     const std::string info = descriptor_info(file);

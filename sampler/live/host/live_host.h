@@ -26,8 +26,8 @@ class LiveHost final : public HostView {
   std::optional<StreamState> stream_state(const Waiter& waiter, const Descriptor& descriptor) override;
   std::optional<FilePosition> file_position(const Waiter& waiter, int fd) override;
   std::string working_directory(const Waiter& waiter) override;
-  std::vector<ServedMount> served_mounts(const Waiter& waiter) override;
-  std::vector<pid_t> fuse_servers(const ServedMount& mount) override;
+  std::vector<Mount> mounts(const Waiter& waiter) override;
+  std::vector<pid_t> fuse_servers(const Mount& mount) override;
   std::vector<pid_t> fault_servers() override;
   std::vector<pid_t> users_of(const std::string& link, Access access) override;
   std::vector<pid_t> lock_holders(const Waiter& waiter, const Descriptor& file, const FileLock& wanted) override;

@@ -42,12 +42,8 @@ std::vector<Descriptor> read_descriptors(const SystemCall& call, const unwind::M
   return descriptors;
 }
 
-// A page fault, or a call on a file, can be waiting for a server. Any call that copies can have a fault inside it.
-bool may_wait_for_service(const WaitEvidence& evidence) {
-  if (!evidence.call || path_of(*evidence.call)) return true;
-  const bool has_one = descriptor_of(*evidence.call) && evidence.descriptors && !evidence.descriptors->empty();
-  return has_one && !evidence.descriptors->front().link.starts_with("socket:");
-}
+// Any call that copies data can have a page fault inside it.
+bool may_be_in_fault(const WaitEvidence& evidence) { return !evidence.call || descriptor_of(*evidence.call); }
 
 void add_wait(Capture& capture, const CopiedWait& wait, char state_letter) {
   ThreadProbe& probe = capture.thread->probe();
@@ -64,7 +60,7 @@ void add_wait(Capture& capture, const CopiedWait& wait, char state_letter) {
   if (snapshot.state == State::kUninterruptible) {
     evidence.channel = probe.read_wait_channel();
     evidence.kernel_stack = probe.read_kernel_stack();
-  } else if (snapshot.state == State::kSleeping && may_wait_for_service(evidence)) {
+  } else if (snapshot.state == State::kSleeping && may_be_in_fault(evidence)) {
     evidence.interruptible_channel = probe.read_wait_channel();
   }
   // All this was read after the copy. If the thread has moved on, its descriptor may be another file by now.

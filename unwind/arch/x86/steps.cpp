@@ -62,6 +62,10 @@ Step::Kind step_kind(const cs_insn& decoded) {
   switch (decoded.id) {
     case X86_INS_MOV:
     case X86_INS_MOVABS:  return Step::Kind::kCopy;
+    case X86_INS_CDQE:
+    case X86_INS_MOVSX:
+    case X86_INS_MOVSXD:
+    case X86_INS_MOVZX:   return Step::Kind::kConvert;
     case X86_INS_LEA:     return Step::Kind::kAddressOf;
     case X86_INS_ADD:     return Step::Kind::kAdd;
     case X86_INS_PUSH:    return Step::Kind::kPush;
@@ -117,6 +121,10 @@ std::optional<Step> step_at(Decoder& decoder, uint64_t address) {
   if (decoded->id == X86_INS_SUB && step.from.kind == Operand::Kind::kConstant) {
     step.kind = Step::Kind::kAdd;
     step.from.number = -step.from.number;
+  }
+  if (decoded->id == X86_INS_CDQE) {
+    step.to = {.kind = Operand::Kind::kRegister, .reg = 0, .size = 8};
+    step.from = step.to;
   }
   step.clobbers = clobbers_of(*decoded, step);
   return step;
