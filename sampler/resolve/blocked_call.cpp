@@ -58,8 +58,8 @@ void read_path_call(std::string_view path, const WaitEvidence& evidence, Blocked
 }
 
 std::string signals_text(uint64_t set) {
-  constexpr int kMostNamed = 4;
-  if (std::popcount(set) > kMostNamed) return {};
+  constexpr int kMostSignals = 4;
+  if (std::popcount(set) > kMostSignals) return {};
   std::vector<std::string> names;
   for (; set != 0; set &= set - 1) {
     const int number = std::countr_zero(set) + 1;

@@ -23,6 +23,7 @@
 #define FRAME __attribute__((noinline))
 #define KEEP_FRAME() __asm__ volatile("")
 
+// NOLINTBEGIN(bugprone-signal-handler): some of these hangs are made by unsafe handlers.
 static int is_healthy;
 static pthread_mutex_t orders = PTHREAD_MUTEX_INITIALIZER, stock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -564,3 +565,4 @@ int main(int argc, char** argv) {
   }
   return 2;
 }
+// NOLINTEND(bugprone-signal-handler)
