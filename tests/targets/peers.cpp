@@ -17,7 +17,7 @@ bool is_healthy() { return scenario_arguments[2] != nullptr; }
 
 template <typename Body>
 pid_t start_child(Body body) {
-  const pid_t child = fork();
+  const pid_t child = fork_traceable();
   if (child == 0) {
     body();
     sleep_for_ever();
@@ -33,7 +33,7 @@ void accept_if_healthy(int listener) {
 
 template <typename Address>
 void connect_for_ever(int listener, int family, const Address& address) {
-  if (listen(listener, 2) != 0) std::abort();
+  if (listen(listener, is_healthy() ? SOMAXCONN : 2) != 0) std::abort();
   start_child([&] { accept_if_healthy(listener); });
   close(listener);
   ready();

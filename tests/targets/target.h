@@ -3,6 +3,7 @@
 // What the C++ targets share. Each takes the name of a scenario, prints "ready" once it is in it, and on SIGTERM
 // prints what it measured as JSON.
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -25,6 +26,13 @@ inline std::atomic<bool> done = false;
 inline void ready() {
   std::puts("ready");
   std::fflush(stdout);
+}
+
+/// Under Yama, a child does not inherit its parent's leave to be traced.
+inline pid_t fork_traceable() {
+  const pid_t child = fork();
+  if (child == 0) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  return child;
 }
 
 inline long now_ns() {

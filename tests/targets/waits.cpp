@@ -153,7 +153,7 @@ void other_process() {
       bind(server, generic, size) != 0 || listen(server, 1) != 0)
     std::abort();
   getsockname(server, generic, &size);
-  static const pid_t child = fork();
+  static const pid_t child = fork_traceable();
   for (const int end : child == 0 ? std::array{in[0], out[1], local[0]} : std::array{in[1], out[0], local[1]})
     close(end);
   if (child == 0) {

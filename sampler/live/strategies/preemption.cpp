@@ -88,8 +88,10 @@ bool Preemption::take(const Cores& cores, Duration extra_time) {
   if (asked.empty()) return true;
   const TimePoint at = Clock::now() + kLead + Duration(random_() % kJitter.count());
   for (Helper* helper : asked) helper->ask(at, at + kLongestPreemption + extra_time);
+  // A long hold is for a copy, which a late start does not spoil.
+  const TimePoint deadline = at + kPatience + extra_time / 2;
   while (Clock::now() < at || !std::ranges::all_of(awaited, &Helper::is_on_core)) {
-    if (Clock::now() > at + kPatience) return false;
+    if (Clock::now() > deadline) return false;
   }
   return true;
 }
