@@ -60,7 +60,8 @@ void DeepStacks::preempt(std::span<Capture* const> captures) {
     if (!stat) continue;
     cores[stat->cpu] |= stat->state == 'R';
     // The helpers let go as soon as the copies are made, so this only has to be enough.
-    copy_time += 2ms + Duration(4 * capture->thread->last_sample().stack_size);
+    const Duration by_size(4 * capture->thread->last_sample().stack_size);
+    copy_time += 2ms + std::max(by_size, 2 * watches_.at(capture->thread->key()).last_copy);
   }
   preemption_.take(cores, std::min(copy_time, kLongestCopy));
 }
@@ -72,7 +73,9 @@ bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {
   if (!registers) return false;
   Capture copy({capture.process, capture.thread});
   copy.snapshot.registers = *registers;
+  const TimePoint start = pause.tracer().now();
   copy.copy_stack(0, pause.budget());
+  watch.last_copy = pause.tracer().now() - start;
   if (watch.switches->head() != head) return false;
 
   const uint64_t sp = registers->get(capture.view().architecture().stack_pointer).value_or(0);

@@ -36,6 +36,7 @@ class DeepStacks {
   struct Watch {
     std::unique_ptr<PerfEvent> switches;
     int pauses_left;
+    Duration last_copy{};  // How long that took, also if it came to nothing.
   };
 
   void preempt(std::span<Capture* const> captures);
