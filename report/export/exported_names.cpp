@@ -1,5 +1,8 @@
 #include "report/export/exported_names.h"
 
+#include <fmt/format.h>
+
+#include "report/text.h"
 #include "report/words/frame_text.h"
 
 namespace pausestack::report {
