@@ -15,6 +15,7 @@
 #include "sampler/os/fields.h"
 #include "sampler/os/maps.h"
 #include "sampler/os/mounts.h"
+#include "sampler/os/proc_file.h"
 #include "sampler/os/stat.h"
 #include "sampler/os/status.h"
 #include "sampler/os/stream_state.h"
