@@ -44,6 +44,7 @@ const std::vector<Layer> kLayers = {
     {"sampler/os", {"unwind/base", "sampler/model"}},
     {"sampler/runtimes/go", {"unwind/walk", "report/knowledge"}},
     {"sampler/runtimes/generated", {"unwind/symbols", "sampler/model"}},
+    {"sampler/runtimes/python", {"unwind/base", "unwind/elf", "unwind", "unwind/walk", "sampler/model"}},
     {"sampler/copy", {"sampler/model", "sampler/runtimes/"}},
     {"sampler/resolve",
      {"unwind", "unwind/symbols", "unwind/locks", "report", "report/knowledge", "report/recording", "sampler/model"}},

@@ -44,13 +44,15 @@ std::vector<std::pair<Id, double>> weigh_samples(const Profile& profile, std::sp
   return samples;
 }
 
+enum class Unfolding { kNone, kLibraries, kAll };
+
 class TreeBuilder {
  public:
-  TreeBuilder(const Places& places, Grain grain, bool all_frames, std::unordered_set<Id> jobs, size_t stays,
+  TreeBuilder(const Places& places, Grain grain, Unfolding unfolding, std::unordered_set<Id> jobs, size_t stays,
               std::vector<CallTree::Node>& nodes)
       : places_(places),
         grain_(grain),
-        all_frames_(all_frames),
+        unfolding_(unfolding),
         jobs_(std::move(jobs)),
         nodes_(nodes),
         known_(places.recording().stacks.size(), stays, kNone) {}
@@ -62,14 +64,19 @@ class TreeBuilder {
     Id node = stack == kNone ? 0 : known_[stack];
     for (; !pending_.empty(); pending_.pop_back()) {
       const Id frame = places_.recording().stacks[pending_.back()].frame;
-      if (all_frames_ || !places_.is_folded(frame) || jobs_.contains(places_.key(frame, grain_)))
-        node = child(node, frame);
+      if (is_shown(frame)) node = child(node, frame);
       known_[pending_.back()] = node;
     }
     return node;
   }
 
  private:
+  [[nodiscard]] bool is_shown(Id frame) const {
+    if (unfolding_ == Unfolding::kAll || !places_.is_folded(frame) || jobs_.contains(places_.key(frame, grain_)))
+      return true;
+    return unfolding_ == Unfolding::kLibraries && !places_.is_interpreter(frame);
+  }
+
   // Most nodes have one child, which the node itself leads to. Only the others go into the hash table.
   Id child(Id parent, Id frame) {
     const Id key = places_.key(frame, grain_);
@@ -86,7 +93,7 @@ class TreeBuilder {
 
   const Places& places_;
   Grain grain_;
-  bool all_frames_;
+  Unfolding unfolding_;
   std::unordered_set<Id> jobs_;
   std::vector<CallTree::Node>& nodes_;
   IdMap<Id> known_;
@@ -126,7 +133,8 @@ CallTree::CallTree(const Profile& profile, std::span<const Stay> stays, Grain gr
     if (weight >= kLeastOfFragments * total) jobs.insert(job);
   }
   // A group with no code of the user's at all, such as a library's own thread, is shown unfolded.
-  TreeBuilder builder(places, grain, all_frames || !has_own_code, std::move(jobs), stays.size(), nodes_);
+  const Unfolding unfolding = all_frames ? Unfolding::kAll : has_own_code ? Unfolding::kNone : Unfolding::kLibraries;
+  TreeBuilder builder(places, grain, unfolding, std::move(jobs), stays.size(), nodes_);
   for (const auto& [id, weight] : samples) {
     const Sample& sample = profile.recording().samples[id];
     const Id leaf = builder.node_of(sample.stack);

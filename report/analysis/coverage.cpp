@@ -30,7 +30,6 @@ void find_runtimes(const Profile& profile, Coverage& coverage) {
   for (Id id = 0; id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
     const std::string& name = profile.places().function_name(id);
-    coverage.has_python |= has_role(name, Role::kPythonInterpreter);
     coverage.has_java |= has_role(name, Role::kJavaThread);
     if (has_role(name, Role::kRustThreadStart) && frame.line == 0) coverage.rust_without_lines = frame.module;
   }
@@ -69,7 +68,7 @@ Coverage measure_coverage(const Profile& profile) {
     const Frame& frame = recording.frames[node.frame];
     if (recording.has_doubtful_source(frame)) newer.insert(frame.file);
     coverage.has_unnamed_generated_code |= frame.is_unnamed_generated_code() && node.cost.weight > total / 100;
-    return frame.module;
+    return profile.places().is_interpreter(node.frame) ? kNone : frame.module;
   });
   for (const Row& row : modules) {
     const Module& module = recording.modules[row.key];

@@ -14,7 +14,7 @@ struct Coverage {
   std::vector<Id> without_lines;  ///< Modules that matter and have none, the most important first.
   Id rust_without_lines = kNone;  ///< A module in which only Rust's standard library has them, if even that.
   /// Code that runs in ways which native stacks do not show.
-  bool has_goroutines = false, has_python = false, has_java = false;
+  bool has_goroutines = false, has_java = false;
   std::vector<Id> with_problems;  ///< Modules whose debug information is partly missing or was refused.
   std::vector<Id> newer_sources;  ///< Files of the user's.
   bool has_unnamed_generated_code = false;

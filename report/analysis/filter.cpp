@@ -84,6 +84,8 @@ std::vector<bool> threads_in_scope(const Recording& recording, const Filter& fil
       [&](const std::string& value, Id id) {
         return names(value, recording.threads[id].name, recording.threads[id].tid) ||
                equals_ignoring_case(value, roles[id]) ||
+               (!recording.threads[id].system_name.empty() &&
+                names(value, recording.threads[id].system_name, recording.threads[id].tid)) ||
                equals_ignoring_case(value, recording.process_of(id).name + "/" + roles[id]);
       },
       [&](Id id) { return fmt::format("{} ({})", recording.threads[id].name, recording.threads[id].tid); });

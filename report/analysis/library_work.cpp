@@ -46,6 +46,7 @@ void add_entry_points(const Places& places, const CallTree& tree, std::vector<Li
   std::map<Id, std::set<Id>> call_sites;
   const std::vector<Row> rows = tally(tree, [&](const CallTree::Node& node) {
     const Id caller = tree.nodes()[node.parent].frame;
+    if (node.frame != kNone && places.is_interpreter(node.frame)) return kNone;
     const std::string& name = places.function_name(node.frame);
     if (caller == kNone || places.is_library(caller) || !places.is_library(node.frame) || name.empty()) return kNone;
     const Id key = names.intern(name);

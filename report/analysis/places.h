@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "report/analysis/python_code.h"
 #include "report/knowledge/known_functions.h"
 #include "report/recording/recording.h"
 
@@ -30,9 +31,13 @@ class Places {
   [[nodiscard]] Id name_key(Id frame) const { return frames_[frame].name; }
   /// Whether it is in the language's runtime, a system library or a system header.
   [[nodiscard]] bool is_library(Id frame) const { return frames_[frame].is_library; }
+  /// Whether it is one of the C frames of Python's interpreter, for which the Python frames stand.
+  [[nodiscard]] bool is_interpreter(Id frame) const { return frames_[frame].is_interpreter; }
+  [[nodiscard]] bool is_python(Id frame) const { return recording_->frames[frame].kind == FrameKind::kPython; }
   /// Whether tables leave it out: a library's frame, or a bare address in a module where others have names.
   [[nodiscard]] bool is_folded(Id frame) const { return frames_[frame].is_folded; }
-  /// The innermost frame that is not folded; failing that, the innermost. kNone for an empty stack.
+  /// The innermost frame that is not folded; failing that, the innermost of Python's, or of all. kNone for an empty
+  /// stack.
   [[nodiscard]] Id own_frame(Id stack) const;
   /// False if all of a stack is in runtimes and libraries.
   [[nodiscard]] bool has_own_frame(Id stack) const;
@@ -53,12 +58,14 @@ class Places {
  private:
   struct Facts {
     Id line, function, name;
-    bool is_library, is_folded, is_trampoline;
+    bool is_library, is_folded, is_trampoline, is_interpreter;
   };
   struct Contents {
     bool has_c_library = false, has_rust = false;
   };
   void find_contents();
+  void add_frame(Id id);
+  [[nodiscard]] Id function_key(const Frame& frame);
   [[nodiscard]] uint64_t unnamed_function(const Frame& frame) const;
   [[nodiscard]] bool judge_trampoline(Id frame, bool is_library) const;
   [[nodiscard]] bool judge_library(const Frame& frame) const;
@@ -69,9 +76,10 @@ class Places {
   std::vector<Id> name_of_function_;
   std::vector<std::string> short_names_;
   std::vector<Facts> frames_;
-  std::vector<Id> own_frames_, job_frames_;   // By stack.
-  std::vector<bool> is_program_, has_names_;  // By module.
-  std::vector<Contents> contents_;            // By module.
+  PythonCode python_;
+  std::vector<Id> own_frames_, python_frames_, job_frames_;  // By stack.
+  std::vector<bool> is_program_, has_names_;                 // By module.
+  std::vector<Contents> contents_;                           // By module.
   bool has_own_program_ = false;
 };
 

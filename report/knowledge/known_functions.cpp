@@ -67,6 +67,9 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"internal/", Match::kPrefix, Role::kGoLibrary},
     {"_PyEval_EvalFrameDefault", Match::kWhole, Role::kPythonInterpreter},
 
+    {"_PyEval_EvalFrameDefault.", Match::kPrefix, Role::kPythonInterpreter},
+    {"Py", Match::kPrefix, Role::kPythonApi},
+    {"_Py", Match::kPrefix, Role::kPythonApi},
     {"JavaThread::thread_main_inner", Match::kWhole, Role::kJavaThread},
     {"Builtins_", Match::kPrefix, Role::kRuntimeEntry},
     {"ApiCall", Match::kPart, Role::kRuntimeEntry},
@@ -136,6 +139,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"pthread_clockjoin", Match::kPart, Role::kJoinWait},
     {"pthread_timedjoin", Match::kPart, Role::kJoinWait},
     {"take_gil", Match::kWhole, Role::kPythonLockWait},
+    {"Handle._run", Match::kWhole, Role::kEventLoopCallback},
+    {"task_step", Match::kPrefix, Role::kEventLoopCallback},
     {"ObjectMonitor::EnterI", Match::kWhole, Role::kJavaMonitorWait},
     {"ObjectMonitor::enter", Match::kPrefix, Role::kJavaMonitorWait},
     {"XactLockTableWait", Match::kWhole, Role::kRowLockWait},

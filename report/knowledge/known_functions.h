@@ -13,8 +13,9 @@ enum class Role {
   kRustLibrary,  ///< The same, with kRustMark.
   kRustMark,
   kGoRuntime,
-  kGoLibrary,  ///< Go's runtime and what it is built on, wherever their source files are said to be.
-  kPythonInterpreter,
+  kGoLibrary,          ///< Go's runtime and what it is built on, wherever their source files are said to be.
+  kPythonInterpreter,  ///< Its loop, which runs bytecode.
+  kPythonApi,
   kJavaThread,
   kRuntimeEntry,  ///< It only leads from generated code to a function of its runtime.
   // How threads start.
@@ -34,6 +35,7 @@ enum class Role {
   kMutexWait,
   kJoinWait,
   kPythonLockWait,
+  kEventLoopCallback,  ///< Nothing else in the loop runs until it returns.
   kJavaMonitorWait,
   kRowLockWait,
   kDatabaseLockWait,

@@ -43,6 +43,25 @@ bool is_runtime_program(std::string_view path) { return path.ends_with("/node") 
 
 bool is_openmp_runtime(std::string_view path) { return has_stem(path, {"libgomp", "libomp", "libiomp5"}); }
 
+PythonOrigin python_origin(std::string_view path) {
+  if (contains_any(path, {"/site-packages/", "/dist-packages/"})) return PythonOrigin::kPackage;
+  const bool is_standard = path.starts_with("<frozen ") || contains_any(path, {"/lib/python3", "/lib64/python3"});
+  return is_standard ? PythonOrigin::kStandardLibrary : PythonOrigin::kOwn;
+}
+
+bool is_python_trampoline(std::string_view path) {
+  return python_origin(path) == PythonOrigin::kStandardLibrary && contains_any(path, {"/threading.py", "runpy"});
+}
+
+bool is_python_module(std::string_view path) {
+  return has_stem(path, {"python", "python3", "libpython3", "libffi"}) ||
+         contains_any(path, {"/lib-dynload/", "/platform-python"});
+}
+
+bool is_python_source(std::string_view path) {
+  return contains_any(path, {"Python/", "Objects/", "Modules/", "Include/", "Parser/"});
+}
+
 bool is_system_source(std::string_view path) {
   // A container's file may go by /proc/PID/root/PATH.
   if (const size_t root = path.find("/root/"); path.starts_with("/proc/") && root != std::string_view::npos)

@@ -19,6 +19,15 @@ bool is_part_of_c_library(std::string_view path);
 bool is_musl(std::string_view path);
 /// Whether a module is a sanitizer that checks for leaks.
 bool is_leak_checker(std::string_view path);
+/// Whose a Python file is.
+enum class PythonOrigin { kOwn, kPackage, kStandardLibrary };
+PythonOrigin python_origin(std::string_view path);
+/// Whether its outermost frames only start a thread or a program.
+bool is_python_trampoline(std::string_view path);
+/// Whether a module is CPython and nothing else, or an extension that comes with it.
+bool is_python_module(std::string_view path);
+/// Whether a C file is one of CPython's.
+bool is_python_source(std::string_view path);
 /// Whether a source file is a system header, or part of a language's standard library or package cache.
 bool is_system_source(std::string_view path);
 

@@ -94,7 +94,7 @@ void Reader::read_header() {
                     name_, version, kFormatVersion));
   }
   was_cut_ |= loader_ && !loader_->has_ended();
-  loader_.emplace(record_, file_owner_, chain_, recording_);
+  loader_.emplace(record_, file_owner_, chain_, recording_, native_only_);
 }
 
 std::optional<std::string> Reader::finish() {
@@ -107,7 +107,7 @@ std::optional<std::string> Reader::finish() {
                      run.end_pause - run.first_pause);
 }
 
-std::optional<std::string> read_recording(const std::string& path, Recording& recording) {
+std::optional<std::string> read_recording(const std::string& path, Recording& recording, bool native_only) {
   const bool is_stdin = path == "-";
   const int fd = is_stdin ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status {};
@@ -119,6 +119,7 @@ std::optional<std::string> read_recording(const std::string& path, Recording& re
     throw std::runtime_error(fmt::format("cannot open {}: {}{}", path, std::generic_category().message(error), cure));
   }
   Reader reader(is_stdin ? "standard input" : path, S_ISREG(status.st_mode) ? status.st_uid : kNobody, recording);
+  if (native_only) reader.keep_native_only();
   reader.feed_from(fd);
   return reader.finish();
 }

@@ -16,6 +16,8 @@ class Reader {
   Reader(std::string name, std::optional<uint32_t> file_owner, Recording& recording)
       : name_(std::move(name)), file_owner_(file_owner), recording_(recording) {}
 
+  /// Leaves out Python's frames and names, and tasks.
+  void keep_native_only() { native_only_ = true; }
   void feed(std::string_view text);
   /// Reads a descriptor to its end, through gzip if need be, and closes it.
   void feed_from(int fd);
@@ -37,10 +39,11 @@ class Reader {
   size_t line_number_ = 0;
   size_t blank_lines_ = 0;
   size_t broken_line_ = 0;  // Not JSON. As the last line, it is where the file was cut.
+  bool native_only_ = false;
   bool was_cut_ = false;
 };
 
 /// Adds the file's runs to `recording`; "-" is standard input. Returns as Reader::finish does.
-std::optional<std::string> read_recording(const std::string& path, Recording& recording);
+std::optional<std::string> read_recording(const std::string& path, Recording& recording, bool native_only = false);
 
 }  // namespace pausestack::report

@@ -52,8 +52,9 @@ SegmentChain& join_or_begin(const Record& header, std::optional<uint32_t> file_o
 }  // namespace
 
 RecordLoader::RecordLoader(const Record& header, std::optional<uint32_t> file_owner, std::optional<SegmentChain>& chain,
-                           Recording& recording)
+                           Recording& recording, bool native_only)
     : recording_(recording),
+      native_only_(native_only),
       chain_(join_or_begin(header, file_owner, chain, recording)),
       skips_unknown_(header["version"].integer(UINT64_MAX) >= 2) {
   // Merged runs count by their wall time, whatever their rates.
@@ -77,7 +78,7 @@ void RecordLoader::load(const Record& record) {
     source.newer_than_binary |= record["newer"].flag();
   } else if (type == "name") {
     const Id thread = resolve(record["thread"], threads_);
-    recording_.threads[thread].name = record["name"].text();
+    name_thread(record, recording_.threads[thread]);
   } else if (type == "note") {
     recording_.notes.push_back(record["text"].text());
   } else if (type == "load") {
@@ -135,6 +136,7 @@ void RecordLoader::load_table_entry(std::string_view type, const Record& record)
 void RecordLoader::load_frame(const Record& record) {
   FrameKind kind = as_open_enum(record["kind"], kFrameKindNames, FrameKind::kUnknown);
   if (!skips_unknown_ && record["module"].is_missing()) kind = FrameKind::kGenerated;  // Version 1 has no kinds.
+  if (native_only_ && kind == FrameKind::kPython) return frames_.push_back(kNone);
   frames_.push_back(recording_.frames.intern({.function = resolve_optional(record["function"], functions_),
                                               .file = resolve_optional(record["file"], files_),
                                               .line = record["file"].is_missing() ? 0 : as_uint32(record["line"]),
@@ -151,11 +153,12 @@ void RecordLoader::load_frame(const Record& record) {
 void RecordLoader::load_stacks(const Record& record) {
   const Record::Value& caller = record["caller"];
   Id stack = resolve_optional(caller, stacks_);
-  uint32_t depth = stack == kNone ? 0 : depths_[as_uint32(caller)];
+  uint32_t depth = caller.is_missing() ? 0 : depths_[as_uint32(caller)];
   const std::span<const Record::Value> frames = record.list("frames");
   if (depth + frames.size() > kMaxStackDepth) throw BadRecord(fmt::format("a stack is deeper than {}", kMaxStackDepth));
   for (const Record::Value& frame : frames) {
-    stack = recording_.stacks.intern({stack, resolve(frame, frames_)});
+    const Id id = resolve(frame, frames_);
+    if (id != kNone) stack = recording_.stacks.intern({stack, id});
     stacks_.push_back(stack);
     depths_.push_back(++depth);
   }
@@ -205,14 +208,19 @@ void RecordLoader::load_arguments(const Record& record) {
 }
 
 void RecordLoader::load_sample(const Record& record) {
-  samples_.push_back(recording_.samples.intern({.stack = resolve_optional(record["stack"], stacks_),
-                                                .wait = resolve_optional(record["wait"], waits_),
-                                                .arguments = resolve_optional(record["arguments"], arguments_),
-                                                .kernel_stack = resolve_optional(record["kernel_stack"], stacks_),
-                                                .state = as_enum<State>(record["state"], kStateNames),
-                                                .end = as_open_enum(record["end"], kEndNames, End::kUnknown),
-                                                .mode = as_open_enum(record["mode"], kModeNames, Mode::kUnknown),
-                                                .is_repeat = record["repeat"].flag()}));
+  const Id stack = resolve_optional(record["stack"], stacks_);
+  // Arguments go by their frames' depths, which leaving out frames changes.
+  const bool keeps_arguments = !native_only_ || record["arguments"].is_missing() || record["stack"].is_missing() ||
+                               recording_.frames_of(stack).size() == depths_[as_uint32(record["stack"])];
+  samples_.push_back(recording_.samples.intern(
+      {.stack = stack,
+       .wait = resolve_optional(record["wait"], waits_),
+       .arguments = keeps_arguments ? resolve_optional(record["arguments"], arguments_) : kNone,
+       .kernel_stack = resolve_optional(record["kernel_stack"], stacks_),
+       .state = as_enum<State>(record["state"], kStateNames),
+       .end = as_open_enum(record["end"], kEndNames, End::kUnknown),
+       .mode = as_open_enum(record["mode"], kModeNames, Mode::kUnknown),
+       .is_repeat = record["repeat"].flag()}));
 }
 
 void RecordLoader::load_process(const Record& record) {
@@ -234,13 +242,16 @@ void RecordLoader::load_process(const Record& record) {
 
 void RecordLoader::load_thread(const Record& record) {
   const auto fresh = static_cast<Id>(recording_.threads.size());
-  Thread thread{resolve(record["process"], processes_), as_pid(record["tid"]), record["name"].text()};
+  Thread thread{resolve(record["process"], processes_), as_pid(record["tid"])};
   threads_.push_back(chain_.thread_id(as_optional_number(record["key"]), fresh));
-  if (threads_.back() == fresh) {
-    recording_.threads.push_back(std::move(thread));
-  } else {
-    recording_.threads[threads_.back()].name = thread.name;
-  }
+  if (threads_.back() == fresh) recording_.threads.push_back(std::move(thread));
+  name_thread(record, recording_.threads[threads_.back()]);
+}
+
+void RecordLoader::name_thread(const Record& record, Thread& thread) const {
+  thread.name = record["name"].text();
+  thread.system_name = record["system_name"].text();
+  if (native_only_ && !thread.system_name.empty()) thread.name = std::exchange(thread.system_name, {});
 }
 
 void RecordLoader::load_crash(const Record& record) {

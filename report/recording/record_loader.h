@@ -12,7 +12,7 @@ class RecordLoader {
  public:
   /// `chain` is that of the header before, if there was one, and becomes this one's.
   RecordLoader(const Record& header, std::optional<uint32_t> file_owner, std::optional<SegmentChain>& chain,
-               Recording& recording);
+               Recording& recording, bool native_only);
 
   void load(const Record& record);
   [[nodiscard]] bool has_ended() const { return has_ended_; }
@@ -29,6 +29,7 @@ class RecordLoader {
   void load_sample(const Record& record);
   void load_process(const Record& record);
   void load_thread(const Record& record);
+  void name_thread(const Record& record, Thread& thread) const;
   void load_cgroup(const Record& record);
   void load_throttling(const Record& record);
   void load_counters(const Record& record);
@@ -42,6 +43,7 @@ class RecordLoader {
   Enum as_open_enum(const Record::Value& value, const std::array<std::string_view, N>& names, Enum unknown) const;
 
   Recording& recording_;
+  bool native_only_;
   SegmentChain& chain_;
   bool skips_unknown_;
   Ids modules_, files_, functions_, frames_, stacks_, waits_, arguments_, samples_, cgroups_, processes_, threads_;

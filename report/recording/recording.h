@@ -39,6 +39,8 @@ struct Thread {
   Id process = kNone;
   int tid = 0;
   std::string name;
+  std::string system_name;  ///< The kernel's name for it, if `name` is its runtime's.
+  bool operator==(const Thread&) const = default;
 };
 
 struct SourceFile {

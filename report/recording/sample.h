@@ -145,7 +145,7 @@ struct Owner {
 /// The object of a wait for Python's global interpreter lock, which is built on a condition variable.
 inline constexpr std::string_view kPythonLock = "the GIL";
 
-/// What the code around a wait on a semaphore shows that to be.
+/// What the code around a wait on a semaphore or a condition variable shows that to be.
 enum class Use : uint8_t { kUnknown, kLock, kQueue };
 inline constexpr std::array<std::string_view, 3> kUseNames = {"unknown", "lock", "queue"};
 

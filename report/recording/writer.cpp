@@ -240,7 +240,11 @@ void Writer::write_tables() {
   }
   for (; written_.threads < recording_.threads.size(); ++written_.threads) {
     const Thread& thread = recording_.threads[written_.threads];
-    put(text_, {{"type", "thread"}, {"process", thread.process}, {"tid", thread.tid}, {"name", thread.name}});
+    put(text_, {{"type", "thread"},
+                {"process", thread.process},
+                {"tid", thread.tid},
+                {"name", thread.name},
+                {"system_name", thread.system_name}});
   }
   for (; written_.notes < recording_.notes.size(); ++written_.notes) {
     put(text_, {{"type", "note"}, {"text", recording_.notes[written_.notes]}});
@@ -294,7 +298,10 @@ void Writer::write_source_line(Id file, uint32_t line) {
 
 void Writer::write_thread_name(Id thread) {
   write_tables();
-  put(text_, {{"type", "name"}, {"thread", thread}, {"name", recording_.threads[thread].name}});
+  put(text_, {{"type", "name"},
+              {"thread", thread},
+              {"name", recording_.threads[thread].name},
+              {"system_name", recording_.threads[thread].system_name}});
 }
 
 void Writer::write_end() {

@@ -83,7 +83,6 @@ void add_symbol_caveats(const Recording& recording, const Coverage& coverage, st
         "Goroutines that wait for a channel, a lock, a timer or the network are on no thread, and are not seen. "
         "net/http/pprof or Delve shows those.");
   }
-  if (coverage.has_python) list.emplace_back("These are the interpreter's frames. py-spy shows Python's own.");
 }
 
 }  // namespace

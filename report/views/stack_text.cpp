@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "report/knowledge/known_functions.h"
+#include "report/knowledge/known_paths.h"
 
 namespace pausestack::report {
 namespace {
@@ -23,16 +24,29 @@ struct Entry {
   Id entered = kNone;  // The library frame that this one called, if that was folded away.
 };
 
+// Whether the first of `frames` is where Python has gone into an extension, or a library such as SQLite.
+bool enters_library(const Places& places, std::span<const Id> frames) {
+  const Recording& recording = places.recording();
+  const Id module = recording.frames[frames.front()].module;
+  if (module == kNone || places.is_interpreter(frames.front()) || is_runtime_module(recording.modules[module].path))
+    return false;
+  return frames.size() > 1 && recording.frames[frames[1]].module != module;
+}
+
 std::vector<Entry> fold(const Places& places, Id stack, bool all_frames) {
   const std::vector<Id> frames = places.recording().frames_of(stack);
-  all_frames = all_frames || stack == kNone || places.is_library(places.own_frame(stack));
+  const bool is_python = std::ranges::any_of(frames, [&](Id frame) { return places.is_python(frame); });
+  all_frames = all_frames || stack == kNone || (!is_python && places.is_library(places.own_frame(stack)));
   std::vector<Entry> entries;
   Id entered = kNone;
   for (uint32_t depth = 0; depth < frames.size(); ++depth) {
-    if (all_frames || !places.is_library(frames[depth]) || places.function_name(frames[depth]) == kSignalFrameName) {
+    if (all_frames || !places.is_library(frames[depth]) || places.is_python(frames[depth]) ||
+        places.function_name(frames[depth]) == kSignalFrameName) {
       entries.push_back({frames[depth], depth, std::exchange(entered, kNone)});
-    } else {
+    } else if (!is_python) {
       entered = frames[depth];
+    } else if (enters_library(places, std::span(frames).subspan(depth))) {
+      entries.push_back({frames[depth], depth});
     }
   }
   return entries;

@@ -35,7 +35,8 @@ sampler::Recorded record_core(const std::string& path, const Options& options) {
   if (options.executable) recorder.debug.directories.push_back(fs::absolute(*options.executable).parent_path());
   const sampler::FutexLayouts layouts;
   try {
-    sampler::CoreSource source(path, {options.executable, options.sysroot, recorder.debug}, layouts);
+    sampler::CoreSource source(path, {options.executable, options.sysroot, recorder.debug}, layouts,
+                               {recorder.native_only, recorder.with_arguments});
     return record_at_once(source, source.describe_run(), recorder);
   } catch (const sampler::NotACoreFile& error) {
     if (options.core) throw;

@@ -27,7 +27,8 @@ namespace {
 report::Recording load(const std::vector<std::string>& files, const Options& options) {
   report::Recording recording;
   for (const std::string& file : files) {
-    if (const std::optional<std::string> warning = report::read_recording(file, recording))
+    if (const std::optional<std::string> warning =
+            report::read_recording(file, recording, options.session.recorder.native_only))
       tell("warning: " + *warning);
   }
   report::add_missing_source_lines(recording, sampler::recorded_source_reader(options.session.recorder.source_map));

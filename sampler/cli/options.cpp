@@ -187,6 +187,7 @@ Flags& Flags::filters() {
 }
 
 Flags& Flags::sources() {
+  flag("--native-only", "No Python frames, goroutines or asyncio tasks", options_.session.recorder.native_only);
   return value("--source-map", "OLD=NEW", "Find sources built in OLD under NEW", [&o = options_](Text text) {
     const auto [from, to] = parse_mapping(text);
     o.session.recorder.source_map.emplace_back(from, existing_directory(to));
@@ -366,6 +367,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
       options.session.live.stop == sampler::StopMode::kAuto || options.session.live.stop == sampler::StopMode::kNone;
   options.session.live.plan.looks_further = is_gentle && options.children != false;
   options.session.recorder.with_arguments = options.session.live.capture.with_arguments;
+  options.session.live.capture.native_only = options.session.recorder.native_only;
   return options;
 }
 

@@ -42,7 +42,8 @@ std::unique_ptr<Program> program_of(const CoreNotes& notes, uid_t file_owner) {
 
 }  // namespace
 
-CoreSource::CoreSource(const std::string& path, const BinarySearch& search, const LockLayouts& layouts)
+CoreSource::CoreSource(const std::string& path, const BinarySearch& search, const LockLayouts& layouts,
+                       const RuntimeOptions& runtimes)
     : layouts_(layouts) {
   OpenedCore opened = open_core(path);
   written_at_ = opened.modified;
@@ -59,6 +60,8 @@ CoreSource::CoreSource(const std::string& path, const BinarySearch& search, cons
   program->root = binaries.root();
   program->root_path = search.sysroot.value_or("");
   view_ = std::make_shared<CoreView>(core_, notes_, std::move(program), memory_, binaries);
+  runtimes_.configure(runtimes, layouts);
+  runtimes_.use(view_);
 }
 
 // gcore, run outside a container, lists the threads by their outer ids.
@@ -89,7 +92,7 @@ report::Run CoreSource::describe_run() const {
           .is_truncated = core_->is_truncated()};
 }
 
-ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) const {
+ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) {
   const unwind::Architecture& architecture = core_->architecture();
   ThreadSnapshot snapshot{.tid = thread.tid,
                           .process = view_,
@@ -106,12 +109,16 @@ ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) co
   if (copies_stack)
     copy_stack({*view_, *memory_, snapshot.registers, thread.registers.thread_pointer, notes_.threads.size()}, {},
                snapshot.stack);
+  const std::optional<pid_t> id = layouts_.owner_id(thread.registers.thread_pointer, architecture, *memory_);
+  if (copies_stack) snapshot.python = runtimes_.copy_python(*memory_, id.value_or(thread.tid));
   if (thread.tid == notes_.signal.tid) snapshot.crash = infer_crash(notes_);
 
   const std::optional<WaitPoint> point = infer_wait(thread, architecture, *memory_);
   if (!point) return snapshot;
   snapshot.state = report::State::kSleeping;
-  WaitEvidence& evidence = snapshot.wait.emplace(copy_wait(*point, *view_, *memory_, layouts_).evidence);
+  CopiedWait wait = copy_wait(*point, *view_, *memory_, layouts_);
+  runtimes_.explain_wait(snapshot, point->sp, *memory_, wait);
+  WaitEvidence& evidence = snapshot.wait.emplace(std::move(wait.evidence));
   copy_arguments(*memory_, evidence);
   evidence.owner = place_owner(evidence.owner.id);
   return snapshot;
@@ -142,7 +149,7 @@ SourceSummary CoreSource::run(SnapshotSink& sink) {
     }
     ThreadSnapshot& taken = snapshot.threads.emplace_back(take_thread(thread, copied < most_copied));
     taken.key = key++;
-    copied += sizeof taken + taken.stack.size();
+    copied += sizeof taken + taken.copied_bytes();
   }
   sink.push(std::move(snapshot));
 

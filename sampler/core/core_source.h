@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "sampler/copy/runtime_copy.h"
 #include "sampler/core/core_view.h"
 #include "sampler/model/lock_layouts.h"
 #include "sampler/model/sample_source.h"
@@ -15,7 +16,8 @@ class CoreSource final : public SampleSource {
  public:
   /// Opens the file and finds its binaries. Throws std::runtime_error, with the cause and the cure, if it shows no
   /// thread.
-  CoreSource(const std::string& path, const BinarySearch& search, const LockLayouts& layouts);
+  CoreSource(const std::string& path, const BinarySearch& search, const LockLayouts& layouts,
+             const RuntimeOptions& runtimes = {});
 
   SourceSummary run(SnapshotSink& sink) override;
   HostView& host() override { return unknown_host_; }
@@ -27,7 +29,7 @@ class CoreSource final : public SampleSource {
   /// False if the ids in locks are not those of the notes.
   bool match_owner_ids();
   [[nodiscard]] LockOwner place_owner(pid_t id) const;
-  [[nodiscard]] ThreadSnapshot take_thread(CoreThread& thread, bool copies_stack) const;
+  [[nodiscard]] ThreadSnapshot take_thread(CoreThread& thread, bool copies_stack);
   [[nodiscard]] std::string describe_truncation() const;
 
   const LockLayouts& layouts_;
@@ -38,6 +40,7 @@ class CoreSource final : public SampleSource {
   std::shared_ptr<const CoreView> view_;
   std::map<pid_t, pid_t> tids_;  // By the ids that the threads write into locks.
   bool has_all_possible_owners_ = false;
+  RuntimeCopier runtimes_;
   HostView unknown_host_;
 };
 

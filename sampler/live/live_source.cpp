@@ -146,7 +146,9 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   const TimePoint start = Clock::now();
   Snapshot snapshot{.origin = start_, .gone = processes_.update(is_at_start_)};
   is_at_start_ = false;
-  for (const auto& [pid, process] : processes_.processes()) {
+  for (auto& [pid, process] : processes_.processes()) {
+    process.runtimes().configure({options_.capture.native_only, options_.capture.with_arguments}, layouts_);
+    process.runtimes().use(process.view());
     if (process.is_denied()) notes_.add(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
   }
 

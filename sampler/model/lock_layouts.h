@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "report/recording/sample.h"
 #include "sampler/model/process_view.h"
 #include "sampler/model/system_call.h"
 
@@ -18,15 +19,31 @@ struct OwnerWord {
   bool can_change = false;  ///< While the waiter sleeps, so that it has to be read in every pause.
   uint32_t id_offset = 0;   ///< If set, the word points at a thread's control block, which has the id there.
 
+  uint32_t block_offset = 0;  ///< If set, it points at something else, which points at that block from there.
+  uint64_t held_flag = 0;     ///< If set, the word counts only while the 32 bits here are not zero.
   auto operator<=>(const OwnerWord&) const = default;
 
   /// 0 if it has none.
   [[nodiscard]] pid_t read_id(const unwind::Memory& memory) const {
     constexpr uint64_t kIdBits = 0x3fffffff;  // The kernel has flags in the other two.
-    const uint64_t place = id_offset == 0 ? address : memory.read_integer(address, 8).value_or(0) + id_offset;
+    if (held_flag != 0 && memory.read_integer(held_flag, 4).value_or(0) == 0) return 0;
+    uint64_t place = address;
+    for (const uint32_t offset : {block_offset, id_offset}) {
+      if (offset != 0) place = memory.read_integer(place, 8).value_or(0) + offset;
+    }
     const uint64_t id = memory.read_integer(place, 4).value_or(0) & kIdBits;
     return id <= kMaxTid ? static_cast<pid_t>(id) : 0;
   }
+};
+
+/// What a futex is to the language runtime that waits on it.
+struct RuntimeWait {
+  report::WaitKind kind;
+  report::Use use = report::Use::kUnknown;
+  uint64_t address = 0;  ///< Of the runtime's object.
+  std::string name;
+  std::optional<OwnerWord> owner;
+  std::string expression;  ///< The recorder fills it in.
 };
 
 /// Whose code makes a call.
@@ -54,6 +71,9 @@ class LockLayouts {
   /// The id that a thread writes into the locks that it takes. Nothing for an unknown C library.
   [[nodiscard]] virtual std::optional<pid_t> owner_id(uint64_t thread_pointer, const unwind::Architecture& architecture,
                                                       const unwind::Memory& memory) const = 0;
+  /// Where the control block at `block`, and so any in its process, has its thread's id. Nothing if there is none.
+  [[nodiscard]] virtual std::optional<uint32_t> id_offset(uint64_t block, const unwind::Architecture& architecture,
+                                                          const unwind::Memory& memory) const = 0;
 };
 
 }  // namespace pausestack::sampler

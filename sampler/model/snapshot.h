@@ -8,6 +8,7 @@
 #include "report/recording/recording.h"
 #include "sampler/model/host_view.h"
 #include "sampler/model/lock_layouts.h"
+#include "sampler/model/python_stack.h"
 #include "sampler/model/system_call.h"
 #include "unwind/walk/raw_stack.h"
 
@@ -36,6 +37,7 @@ struct WaitEvidence {
   /// The first few that the call is on. Nothing if the source cannot tell what descriptors lead to.
   std::optional<std::vector<Descriptor>> descriptors;
   LockOwner owner;
+  std::optional<RuntimeWait> runtime_wait;
   std::string channel, interruptible_channel;  ///< The kernel function that it sleeps in, by its state.
   std::vector<std::string> kernel_stack;
   bool is_outdated = false;  ///< The thread moved on before the memory and descriptors were read.
@@ -53,6 +55,7 @@ struct ThreadSnapshot {
   std::optional<report::End> failure;  ///< Why there is no stack.
   unwind::Registers registers;
   unwind::CopiedMemory stack;
+  std::optional<python::Stack> python;  ///< In a program that has an interpreter.
   unwind::Buffer vector_registers;
   std::optional<unwind::RawStack> walked;  ///< By libunwind, during the stop.
   std::optional<WaitEvidence> wait;
@@ -61,6 +64,10 @@ struct ThreadSnapshot {
   std::optional<report::Counters> counters;  ///< Now and then. The recorder fills in their thread and time.
   bool is_unasked = false;                   ///< Its process is sampled only because the target may be waiting for it.
   std::optional<report::Crash> crash;        ///< The signal that it took, which ended the process.
+
+  [[nodiscard]] size_t copied_bytes() const {
+    return stack.size() + (python ? python->frames.size() * sizeof(python::Frame) : 0);
+  }
 };
 
 /// One pause. Threads that are not listed have not moved.

@@ -18,6 +18,22 @@ size_t ThreadMemory::read(uint64_t address, std::span<uint8_t> out) const {
   return std::max<ssize_t>(size, 0);
 }
 
+// One call reads many, but ends at the first that fails.
+unwind::Buffer ThreadMemory::read_pieces(std::span<const Piece> pieces) const {
+  std::vector<iovec> remote;
+  remote.reserve(pieces.size());
+  size_t total = 0;
+  for (const Piece& piece : pieces) {
+    remote.push_back({reinterpret_cast<void*>(piece.address), piece.size});
+    total += piece.size;
+  }
+  unwind::Buffer buffer(total);
+  const iovec local{buffer.writable().data(), total};
+  const bool is_whole =
+      total == 0 || process_vm_readv(tid_, &local, 1, remote.data(), remote.size(), 0) == static_cast<ssize_t>(total);
+  return is_whole ? std::move(buffer) : Memory::read_pieces(pieces);
+}
+
 ProgramMemory::ProgramMemory(pid_t tid) : file_(open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {}
 
 size_t ProgramMemory::read(uint64_t address, std::span<uint8_t> out) const {

@@ -12,6 +12,7 @@ class ThreadMemory final : public unwind::Memory {
  public:
   explicit ThreadMemory(pid_t tid) : tid_(tid) {}
   [[nodiscard]] size_t read(uint64_t address, std::span<uint8_t> out) const override;
+  [[nodiscard]] unwind::Buffer read_pieces(std::span<const Piece> pieces) const override;
 
  private:
   pid_t tid_;

@@ -73,10 +73,10 @@ const std::vector<report::Frame>& FrameNamer::symbolize(const unwind::RawFrame& 
     if (!call.function.empty()) frame.function = recording_.functions.intern({call.function, call.function_line});
     if (call.function.empty()) frame.start = unwind::unnamed_function_start(module, address);
     if (!call.file.empty()) {
-      const Source& source = source_of(call.file, module, program);
+      const Source& source = source_of(call.file, &module, program);
       frame.file = source.file;
       frame.line = call.line;
-      save_source_line(source, call.line, module);
+      save_source_line(source, call.line, module.file().modified());
     }
     entry->second.push_back(frame);
   }
@@ -105,6 +105,23 @@ Id FrameNamer::name_outside_modules(const unwind::RawFrame& raw, const unwind::C
   return recording_.frames.intern(frame);
 }
 
+// A file that has changed since the process began may have been imported before that.
+Id FrameNamer::name_python(const unwind::SourceFrame& call, const Program& program) {
+  constexpr int64_t kRoundingOfStart = 4;  // Seconds.
+  report::Frame frame{.function = recording_.functions.intern({call.function, call.function_line}),
+                      .line = call.line,
+                      .kind = report::FrameKind::kPython};
+  // Any other is no file, as "<string>", or lies in a folder that the process may have left.
+  if (!call.file.starts_with('/')) {
+    frame.file = recording_.files.intern(call.file);
+    return recording_.frames.intern(frame);
+  }
+  const Source& source = source_of(call.file, nullptr, program);
+  frame.file = source.file;
+  save_source_line(source, call.line, program.started != 0 ? program.started + kRoundingOfStart : 0);
+  return recording_.frames.intern(frame);
+}
+
 // One path can name different files in two containers. All but the first go by the path that leads to them from here.
 const FrameNamer::Source& FrameNamer::add_source(const std::string& path, const Program& program) {
   std::optional<report::SourceText> text = read_source(path, source_map_, {program.root, program.uid, program.gid});
@@ -119,18 +136,19 @@ const FrameNamer::Source& FrameNamer::add_source(const std::string& path, const 
   return versions_.emplace(path, Source{file, std::move(text)})->second;
 }
 
-const FrameNamer::Source& FrameNamer::source_of(const std::string& path, const unwind::Module& module,
+const FrameNamer::Source& FrameNamer::source_of(const std::string& path, const unwind::Module* module,
                                                 const Program& program) {
-  const Source*& source = sources_[{path, program.uid, program.root ? &module : nullptr}];
+  const Source*& source = sources_[{path, program.uid, program.root ? module : nullptr,
+                                    program.root && module == nullptr ? program.pid : 0}];
   if (source == nullptr) source = &add_source(path, program);
   return *source;
 }
 
-void FrameNamer::save_source_line(const Source& source, uint32_t line, const unwind::Module& module) {
+void FrameNamer::save_source_line(const Source& source, uint32_t line, int64_t built) {
   const std::string* text = source.text ? source.text->line(line) : nullptr;
   if (text == nullptr) return;
   report::SourceFile& saved = recording_.sources[source.file];
-  saved.newer_than_binary |= module.file().modified() != 0 && source.text->modified > module.file().modified();
+  saved.newer_than_binary |= built != 0 && source.text->modified > built;
   if (saved.lines.emplace(line, *text).second) writer_.write_source_line(source.file, line);
 }
 

@@ -26,6 +26,7 @@ class FrameNamer {
   /// The frame of a raw frame anywhere else. `region` may be null.
   report::Id name_outside_modules(const unwind::RawFrame& raw, const unwind::CodeRegion* region,
                                   std::string_view function);
+  report::Id name_python(const unwind::SourceFrame& call, const Program& program);
   /// The module of a region that has a path, whether or not its file could be read.
   report::Id module_id(const unwind::CodeRegion& region);
 
@@ -41,8 +42,9 @@ class FrameNamer {
                                               const std::string& callee);
   uint32_t load_index(report::Id process, const unwind::CodeRegion& region);
   const Source& add_source(const std::string& path, const Program& program);
-  const Source& source_of(const std::string& path, const unwind::Module& module, const Program& program);
-  void save_source_line(const Source& source, uint32_t line, const unwind::Module& module);
+  const Source& source_of(const std::string& path, const unwind::Module* module, const Program& program);
+  /// `built` is when the code was made from the source, in Unix seconds, or 0.
+  void save_source_line(const Source& source, uint32_t line, int64_t built);
 
   report::Recording& recording_;
   report::Writer& writer_;
@@ -53,7 +55,7 @@ class FrameNamer {
   std::map<std::pair<report::Id, report::Id>, std::map<uint64_t, uint32_t>>
       loads_;                                    // By process and module, then bias.
   std::multimap<std::string, Source> versions_;  // By path.
-  std::map<std::tuple<std::string, uid_t, const unwind::Module*>, const Source*> sources_;
+  std::map<std::tuple<std::string, uid_t, const unwind::Module*, pid_t>, const Source*> sources_;
 };
 
 }  // namespace pausestack::sampler

@@ -56,6 +56,8 @@ void Recorder::finish(const SourceSummary& summary) {
   run.late = summary.late;
   run.target_exited = summary.target_exited;
   recording_.notes.insert(recording_.notes.end(), summary.notes.begin(), summary.notes.end());
+  for (auto& [program, known] : programs_) count_python_copies(known);
+  if (const std::string torn = describe_torn_copies(python_counts_); !torn.empty()) recording_.notes.push_back(torn);
   surveyor_.read_throttling(origin_, true, changes_.readings);
   surveyor_.survey(origin_, true, changes_.readings);
   writer_.write_readings(changes_.readings);
@@ -122,14 +124,17 @@ Recorder::KnownProgram& Recorder::know_program(const ThreadSnapshot& thread) {
   return programs_.emplace(&program, KnownProgram{id, std::move(stacks), std::move(futexes)}).first->second;
 }
 
-Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, KnownProgram& program) {
+Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, KnownProgram& program, Duration time) {
+  const std::string& own_name = program.stacks.python().thread_name(snapshot, time);
+  const report::Thread seen{program.id, snapshot.tid, own_name.empty() ? snapshot.name : own_name,
+                            own_name.empty() ? "" : snapshot.name};
   const auto [entry, is_new] = threads_.try_emplace(
       snapshot.key, KnownThread{static_cast<Id>(recording_.threads.size()), &snapshot.process->program()});
   if (is_new) {
     ++program.threads;
-    recording_.threads.push_back({program.id, snapshot.tid, snapshot.name});
-  } else if (std::string& name = recording_.threads[entry->second.id].name; name != snapshot.name) {
-    name = snapshot.name;
+    recording_.threads.push_back(seen);
+  } else if (report::Thread& known = recording_.threads[entry->second.id]; known != seen) {
+    known = seen;
     writer_.write_thread_name(entry->second.id);
   }
   return entry->second;
@@ -162,7 +167,8 @@ Id Recorder::record_kernel_stack(std::span<const uint64_t> addresses) {
 
 void Recorder::record_thread(ThreadSnapshot& snapshot, const Snapshot& pause) {
   KnownProgram& program = know_program(snapshot);
-  KnownThread& thread = know_thread(snapshot, program);
+  program.stacks.python().take_in(snapshot);
+  KnownThread& thread = know_thread(snapshot, program, pause.pause.time);
   report::Sample sample{.end = snapshot.failure.value_or(report::End::kComplete)};
   if (snapshot.has_same_stack && thread.sample != report::kNone) {
     sample = recording_.samples[thread.sample];
@@ -244,6 +250,13 @@ void Recorder::list_changes() {
   sampled_.clear();
 }
 
+void Recorder::count_python_copies(KnownProgram& program) {
+  const PythonRecorder::Counts counts = program.stacks.python().take_counts();
+  python_counts_.copies += counts.copies;
+  python_counts_.torn += counts.torn;
+  python_counts_.torn_while_running += counts.torn_while_running;
+}
+
 void Recorder::forget(uint64_t key) {
   const auto thread = threads_.extract(key);
   if (!thread) return;
@@ -251,8 +264,10 @@ void Recorder::forget(uint64_t key) {
   changes_.gone.push_back(thread.mapped().id);
   KnownProgram& program = programs_.at(thread.mapped().program);
   program.futexes.forget(key);
+  program.stacks.python().forget(key);
   --program.threads;
   if (program.threads > 0) return;
+  count_python_copies(program);
   surveyor_.forget(program.id);
   programs_.erase(thread.mapped().program);
 }

@@ -15,6 +15,7 @@ namespace pausestack::sampler {
 
 struct RecorderOptions {
   bool with_arguments = false;
+  bool native_only = false;
   bool keeps_secrets = false;  ///< In command lines.
   unwind::DebugSearch debug;
   SourceMap source_map;
@@ -50,7 +51,7 @@ class Recorder {
 
   void load_new_modules(const Snapshot& snapshot);
   KnownProgram& know_program(const ThreadSnapshot& thread);
-  KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program);
+  KnownThread& know_thread(const ThreadSnapshot& snapshot, KnownProgram& program, Duration time);
   void record_thread(ThreadSnapshot& snapshot, const Snapshot& pause);
   bool is_just_scheduled(const ThreadSnapshot& snapshot);
   report::Id record_kernel_stack(std::span<const uint64_t> addresses);
@@ -60,6 +61,7 @@ class Recorder {
   void renew_waits(const std::vector<std::pair<uint64_t, report::Wait>>& waits);
   void list_changes();
   void forget(uint64_t key);
+  void count_python_copies(KnownProgram& program);
 
   report::Recording& recording_;
   report::Writer& writer_;
@@ -73,6 +75,7 @@ class Recorder {
   LockOwners lock_owners_;
   WaitResolver resolver_;
   Surveyor surveyor_;
+  PythonRecorder::Counts python_counts_;
   TimePoint origin_;
   std::map<const Program*, KnownProgram> programs_;
   std::unordered_map<uint64_t, KnownThread> threads_;  // By key.

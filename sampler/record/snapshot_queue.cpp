@@ -14,7 +14,7 @@ constexpr size_t kWakingBytes = 4 << 20;
 
 void SnapshotQueue::push(Snapshot snapshot) {
   size_t bytes = sizeof snapshot;
-  for (const ThreadSnapshot& thread : snapshot.threads) bytes += sizeof thread + thread.stack.size();
+  for (const ThreadSnapshot& thread : snapshot.threads) bytes += sizeof thread + thread.copied_bytes();
   const std::lock_guard lock(mutex_);
   waiting_.push_back(std::move(snapshot));
   bytes_ += bytes;

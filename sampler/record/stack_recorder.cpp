@@ -64,6 +64,35 @@ std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw, const 
   return {&generated_frame_, 1};
 }
 
+// A Python frame lies inside the native one that runs it, and outside the calls that were inlined into that.
+void StackRecorder::add_python(const ThreadSnapshot& thread, const unwind::RawStack& stack,
+                               std::span<const size_t> ends, std::vector<Id>& frames,
+                               std::vector<report::Argument>& arguments) {
+  std::vector<Id> functions;
+  for (const size_t end : ends) functions.push_back(frames[end - 1]);
+  const std::vector<size_t> places = python_.place(thread, stack, functions);
+  std::vector<Id> merged;
+  std::vector<size_t> insertions;  // For each Python frame, how many native ones are inside it.
+  std::vector<report::Argument> added;
+  auto rest = frames.begin();
+  for (size_t i = 0; i < places.size(); ++i) {
+    const python::Frame& frame = thread.python->frames[i];
+    insertions.push_back(places[i] < ends.size() ? ends[places[i]] - 1 : frames.size());
+    const auto next = frames.begin() + static_cast<ptrdiff_t>(insertions.back());
+    merged.insert(merged.end(), rest, next);
+    rest = next;
+    for (const auto& [name, value] : frame.arguments)
+      added.push_back({static_cast<uint32_t>(merged.size()), name, value});
+    merged.push_back(python_.name(frame, view_->program()));
+  }
+  merged.insert(merged.end(), rest, frames.end());
+  frames = std::move(merged);
+  for (report::Argument& argument : arguments)
+    argument.depth += static_cast<uint32_t>(std::ranges::upper_bound(insertions, argument.depth) - insertions.begin());
+  arguments.insert(arguments.end(), added.begin(), added.end());
+  std::ranges::stable_sort(arguments, {}, &report::Argument::depth);
+}
+
 unwind::RawStack StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
   unwind::RawStack stack = thread.walked ? std::move(*thread.walked) : walker_->walk(thread.registers, thread.stack);
   std::atomic<uint64_t>& deepest = view_->program().deepest_stack;
@@ -71,6 +100,7 @@ unwind::RawStack StackRecorder::record(ThreadSnapshot& thread, report::Sample& s
   sample.end = end_of(stack.end);
 
   std::vector<Id> frames;
+  std::vector<size_t> ends;
   for (const unwind::RawFrame& raw : stack.frames) {
     const std::span<const Id> calls = frames_of(raw, stack);
     if (frames.size() + calls.size() > report::kMaxStackDepth) {
@@ -78,14 +108,22 @@ unwind::RawStack StackRecorder::record(ThreadSnapshot& thread, report::Sample& s
       break;
     }
     frames.insert(frames.end(), calls.begin(), calls.end());
+    ends.push_back(frames.size());
   }
+  std::vector<report::Argument> arguments;
+  if (tables_.with_arguments) arguments = read_arguments(thread, stack);
+  if (thread.python) add_python(thread, stack, ends, frames, arguments);
+  if (frames.size() > report::kMaxStackDepth || (thread.python && thread.python->is_cut))
+    sample.end = report::End::kTooDeep;
+  frames.resize(std::min(frames.size(), report::kMaxStackDepth));
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
     sample.stack = tables_.recording.stacks.intern({sample.stack, *frame});
-  if (tables_.with_arguments) sample.arguments = read_arguments(thread, stack);
+  if (!arguments.empty()) sample.arguments = tables_.recording.arguments.intern(arguments);
   return stack;
 }
 
-Id StackRecorder::read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack) {
+std::vector<report::Argument> StackRecorder::read_arguments(const ThreadSnapshot& thread,
+                                                            const unwind::RawStack& stack) {
   const std::shared_ptr<const unwind::Memory> memory = view_->memory();
   std::vector<report::Argument> arguments;
   uint32_t depth = 0;
@@ -101,7 +139,7 @@ Id StackRecorder::read_arguments(const ThreadSnapshot& thread, const unwind::Raw
     }
     depth += static_cast<uint32_t>(frames_of(frames.front(), stack).size());
   }
-  return arguments.empty() ? report::kNone : tables_.recording.arguments.intern(arguments);
+  return arguments;
 }
 
 }  // namespace pausestack::sampler

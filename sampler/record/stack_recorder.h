@@ -5,6 +5,7 @@
 
 #include "sampler/model/snapshot.h"
 #include "sampler/record/frame_namer.h"
+#include "sampler/record/python_recorder.h"
 #include "sampler/resolve/modules.h"
 #include "sampler/runtimes/generated/jit_names.h"
 #include "unwind/walk/stack_walker.h"
@@ -24,12 +25,14 @@ struct CodeTables {
 class StackRecorder {
  public:
   /// `process` is the recording's id for the program.
-  StackRecorder(const CodeTables& tables, report::Id process) : tables_(tables), process_(process) {}
+  StackRecorder(const CodeTables& tables, report::Id process)
+      : tables_(tables), process_(process), python_(tables.recording, tables.namer) {}
 
   /// Has to come before any snapshot that was taken with `view`.
   void use(const std::shared_ptr<const ProcessView>& view);
   [[nodiscard]] const std::shared_ptr<const unwind::AddressSpace>& space() const { return space_; }
 
+  PythonRecorder& python() { return python_; }
   /// Sets the sample's stack, its end and its arguments, and returns the frames that they come from.
   unwind::RawStack record(ThreadSnapshot& thread, report::Sample& sample);
 
@@ -42,7 +45,10 @@ class StackRecorder {
   /// `raw` is one of the stack's frames.
   std::span<const report::Id> frames_of(const unwind::RawFrame& raw, const unwind::RawStack& stack);
   std::string callee_at(uint64_t return_address);
-  report::Id read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack);
+  std::vector<report::Argument> read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack);
+  /// `ends` has, for each raw frame, the end of its calls in `frames`.
+  void add_python(const ThreadSnapshot& thread, const unwind::RawStack& stack, std::span<const size_t> ends,
+                  std::vector<report::Id>& frames, std::vector<report::Argument>& arguments);
 
   CodeTables tables_;
   report::Id process_;
@@ -50,6 +56,7 @@ class StackRecorder {
   std::shared_ptr<const unwind::AddressSpace> space_;
   std::unique_ptr<unwind::StackWalker> walker_;
   std::unordered_map<uint64_t, KnownPoint> points_;  // In `space_`.
+  PythonRecorder python_;
   JitNames jit_names_;
   report::Id generated_frame_ = report::kNone;
 };

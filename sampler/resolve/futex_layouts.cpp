@@ -89,6 +89,13 @@ std::optional<OwnerWord> FutexLayouts::copy_object(const FutexCall& futex, const
   return classify_futex(futex, to).owner;
 }
 
+std::optional<uint32_t> FutexLayouts::id_offset(uint64_t block, const unwind::Architecture& architecture,
+                                                const unwind::Memory& memory) const {
+  if (!has_known_layouts(architecture) || !is_control_block(block, memory)) return std::nullopt;
+  const std::optional<OwnerWord> word = glibc_thread_id(block, memory);
+  return word ? static_cast<uint32_t>(word->address - block) : kMuslIdOffset;
+}
+
 std::optional<pid_t> FutexLayouts::owner_id(uint64_t thread_pointer, const unwind::Architecture& architecture,
                                             const unwind::Memory& memory) const {
   const std::optional<OwnerWord> word =

@@ -13,6 +13,8 @@ class FutexLayouts final : public LockLayouts {
   [[nodiscard]] CLibrary library_at(const ProcessView& process, uint64_t pc) const override;
   std::optional<OwnerWord> copy_object(const FutexCall& futex, const unwind::Memory& from,
                                        unwind::CopiedMemory& to) const override;
+  [[nodiscard]] std::optional<uint32_t> id_offset(uint64_t block, const unwind::Architecture& architecture,
+                                                  const unwind::Memory& memory) const override;
   [[nodiscard]] std::optional<pid_t> owner_id(uint64_t thread_pointer, const unwind::Architecture& architecture,
                                               const unwind::Memory& memory) const override;
 };

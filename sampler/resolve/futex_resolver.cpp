@@ -44,6 +44,12 @@ bool may_be_lock(WaitKind kind) {
   return kind < WaitKind::kJoin || kind == WaitKind::kSemaphore || kind == WaitKind::kFutex;
 }
 
+void name_object(uint64_t address, report::Wait& wait) {
+  if (wait.kind == WaitKind::kJoin)
+    wait.object = wait.owners.empty() ? "a thread" : fmt::format("thread {}", wait.owners.front().tid);
+  if (wait.object.empty() && address != 0) wait.object = fmt::format("{:#x}", address);
+}
+
 std::string variable_or_nothing(const unwind::AddressSpace& space, uint64_t address) {
   constexpr std::string_view kGuardPrefix = "guard variable for ";
   const std::string name = unwind::variable_name(space, address);
@@ -148,11 +154,31 @@ FutexResolver::Reading FutexResolver::read(const ThreadSnapshot& thread, const F
   return reading;
 }
 
+report::Wait FutexResolver::resolve_for_runtime(const ThreadSnapshot& thread, const WaitEvidence& evidence,
+                                                FutexWait futex) {
+  const RuntimeWait known = evidence.runtime_wait.value_or(RuntimeWait());
+  futex.kind = known.kind;
+  futex.owner = known.owner;
+  // A thread that wants the GIL wakes now and then, but only to ask for it again.
+  report::Wait wait{.kind = known.kind,
+                    .call = "futex",
+                    .object = known.name,
+                    .timed = futex.timed && known.name != report::kPythonLock,
+                    .expression = known.expression,
+                    .use = known.use};
+  const Program& program = view_->program();
+  owners_.add_owner(futex, evidence.owner, *view_, {program.pid, thread.tid, program.has_inner_ids}, wait);
+  name_object(known.address, wait);
+  if (program.is_fork && evidence.owner.id == 0) ownerless_[thread.key] = {wait, is_private(futex), std::nullopt};
+  return wait;
+}
+
 report::Wait FutexResolver::resolve(const ThreadSnapshot& thread, std::span<const std::string_view> functions,
                                     report::Id stack_id) {
   const WaitEvidence evidence = thread.wait.value_or(WaitEvidence());
   const FutexWait futex = classify_futex(
       {evidence.call.value_or(SystemCall()), evidence.pc, view_->architecture(), evidence.library}, *evidence.memory);
+  if (evidence.runtime_wait) return resolve_for_runtime(thread, evidence, futex);
   if (readings_.size() >= kMostReadings) readings_.clear();
   const auto [known, is_new] = readings_.try_emplace({stack_id, futex.address, futex.kind});
   if (is_new) known->second = read(thread, futex, functions);
@@ -167,9 +193,7 @@ report::Wait FutexResolver::resolve(const ThreadSnapshot& thread, std::span<cons
   const Program& program = view_->program();
   if (!reading.records_no_owner)
     owners_.add_owner(futex, evidence.owner, *view_, {program.pid, thread.tid, program.has_inner_ids}, wait);
-  if (wait.kind == WaitKind::kJoin)
-    wait.object = wait.owners.empty() ? "a thread" : fmt::format("thread {}", wait.owners.front().tid);
-  if (wait.object.empty() && reading.lock.address != 0) wait.object = fmt::format("{:#x}", reading.lock.address);
+  name_object(reading.lock.address, wait);
 
   ThreadStack& stack = threads_[thread.key];
   const bool has_names = functions.size() > 1 && !functions[1].empty();

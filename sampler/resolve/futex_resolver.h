@@ -50,6 +50,7 @@ class FutexResolver {
   };
 
   Reading read(const ThreadSnapshot& thread, const FutexWait& futex, std::span<const std::string_view> functions);
+  report::Wait resolve_for_runtime(const ThreadSnapshot& thread, const WaitEvidence& evidence, FutexWait futex);
   void read_code(const ThreadSnapshot& thread, Reading& reading);
   [[nodiscard]] bool is_private(const FutexWait& futex) const;
   void infer(ThreadStack& thread, const LockWait& lock, std::map<LockWait, HolderInference::Suspects>& known,

@@ -25,11 +25,10 @@ struct MuslWaiter {
 };
 
 std::optional<FutexWait> as_musl_join(const FutexRequest& request, const unwind::Memory& memory) {
-  constexpr uint64_t kIdOffset = 0x30;
   constexpr uint64_t kStateOffset = 0x38;
   const uint64_t block = request.address - kStateOffset;
   if (request.expected - 1 > 1 || !is_control_block(block, memory)) return std::nullopt;
-  return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner = OwnerWord{block + kIdOffset}};
+  return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner = OwnerWord{block + kMuslIdOffset}};
 }
 
 // A plain mutex records no owner. Any other has its id in the futex word, and is on that thread's list.

@@ -5,6 +5,9 @@
 
 namespace pausestack::sampler {
 
+/// Of a thread's id in its control block.
+inline constexpr uint32_t kMuslIdOffset = 0x30;
+
 std::optional<FutexWait> recognise_musl_object(const FutexRequest& request, const unwind::Memory& memory);
 
 }  // namespace pausestack::sampler

@@ -11,6 +11,19 @@ std::optional<uint64_t> Memory::read_integer(uint64_t address, unsigned size) co
   return load<uint64_t>(bytes);
 }
 
+Buffer Memory::read_pieces(std::span<const Piece> pieces) const {
+  size_t total = 0;
+  for (const Piece& piece : pieces) total += piece.size;
+  Buffer buffer(total);
+  std::span<uint8_t> rest = buffer.writable();
+  for (const Piece& piece : pieces) {
+    const std::span<uint8_t> out = rest.first(piece.size);
+    std::ranges::fill(out.subspan(read(piece.address, out)), 0);
+    rest = rest.subspan(piece.size);
+  }
+  return buffer;
+}
+
 Buffer Memory::read_buffer(uint64_t address, size_t size) const {
   Buffer buffer(size);
   buffer.shrink(read(address, buffer.writable()));

@@ -18,6 +18,13 @@ class Memory {
   /// Fills `out` from `address` on and returns how many bytes there were.
   [[nodiscard]] virtual size_t read(uint64_t address, std::span<uint8_t> out) const = 0;
 
+  struct Piece {
+    uint64_t address;
+    size_t size;
+  };
+  /// Their bytes one after another, with zeros for those that cannot be read.
+  [[nodiscard]] virtual Buffer read_pieces(std::span<const Piece> pieces) const;
+
   /// A little-endian integer of `size` bytes, at most 8.
   [[nodiscard]] std::optional<uint64_t> read_integer(uint64_t address, unsigned size) const;
 

@@ -49,6 +49,19 @@ struct Capture {
     const bool is_whole = sampler::copy_stack(stack_request(thread_pointer, budget.allowance()),
                                               std::exchange(spare, {}), snapshot.stack);
     budget.spend(snapshot.stack.size(), is_whole);
+    snapshot.python = copy_python();
+  }
+
+  [[nodiscard]] std::optional<python::Stack> copy_python() const {
+    RuntimeCopier& runtimes = process->runtimes();
+    if (!runtimes.has_python()) return std::nullopt;
+    return runtimes.copy_python(thread->probe().memory(), process->inner_tid(thread->tid()));
+  }
+
+  /// Whether it has Python frames that were not copied at the instant of its native stack.
+  [[nodiscard]] bool has_moving_python() const {
+    const std::optional<python::Stack>& python = snapshot.python;
+    return python && python->earlier_offset && (python->is_torn || !python->frames.empty());
   }
 };
 

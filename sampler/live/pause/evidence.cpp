@@ -93,7 +93,10 @@ void update_thread(const Capture& capture, Stat stat, ProcessProbe::ViewCheck ch
   } else if (capture.is_in_kernel) {
     thread.observe(observed::Sampled{*capture.is_in_kernel});
   }
-  if (snapshot.ran && check == ProcessProbe::ViewCheck::kOutdated) thread.observe(observed::MapOutdated());
+  const bool has_new_interpreter =
+      capture.process->runtimes().has_python() && !snapshot.python && !snapshot.has_same_stack && !snapshot.failure;
+  if (has_new_interpreter || (snapshot.ran && check == ProcessProbe::ViewCheck::kOutdated))
+    thread.observe(observed::MapOutdated());
   thread.set_last_sample({std::move(stat),
                           snapshot.has_same_stack ? thread.last_sample().stack_size : snapshot.stack.size(),
                           capture.waits_for_lock() ? std::optional(capture.sleeper->wait) : std::nullopt});
@@ -131,6 +134,7 @@ bool complete(Capture& capture, TimePoint now) {
   snapshot.key = thread.key();
   snapshot.tid = thread.tid();
   snapshot.process = capture.process->view();
+  capture.process->runtimes().use(snapshot.process);
   snapshot.name = stat.name.empty() ? snapshot.process->program().name : stat.name;
   if (capture.sleeper) add_wait(capture, capture.sleeper->wait, stat.state);
   if (capture.stop && capture.stop->call && !capture.sleeper) snapshot.mode = report::Mode::kKernel;

@@ -24,6 +24,7 @@ void discard_copy(Capture& capture) {
   capture.sleeper.reset();
   capture.snapshot.registers = {};
   capture.snapshot.stack.clear();
+  capture.snapshot.python.reset();
 }
 
 // The syscall file shows a thread as blocked until it is on a run queue: one that we have just let go, or one that
@@ -70,9 +71,10 @@ observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_
   const ProcessView& view = capture.view();
   ThreadProbe& probe = capture.thread->probe();
   ThreadSnapshot& snapshot = capture.snapshot;
-  const Sleeper& sleeper = capture.sleeper.emplace(Sleeper{point, copy_wait(point, view, probe.memory(), layouts)});
+  Sleeper& sleeper = capture.sleeper.emplace(Sleeper{point, copy_wait(point, view, probe.memory(), layouts)});
   snapshot.registers = registers_at(point, view.architecture());
   capture.copy_stack(0, budget);
+  capture.process->runtimes().explain_wait(snapshot, point.sp, probe.memory(), sleeper.wait);
   const std::optional<SystemCall>& call = sleeper.wait.evidence.call;
   const bool is_timed = call && may_lose_timeout(*call);
   return {runs, probe.run_count(), capture.waits_for_lock(), is_timed ? std::optional(now) : std::nullopt};

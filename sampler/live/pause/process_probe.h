@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "sampler/copy/runtime_copy.h"
 #include "sampler/model/process_view.h"
 #include "sampler/os/stat.h"
 
@@ -17,6 +18,9 @@ class ProcessProbe {
   [[nodiscard]] virtual size_t thread_count() const = 0;
   /// Our id for the thread that the process knows as `inner_tid`, if it is one of its own.
   virtual std::optional<pid_t> own_thread(pid_t inner_tid) = 0;
+  /// The other way round.
+  virtual pid_t inner_tid(pid_t tid) { return tid; }
+  RuntimeCopier& runtimes() { return runtimes_; }
   /// Whether the program is about to trace this thread itself, and would die if we had it.
   [[nodiscard]] virtual bool is_about_to_trace(pid_t tid) const = 0;
   /// The name and pid of a thread's tracer, unless that is none of the user's concern.
@@ -31,6 +35,9 @@ class ProcessProbe {
   /// and `before` that of its last sample.
   virtual ViewCheck check_view(pid_t tid, const Stat& before, const std::optional<Stat>& now,
                                std::optional<uint64_t> pc) = 0;
+
+ private:
+  RuntimeCopier runtimes_;
 };
 
 }  // namespace pausestack::sampler

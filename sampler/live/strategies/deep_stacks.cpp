@@ -28,6 +28,12 @@ std::optional<unwind::Registers> registers_if_off_core(const PerfEvent& switches
   return saved ? std::optional(saved->registers) : std::nullopt;
 }
 
+bool is_in_call(const Capture& capture) {
+  const unwind::Architecture& architecture = capture.view().architecture();
+  const uint64_t pc = capture.snapshot.registers.get(architecture.program_counter).value_or(0);
+  return architecture.instructions.is_system_call(capture.thread->probe().memory(), pc - architecture.system_call_size);
+}
+
 }  // namespace
 
 bool DeepStacks::is_watched(const LiveThread& thread) {
@@ -81,12 +87,13 @@ bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {
   const uint64_t sp = registers->get(capture.view().architecture().stack_pointer).value_or(0);
   const unwind::CopiedMemory& stack = copy.snapshot.stack;
   const bool is_on_second_stack = stack.size() > stack.from(sp).size() + capture.view().architecture().red_zone;
-  if (stack.size() > kShallowStack || is_on_second_stack) watch.pauses_left = kWatchedPauses;
+  const bool is_in_python = copy.snapshot.python && copy.snapshot.python->interpreter_state != 0;
+  if (stack.size() > kShallowStack || is_on_second_stack || is_in_python) watch.pauses_left = kWatchedPauses;
   capture.snapshot.registers = *registers;
   capture.snapshot.stack = std::move(copy.snapshot.stack);
-  // Those were of another instant.
-  capture.snapshot.kernel_stack.clear();
-  capture.snapshot.mode = report::Mode::kUnknown;
+  capture.snapshot.python = std::move(copy.snapshot.python);
+  capture.snapshot.kernel_stack.clear();  // It was of another instant.
+  capture.snapshot.mode = is_in_call(capture) ? report::Mode::kKernel : report::Mode::kUnknown;
   return true;
 }
 

@@ -10,7 +10,7 @@
 
 namespace pausestack::sampler {
 
-/// Copies, without a stop, the stacks that a perf sample cannot hold.
+/// Copies, without a stop, the stacks that a perf sample cannot hold: deep ones, and Python's.
 ///
 /// A thread that is off its core has a stack that keeps still, and perf notes its registers at each context switch. So
 /// the thread is preempted, which to a system call is no signal, and copied where it lies. That needs perf to see the

@@ -29,11 +29,12 @@ PerfRound::PerfRound(Pause& pause, PerfAccess access)
     : pause_(pause), access_(access), delay_(choose_delay(pause.tracer().now())) {}
 
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
+  std::optional<python::Stack> python = capture.copy_python();
   const TimePoint start = pause_.tracer().now();
   // A thread that we have put off its core is sampled as it comes back, before it can move on or go to sleep.
   const bool is_put_off = access_ == PerfAccess::kAll && capture.thread->last_cpu() == sched_getcpu();
   probe.arm(is_put_off ? kShortestDelay : delay_);
-  pending_.push_back({&capture, &probe, patience});
+  pending_.push_back({&capture, &probe, patience, std::move(python)});
   last_request_ = pause_.tracer().now();
   // A request waits for the interrupts that it causes, so it takes about as long as they do.
   request_cost_ = std::clamp<Duration>(last_request_ - start, request_cost_, kMostRequestCost);
@@ -51,6 +52,8 @@ bool PerfRound::take_sample(const Request& request) const {
     capture.snapshot.registers = sample->registers;
     capture.snapshot.stack = std::move(sample->stack);
     capture.snapshot.kernel_stack = std::move(sample->kernel_stack);
+    if (std::optional<python::Stack> after = request.python ? capture.copy_python() : std::nullopt)
+      capture.snapshot.python = python::join_copies(*request.python, std::move(*after));
     if (access_ == PerfAccess::kAll)
       capture.snapshot.mode = sample->is_in_kernel ? report::Mode::kKernel : report::Mode::kUser;
   }
@@ -75,8 +78,8 @@ bool PerfRound::settle(const Request& request, bool is_last_try) {
 
 void PerfRound::settle_all(bool is_last_try) {
   std::vector<Request> unsettled;
-  for (const Request& request : pending_) {
-    if (!settle(request, is_last_try)) unsettled.push_back(request);
+  for (Request& request : pending_) {
+    if (!settle(request, is_last_try)) unsettled.push_back(std::move(request));
   }
   pending_ = std::move(unsettled);
 }

@@ -27,6 +27,7 @@ class PerfRound {
     Capture* capture;
     PerfProbe* probe;
     Duration patience;
+    std::optional<python::Stack> python;  // As it was just before.
   };
 
   /// False if there is nothing yet.

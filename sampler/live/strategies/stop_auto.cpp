@@ -81,7 +81,7 @@ void StopAuto::complete_stacks(Pause& pause) {
       --kernel_allowance_[capture.thread->key()];
     }
     if (!capture.is_in_kernel || capture.snapshot.failure) continue;
-    if (is_whole_stack(capture.stack_request(0), capture.snapshot.stack)) continue;
+    if (!capture.has_moving_python() && is_whole_stack(capture.stack_request(0), capture.snapshot.stack)) continue;
     if (access_ != PerfAccess::kAll) {
       to_stop_.push_back(&capture);
     } else if (deep_stacks_.watch(*capture.thread)) {

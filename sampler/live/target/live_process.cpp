@@ -153,6 +153,16 @@ std::optional<pid_t> LiveProcess::own_thread(pid_t inner_tid) {
   return exists ? std::optional(inner_tid) : std::nullopt;
 }
 
+pid_t LiveProcess::inner_tid(pid_t tid) {
+  if (!view_ || !view_->program().has_inner_ids) return tid;
+  if (const auto known = inner_tids_.find(tid); known != inner_tids_.end()) return known->second;
+  const pid_t inner = read_status(tid).value_or(Status()).inner_tid;
+  if (inner == 0) return 0;
+  inner_tids_[tid] = inner;
+  outer_tids_[inner] = tid;
+  return inner;
+}
+
 std::optional<pid_t> LiveProcess::translate_inner_tid(pid_t inner_tid) {
   if (const auto known = outer_tids_.find(inner_tid); known != outer_tids_.end()) return known->second;
   std::optional<pid_t> found;

@@ -36,6 +36,7 @@ class LiveProcess final : public ProcessProbe {
   [[nodiscard]] const std::shared_ptr<const ProcessView>& view() const override { return view_; }
   [[nodiscard]] size_t thread_count() const override { return threads_.size(); }
   std::optional<pid_t> own_thread(pid_t inner_tid) override;
+  pid_t inner_tid(pid_t tid) override;
   [[nodiscard]] bool is_about_to_trace(pid_t tid) const override;
   [[nodiscard]] std::optional<std::string> describe_tracer(pid_t tracer) const override;
   ViewCheck check_view(pid_t tid, const Stat& before, const std::optional<Stat>& now,

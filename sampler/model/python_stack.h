@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pausestack::sampler::python {
+
+struct Code;
+struct Interpreter;
+
+struct Frame {
+  uint64_t address = 0;
+  std::shared_ptr<const Code> code;
+  int64_t offset = 0;           ///< Of the instruction that it is at, in bytes.
+  uint64_t first_argument = 0;  ///< The object that a method belongs to.
+  /// Whether a call of the interpreter's loop began with it. The frames inside it, up to the next such, share that
+  /// call.
+  bool is_entry = false;
+  uint64_t anchor = 0;  ///< Of an entry: an address in that call's native frame. 3.9 has none.
+  std::vector<std::pair<std::string, std::string>> arguments;
+};
+
+/// What was copied of one thread's Python frames.
+struct Stack {
+  std::shared_ptr<const Interpreter> interpreter;
+  uint64_t interpreter_state = 0;  ///< 0 if the thread is not Python's.
+  uint64_t ident = 0;              ///< As `threading.get_ident` gives it.
+  std::vector<Frame> frames;       ///< Innermost first.
+  bool is_cut = false;             ///< It has more outer frames.
+  bool is_torn = false;            ///< They changed while they were read, or made no sense. `frames` is then empty.
+  /// If the thread ran on meanwhile: where its innermost frame was before the native stack was copied.
+  std::optional<int64_t> earlier_offset;
+};
+
+}  // namespace pausestack::sampler::python

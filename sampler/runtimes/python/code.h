@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "sampler/runtimes/python/objects.h"
+
+namespace pausestack::sampler::python {
+
+/// What we need of a code object. It outlives the object.
+struct Code {
+  std::string name, file;
+  uint32_t first_line = 0;
+  std::vector<uint8_t> line_table;
+  int64_t size = 0;             ///< Of its bytecode. 0 if unknown.
+  int64_t first_traceable = 0;  ///< A frame that has not come this far is being set up, and tracebacks leave it out.
+  uint32_t argument_count = 0;
+  uint64_t variable_names = 0;  ///< The address of a tuple.
+
+  /// Whether it is that function, or a method of that name, in a file whose path ends so.
+  [[nodiscard]] bool is(std::string_view file_end, std::string_view function) const;
+};
+
+/// Remembers code objects by their addresses, and notices when an address has come to hold another.
+class CodeCache {
+ public:
+  /// Gives the code at each address as it is now, or null where there is none. Known code costs one read for all.
+  std::vector<std::shared_ptr<const Code>> find(const Objects& objects, std::span<const uint64_t> addresses);
+
+ private:
+  // Bytes that stay the same for as long as the object lives.
+  struct Mark {
+    uint64_t address;
+    std::vector<uint8_t> bytes;
+  };
+  struct Known {
+    std::shared_ptr<const Code> code;
+    std::vector<uint8_t> header;
+    std::vector<Mark> marks;
+    uint64_t round = 0;  // The last call that it was checked in.
+  };
+
+  static Known read(const Objects& objects, uint64_t address);
+  void drop_changed(const Objects& objects, std::span<const uint64_t> addresses);
+
+  std::unordered_map<uint64_t, Known> known_;
+  uint64_t round_ = 0;
+  size_t bytes_ = 0;
+};
+
+}  // namespace pausestack::sampler::python

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "sampler/model/python_stack.h"
+#include "sampler/runtimes/python/code.h"
+
+namespace pausestack::sampler::python {
+
+/// Reads the frames at these addresses, which are set in `frames`, and leaves out those that a traceback would.
+/// False if any makes no sense.
+bool read_frames(const Objects& objects, CodeCache& codes, std::vector<Frame>& frames);
+
+/// Adds the frames of one thread state to a stack, outside those that it has, or else finds it torn.
+void read_chain(const Objects& objects, CodeCache& codes, uint64_t thread_state, Stack& stack);
+
+/// Whether two reads found the same calls, wherever the innermost has got to.
+bool has_same_callers(const Stack& before, const Stack& after);
+
+}  // namespace pausestack::sampler::python

@@ -1,0 +1,54 @@
+#include "sampler/runtimes/python/reader.h"
+
+#include <algorithm>
+
+#include "sampler/runtimes/python/frame_chain.h"
+#include "sampler/runtimes/python/values.h"
+
+namespace pausestack::sampler::python {
+
+Stack Reader::copy(const unwind::Memory& memory, pid_t id) {
+  constexpr size_t kMostFramesWithValues = 64;
+  Stack stack{interpreter_};
+  if (!interpreter_->refusal.empty()) return stack;
+  blocks_.start(memory);
+  const Objects objects(*interpreter_, blocks_);
+  const Layout& layout = interpreter_->layout;
+  // A thread that has gone from one interpreter into another has frames in both. The native stack grows downwards.
+  std::multimap<uint64_t, Stack> parts;
+  for (const uint64_t state : states_.find(objects, id)) {
+    Stack part{interpreter_, objects.word(state + layout.thread_interpreter),
+               objects.word(state + layout.thread_ident)};
+    read_chain(objects, codes_, state, part);
+    if (part.is_torn) return part;
+    // 3.9 has no anchors, but its main interpreter is the last, and the outermost.
+    const uint64_t is_main = objects.word(part.interpreter_state + layout.next_interpreter) == 0 ? 1 : 0;
+    const uint64_t place = part.frames.empty() ? UINT64_MAX : part.frames.back().anchor + is_main;
+    parts.emplace(place, std::move(part));
+  }
+  if (!parts.empty()) stack = std::move(parts.extract(parts.begin()).mapped());
+  for (auto& [place, part] : parts) std::ranges::move(part.frames, std::back_inserter(stack.frames));
+  for (size_t depth = 0; with_arguments_ && depth < std::min(stack.frames.size(), kMostFramesWithValues); ++depth)
+    read_arguments(objects, stack.frames[depth]);
+  return stack;
+}
+
+std::optional<RuntimeWait> Reader::explain_wait(const unwind::Memory& memory, const Stack& stack, uint64_t futex,
+                                                const unwind::CopiedMemory& native_stack, uint64_t stack_pointer) {
+  blocks_.start(memory);
+  return python::explain_wait({*interpreter_, blocks_}, stack,
+                              {futex, native_stack.from(stack_pointer), stack_pointer, states_.id_offset()});
+}
+
+Stack join_copies(const Stack& before, Stack after) {
+  after.is_torn = !has_same_callers(before, after);
+  if (after.is_torn) after.frames.clear();
+  after.earlier_offset = before.frames.empty() ? 0 : before.frames.front().offset;
+  // A value may have been freed since.
+  for (size_t depth = 0; depth < after.frames.size(); ++depth) {
+    if (after.frames[depth].arguments != before.frames[depth].arguments) after.frames[depth].arguments.clear();
+  }
+  return after;
+}
+
+}  // namespace pausestack::sampler::python

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sampler/model/python_stack.h"
+#include "sampler/runtimes/python/objects.h"
+
+namespace pausestack::sampler::python {
+
+/// What `threading` calls the thread. Empty if it does not know it.
+std::string thread_name(const Objects& objects, const Stack& stack);
+
+}  // namespace pausestack::sampler::python
