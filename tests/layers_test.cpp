@@ -42,9 +42,11 @@ const std::vector<Layer> kLayers = {
 
     {"sampler/model", {"unwind/base", "unwind/frames", "unwind/elf", "unwind/walk", "report/recording"}},
     {"sampler/os", {"unwind/base", "sampler/model"}},
-    {"sampler/runtimes/go", {"unwind/walk", "report/knowledge"}},
+    {"sampler/runtimes/go",
+     {"unwind/base", "unwind/elf", "unwind", "unwind/walk", "report/knowledge", "report/recording", "sampler/model"}},
     {"sampler/runtimes/generated", {"unwind/symbols", "sampler/model"}},
-    {"sampler/runtimes/python", {"unwind/base", "unwind/elf", "unwind", "unwind/walk", "sampler/model"}},
+    {"sampler/runtimes/python",
+     {"unwind/base", "unwind/elf", "unwind", "unwind/walk", "report/recording", "sampler/model"}},
     {"sampler/copy", {"sampler/model", "sampler/runtimes/"}},
     {"sampler/resolve",
      {"unwind", "unwind/symbols", "unwind/locks", "report", "report/knowledge", "report/recording", "sampler/model"}},

@@ -21,6 +21,26 @@ bool may_be_pool_wait(const Wait& wait, bool has_own_frame) {
   return wait.kind == WaitKind::kCondition && wait.object != kPythonLock;
 }
 
+// A callback can run a loop of its own, as a notebook's cell does. Until Python 3.10 a method has no class in its name.
+std::vector<bool> stacks_in_callbacks(const Places& places) {
+  const Recording& recording = places.recording();
+  std::vector<std::optional<bool>> by_frame(recording.frames.size());
+  for (Id id = 0; id < by_frame.size(); ++id) {
+    const std::string& name = places.function_name(id);
+    const Id file = recording.frames[id].file;
+    const bool is_in_asyncio =
+        places.is_python(id) && file != kNone && recording.files[file].find("/asyncio/") != std::string::npos;
+    if (has_role(name, Role::kEventLoopCallback) || (is_in_asyncio && name == "_run")) by_frame[id] = true;
+    if (is_in_asyncio && name.ends_with("_run_once")) by_frame[id] = false;
+  }
+  std::vector<bool> found(recording.stacks.size());
+  for (Id id = 0; id < found.size(); ++id) {
+    const Stack& stack = recording.stacks[id];
+    found[id] = by_frame[stack.frame].value_or(stack.caller != kNone && found[stack.caller]);
+  }
+  return found;
+}
+
 }  // namespace
 
 std::vector<Id> members_of(const Group& group) {
@@ -40,7 +60,8 @@ Activities::Activities(const Profile& profile)
       processes_(profile.recording().processes.size()),
       monitor_stacks_(profile.places().stacks_with(Role::kJavaMonitorWait)),
       database_lock_stacks_(profile.places().stacks_with(Role::kDatabaseLockWait)),
-      row_lock_stacks_(profile.places().stacks_with(Role::kRowLockWait)) {
+      row_lock_stacks_(profile.places().stacks_with(Role::kRowLockWait)),
+      callback_stacks_(stacks_in_callbacks(profile.places())) {
   find_process_facts();
   for (const Group& group : profile.groups()) {
     find_handlers(group);
@@ -209,6 +230,11 @@ HiddenLock Activities::hidden_lock(const Stay& stay) const {
   return monitor_stacks_[stack] ? HiddenLock::kJavaMonitor : HiddenLock::kAbsent;
 }
 
+bool Activities::blocks_event_loop(const Stay& stay) const {
+  const Id stack = profile_.recording().samples[stay.sample].stack;
+  return stack != kNone && callback_stacks_[stack];
+}
+
 Activity Activities::of(const Stay& stay) const {
   const Sample& sample = profile_.recording().samples[stay.sample];
   if (sample.state == State::kRunning) return Activity::kRunning;
@@ -216,8 +242,8 @@ Activity Activities::of(const Stay& stay) const {
   const Wait* wait = profile_.recording().wait_of(sample);
   if (wait == nullptr) return Activity::kUnexplained;
   if (sample.state == State::kUninterruptible && wait->kind != WaitKind::kChild) return Activity::kMidWork;
-  const bool is_held_up =
-      hidden_lock(stay) != HiddenLock::kAbsent || wait->is_lost_in_fork || wait->backlog || !wait->service.empty();
+  const bool is_held_up = hidden_lock(stay) != HiddenLock::kAbsent || blocks_event_loop(stay) ||
+                          wait->is_lost_in_fork || wait->backlog || !wait->service.empty();
   return is_held_up ? Activity::kMidWork : of_wait(stay, *wait);
 }
 

@@ -36,6 +36,8 @@ class Activities {
   /// Whether some thread of a process was seen to wait for clients.
   [[nodiscard]] bool is_server(Id process) const { return processes_[process].is_server; }
   [[nodiscard]] HiddenLock hidden_lock(const Stay& stay) const;
+  /// Whether it is in a callback of an event loop, which runs nothing else until that returns.
+  [[nodiscard]] bool blocks_event_loop(const Stay& stay) const;
   /// How often a thread was found to have run, after its first sample.
   [[nodiscard]] size_t moves(Id thread) const { return threads_[thread].moves; }
 
@@ -62,7 +64,7 @@ class Activities {
   const Profile& profile_;
   std::vector<ThreadFacts> threads_;
   std::vector<ProcessFacts> processes_;
-  std::vector<bool> monitor_stacks_, database_lock_stacks_, row_lock_stacks_;
+  std::vector<bool> monitor_stacks_, database_lock_stacks_, row_lock_stacks_, callback_stacks_;
   std::set<std::pair<Id, Id>> pool_waits_;  // Processes and samples.
 };
 

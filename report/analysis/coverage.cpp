@@ -6,6 +6,7 @@
 #include "report/analysis/call_tree.h"
 #include "report/analysis/timeline.h"
 #include "report/knowledge/known_functions.h"
+#include "report/knowledge/known_paths.h"
 
 namespace pausestack::report {
 
@@ -30,10 +31,9 @@ void find_runtimes(const Profile& profile, Coverage& coverage) {
   for (Id id = 0; id < recording.frames.size(); ++id) {
     const Frame& frame = recording.frames[id];
     const std::string& name = profile.places().function_name(id);
-    coverage.has_java |= has_role(name, Role::kJavaThread);
     if (has_role(name, Role::kRustThreadStart) && frame.line == 0) coverage.rust_without_lines = frame.module;
   }
-  coverage.has_goroutines = std::ranges::any_of(profile.groups(), &Group::is_go);
+  coverage.lacks_goroutines = recording.tasks.empty() && std::ranges::any_of(profile.groups(), &Group::is_go);
 }
 
 }  // namespace
@@ -42,6 +42,16 @@ double Coverage::incomplete_share() const {
   double sum = 0;
   for (const auto& [end, share] : incomplete) sum += share;
   return sum;
+}
+
+JitRuntime find_jit_runtime(const Places& places) {
+  const Recording& recording = places.recording();
+  for (Id id = 0; id < recording.modules.size(); ++id) {
+    const std::string& path = recording.modules[id].path;
+    if (path.ends_with("/libjvm.so")) return JitRuntime::kJava;
+    if (is_runtime_program(path) || path.find("/libnode.") != std::string::npos) return JitRuntime::kNode;
+  }
+  return JitRuntime::kOther;
 }
 
 Coverage measure_coverage(const Profile& profile) {

@@ -13,14 +13,16 @@ struct Coverage {
   double guessed = 0;             ///< Stacks with a guessed frame.
   std::vector<Id> without_lines;  ///< Modules that matter and have none, the most important first.
   Id rust_without_lines = kNone;  ///< A module in which only Rust's standard library has them, if even that.
-  /// Code that runs in ways which native stacks do not show.
-  bool has_goroutines = false, has_java = false;
+  bool lacks_goroutines = false;  ///< It is of a Go program, and lists none.
   std::vector<Id> with_problems;  ///< Modules whose debug information is partly missing or was refused.
   std::vector<Id> newer_sources;  ///< Files of the user's.
   bool has_unnamed_generated_code = false;
 
   [[nodiscard]] double incomplete_share() const;
 };
+
+enum class JitRuntime { kOther, kJava, kNode };
+JitRuntime find_jit_runtime(const Places& places);
 
 Coverage measure_coverage(const Profile& profile);
 

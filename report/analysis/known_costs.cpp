@@ -61,6 +61,13 @@ bool KnownCosts::is_at_openmp_barrier(const Sample& sample) const {
   return is_in_runtime;
 }
 
+bool KnownCosts::is_collecting(const Stay& stay) const {
+  const Recording& recording = profile_.recording();
+  const Id stack = recording.samples[stay.sample].stack;
+  return (stack != kNone && collecting_[stack]) ||
+         has_role(recording.threads[stay.thread].name, Role::kCollectorThread);
+}
+
 KnownCost KnownCosts::largest(std::span<const Stay> stays) const {
   std::array<KnownCost, 3> costs = {
       {{"exception unwinding"}, {"garbage collection"}, {"spinning at OpenMP's barrier"}}};
@@ -68,7 +75,7 @@ KnownCost KnownCosts::largest(std::span<const Stay> stays) const {
     const Sample& sample = profile_.recording().samples[stay.sample];
     if (sample.state != State::kRunning || sample.stack == kNone) continue;
     if (unwinding_[sample.stack]) costs[0].weight += profile_.weight(stay);
-    if (collecting_[sample.stack]) costs[1].weight += profile_.weight(stay);
+    if (is_collecting(stay)) costs[1].weight += profile_.weight(stay);
     if (is_at_openmp_barrier(sample)) costs[2].weight += profile_.weight(stay);
   }
   return std::ranges::max(costs, {}, &KnownCost::weight);

@@ -23,6 +23,8 @@ class KnownCosts {
   /// Whether the thread is in OpenMP's runtime with no work to do, spinning or asleep.
   [[nodiscard]] bool is_at_openmp_barrier(const Sample& sample) const;
 
+  [[nodiscard]] bool is_collecting(const Stay& stay) const;
+
  private:
   const Profile& profile_;
   std::vector<bool> unwinding_, collecting_;  // By stack.

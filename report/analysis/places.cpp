@@ -13,6 +13,7 @@ bool Places::judge_library(const Frame& frame) const {
   if (frame.kind == FrameKind::kKernel || python_.is_interpreter(*recording_, frame) ||
       python_.is_library(*recording_, frame))
     return true;
+  if (frame.kind == FrameKind::kGenerated && is_generated_library_code(recording_->function_name(frame))) return true;
   if (frame.module != kNone && is_runtime_program(recording_->modules[frame.module].path)) return true;
   if (frame.module != kNone && !is_program_[frame.module]) {
     // For a program that is itself part of the system, its libraries are as much the user's as it is.
@@ -21,7 +22,11 @@ bool Places::judge_library(const Frame& frame) const {
   }
   // With -trimpath, the paths of Go's runtime do not say where it was installed.
   if (has_role(recording_->function_name(frame), Role::kGoLibrary)) return true;
-  if (frame.file != kNone) return is_system_source(recording_->files[frame.file]);
+  if (frame.file != kNone) {
+    const std::string& path = recording_->files[frame.file];
+    return is_system_source(path) ||
+           (path.ends_with(".go") && is_in_go_standard_package(recording_->function_name(frame)));
+  }
   const std::string_view name = recording_->function_name(frame);
   const Contents contents = frame.module == kNone ? Contents() : contents_[frame.module];
   return has_role(name, Role::kRuntime) || (contents.has_c_library && has_role(name, Role::kCLibrary)) ||

@@ -24,7 +24,7 @@ struct Verdict {
   // These are set only if it is stuck.
   bool may_be_idle = false;        ///< It waits only for what a server waits for between requests.
   size_t unexplained_waiters = 0;  ///< Threads that wait for ever for a lock whose holder is unknown.
-  size_t semaphores = 0;           ///< Those that one process waits on for ever. They may be locks, as Python's are.
+  size_t semaphores = 0;           ///< Those that one process waits on for ever. They may be locks.
   std::vector<Deadlock> deadlocks;
   std::vector<Deadlock> suspected;  ///< Cycles that rest on an inferred holder, which is not the only possibility.
   std::vector<Spin> spins;

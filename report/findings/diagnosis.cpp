@@ -26,6 +26,7 @@ bool is_told_by_outlier(const Finding& finding, const Finding& outlier) {
 
 // Whether a finding that comes before it has said the same, or explains it.
 bool is_redundant(const Finding& finding, const Finding& earlier) {
+  if (!finding.tasks.empty() && earlier.kind != FindingKind::kStopped) return earlier.kind == FindingKind::kCrash;
   if (earlier.kind == FindingKind::kCrash) return finding.kind != FindingKind::kDeadlock;
   if (earlier.rank == Rank::kHalted) return is_within(finding, earlier);
   if (earlier.kind == FindingKind::kPolling && earlier.rank == Rank::kObstacle) return is_within(finding, earlier);
@@ -41,9 +42,10 @@ Findings apply_rules(const Evidence& evidence) {
   if (std::optional<Finding> exit = explain_exit(evidence)) return {std::move(*exit)};
   Findings found;
   for (const auto rule :
-       {find_crash, find_deadlocked, find_stopped, find_suspected_cycle, find_fork_losses, find_stuck_endings,
-        find_throttling, find_queueing, find_running_cost, find_sleeps, find_waits, find_slow_peers, find_barrier,
-        find_build, find_pipeline, find_outliers, find_input})
+       {find_crash,         find_deadlocked, find_stopped,      find_suspected_cycle, find_fork_losses,
+        find_stuck_endings, find_throttling, find_queueing,     find_running_cost,    find_sleeps,
+        find_waits,         find_slow_peers, find_barrier,      find_build,           find_pipeline,
+        find_outliers,      find_input,      find_task_pileups, find_gil_contention,  find_garbage_collection})
     rule(evidence, found);
   std::ranges::stable_sort(found, {}, [](const Finding& finding) { return std::pair(finding.rank, -finding.size); });
   Findings kept;

@@ -22,6 +22,7 @@ Evidence::Evidence(const Profile& of)
       activities(of),
       usage(of),
       known_costs(of),
+      tasks(group_tasks(of)),
       tallies_(recording.threads.size()) {
   for (const Run& run : recording.runs)
     window_ += profile.weight(profile.window(run).first, profile.window(run).second);

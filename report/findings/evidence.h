@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/analysis/known_costs.h"
+#include "report/analysis/task_groups.h"
 #include "report/analysis/time_split.h"
 #include "report/analysis/verdict.h"
 #include "report/analysis/wait_totals.h"
@@ -38,6 +39,7 @@ class Evidence {
   std::map<Id, std::vector<Id>> threads_by_process;
   std::vector<Stay> running;
   std::vector<WaitTotal> waits;
+  std::vector<TaskGroup> tasks;
   Tally all;
 
   [[nodiscard]] const Tally& of_thread(Id thread) const { return tallies_[thread]; }

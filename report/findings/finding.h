@@ -48,10 +48,11 @@ struct Finding {
   double size;  ///< Orders the findings of one rank. It is the mean number of threads, less where that would mislead.
   std::string text;
   std::vector<Id> threads;
-  std::vector<int> other_pids;  ///< Of processes that it names beside those of `threads`.
-  std::string report_flags;     ///< With which `pausestack report` shows more.
-  std::string next;             ///< The command to try next. Empty if there is none.
-  std::vector<Id> peers;        ///< The threads that `threads` are compared with, or that a halt holds up.
+  std::vector<int> other_pids;     ///< Of processes that it names beside those of `threads`.
+  std::string report_flags;        ///< With which `pausestack report` shows more.
+  std::string next;                ///< The command to try next. Empty if there is none.
+  std::vector<Id> peers;           ///< The threads that `threads` are compared with, or that a halt holds up.
+  std::vector<const Task*> tasks;  ///< One of each group of tasks that it is about. It may then have no threads.
 };
 
 using Findings = std::vector<Finding>;

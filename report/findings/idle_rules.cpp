@@ -95,11 +95,7 @@ Finding unknown_finding(const Evidence& evidence) {
     return finding;
   }
   const int pid = evidence.recording.process_of(finding.threads.front()).pid;
-  const Coverage coverage = measure_coverage(evidence.profile);
-  if (coverage.has_goroutines) {
-    finding.text += " Goroutines that wait are on no thread. Their stacks would decide, from net/http/pprof or Delve.";
-    finding.next = fmt::format("dlv attach {}", pid);
-  } else if (coverage.has_java) {
+  if (find_jit_runtime(evidence.places) == JitRuntime::kJava) {
     finding.text += " Java's own stacks would decide.";
     finding.next = fmt::format("jstack {}", pid);
   } else {
@@ -149,7 +145,8 @@ Finding explain_quiet(const Evidence& evidence) {
   if (std::optional<Finding> finding = find_waiting_clients(evidence)) return *finding;
   const WaitTotal* for_work = heaviest_wait_for_work(evidence);
   const bool is_idle = for_work != nullptr && evidence.mean_threads(evidence.all[Activity::kForWork]) >= 0.5;
-  return is_idle ? idle_finding(evidence, *for_work) : unknown_finding(evidence);
+  if (is_idle) return idle_finding(evidence, *for_work);
+  return explain_quiet_tasks(evidence).value_or(unknown_finding(evidence));
 }
 
 }  // namespace pausestack::report

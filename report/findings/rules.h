@@ -42,6 +42,15 @@ void find_build(const Evidence& evidence, Findings& findings);
 void find_pipeline(const Evidence& evidence, Findings& findings);
 void find_outliers(const Evidence& evidence, Findings& findings);
 
+// task_rules.cpp
+void find_task_pileups(const Evidence& evidence, Findings& findings);
+/// For when no other rule has found a cause. Nothing without tasks of the program's own.
+std::optional<Finding> explain_quiet_tasks(const Evidence& evidence);
+
+// runtime_rules.cpp
+void find_gil_contention(const Evidence& evidence, Findings& findings);
+void find_garbage_collection(const Evidence& evidence, Findings& findings);
+
 // idle_rules.cpp
 void find_input(const Evidence& evidence, Findings& findings);
 /// If a process ended during a dump and was never seen to run, the waits that were seen say nothing.

@@ -186,6 +186,7 @@ void find_sleeps(const Evidence& evidence, Findings& findings) {
     const Wait& wait = evidence.wait_of(total);
     const bool is_sleep = wait.kind == WaitKind::kSleep ||
                           (wait.timed && wait.kind != WaitKind::kSocket && total.activity == Activity::kUnexplained);
+    if (evidence.activities.blocks_event_loop(total.typical)) continue;
     if (!is_sleep || evidence.mean_threads(total.weight) < kLeastThreads || count == kMostLookedAt) continue;
     ++count;
     std::optional<Finding> finding = Sleepers(evidence, total).judge();

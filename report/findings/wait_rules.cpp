@@ -76,6 +76,8 @@ Rank rank_of_wait(const Evidence& evidence, const WaitTotal& total, bool is_bloc
       !wait.service.empty() || evidence.activities.hidden_lock(total.typical) >= HiddenLock::kDatabaseRow;
   if (is_blocked && (is_plainly_held_up || is_ignored_by_peer(evidence, total))) return Rank::kObstacle;
   if (total.activity == Activity::kForChild || (wait.kind == WaitKind::kPipe && is_followed)) return Rank::kAside;
+  if (evidence.activities.blocks_event_loop(total.typical) && total.weight >= evidence.all[Activity::kRunning])
+    return Rank::kObstacle;
   const bool is_in_request = evidence.activities.handles_clients(total.typical.thread);
   const bool outweighs_work = total.weight >= evidence.all[Activity::kRunning];
   const bool names_obstacle = wait.is_for_lock() || wait.far_end == FarEnd::kServer;
@@ -121,6 +123,8 @@ Finding wait_finding(const Evidence& evidence, const WaitTotal& total) {
   } else if (is_in_request) {
     finding.text += titles_text(evidence, threads);
   }
+  if (evidence.activities.blocks_event_loop(total.typical))
+    finding.text += " That stalls the event loop: no other task runs meanwhile.";
   const int own_pid = evidence.recording.process_of(total.typical.thread).pid;
   for (const Owner& owner : wait.owners) finding.other_pids.push_back(owner.pid);
   if (!wait.owners.empty() && wait.owners.front().pid != own_pid)
@@ -142,7 +146,7 @@ bool deserves_finding(const Evidence& evidence, const WaitTotal& total) {
     return wait.kind == WaitKind::kChild && !has_sampled_child &&
            !evidence.activities.is_server(evidence.process_of(total.typical.thread));
   }
-  if (total.activity != Activity::kMidWork) return false;
+  if (total.activity != Activity::kMidWork || evidence.wait_of(total).object == kPythonLock) return false;
   const double work = evidence.all[Activity::kRunning] + evidence.all[Activity::kMidWork];
   return total.weight >= kLeastPartOfWork * work || !evidence.blocked_throughout(total).empty();
 }

@@ -16,7 +16,6 @@ enum class Role {
   kGoLibrary,          ///< Go's runtime and what it is built on, wherever their source files are said to be.
   kPythonInterpreter,  ///< Its loop, which runs bytecode.
   kPythonApi,
-  kJavaThread,
   kRuntimeEntry,  ///< It only leads from generated code to a function of its runtime.
   // How threads start.
   kTrampoline,       ///< It only starts a thread or a program, and says nothing of its job.
@@ -25,6 +24,9 @@ enum class Role {
   kSignalFrame,
   kStackRoot,
   kStackSwitch,
+  kStackGrowth,      ///< It leaves a goroutine for the system stack, and comes back by a jump.
+  kStackSwitchMark,  ///< It is never run, and stands for the routine that has left a goroutine.
+  kInterruption,     ///< Go's signal handler puts a call of it before the interrupted instruction.
   // What it waits for.
   kOnceWait,  ///< It also runs the initialiser, unless another thread does.
   kGuardWait,
@@ -34,6 +36,13 @@ enum class Role {
   kRwlockWait,
   kMutexWait,
   kJoinWait,
+  kGoMutexWait,
+  kGoReaderWait,
+  kGoWriterWait,
+  kGoGroupWait,
+  kGoConditionWait,
+  kPlainReceive,  ///< From a channel, and not in a loop that ends when that is closed.
+  kConnectionPoolWait,
   kPythonLockWait,
   kEventLoopCallback,  ///< Nothing else in the loop runs until it returns.
   kJavaMonitorWait,
@@ -60,6 +69,8 @@ enum class Role {
   kGivesGuard,
   kTakesRustLock,
   kGivesRustLock,
+  kTakesGoLock,
+  kGivesGoLock,
   kTakesContendedLock,  ///< The slow half of a lock whose fast half is inlined.
   kNeverReturns,
   // How a process or an object ends.
@@ -69,9 +80,10 @@ enum class Role {
   // What work it does.
   kUnwinding,
   kGarbageCollection,
-  kPageFault,    ///< In the kernel.
-  kKernelEntry,  ///< It only leads into the kernel, or from there to a call's own function.
-  kTaskSwitch,   ///< Where the kernel puts a thread back on a processor.
+  kCollectorThread,  ///< The name of a thread, and not of a function.
+  kPageFault,        ///< In the kernel.
+  kKernelEntry,      ///< It only leads into the kernel, or from there to a call's own function.
+  kTaskSwitch,       ///< Where the kernel puts a thread back on a processor.
   kAllocation,
   kCopying,
 };

@@ -73,6 +73,26 @@ bool is_system_source(std::string_view path) {
          contains_any(path, parts);
 }
 
+bool is_in_go_standard_package(std::string_view function) {
+  const Names packages = {"archive",  "bufio",  "bytes",   "compress", "container", "context", "crypto",  "database",
+                          "encoding", "errors", "fmt",     "hash",     "html",      "image",   "io",      "iter",
+                          "log",      "maps",   "math",    "mime",     "net",       "os",      "path",    "reflect",
+                          "regexp",   "slices", "sort",    "strconv",  "strings",   "sync",    "syscall", "testing",
+                          "text",     "time",   "unicode", "unique",   "vendor"};
+  return std::ranges::find(packages, function.substr(0, function.find_first_of("./"))) != packages.end();
+}
+
+// node writes "JS:*parse /srv/parse.js:3:21", and Java "void shop.Cart.add(java.lang.String)".
+bool is_generated_library_code(std::string_view name) {
+  const Names stubs = {"Builtin:", "BytecodeHandler:",      "Stub:", "Handler:", "StubRoutines",
+                       "I2C/C2I",  "MethodHandles adapters"};
+  if (name == "Interpreter" || starts_with_any(name, stubs) ||
+      contains_any(name, {" node:", "/node_modules/", "table stub"}))
+    return true;
+  const std::string_view method = name.substr(0, name.find('('));
+  return starts_with_any(method.substr(method.rfind(' ') + 1), {"java.", "javax.", "jdk.", "sun.", "com.sun."});
+}
+
 bool is_c_library(std::string_view path) { return contains_any(path, {"/libc.so"}); }
 
 bool is_loader(std::string_view path) { return has_stem(path, {"ld"}); }

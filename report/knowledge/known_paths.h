@@ -31,4 +31,9 @@ bool is_python_source(std::string_view path);
 /// Whether a source file is a system header, or part of a language's standard library or package cache.
 bool is_system_source(std::string_view path);
 
+/// Whether a function of Go's belongs to its standard library, wherever that was installed.
+bool is_in_go_standard_package(std::string_view function);
+/// Whether a name in a perf map is of node's or Java's own code, or of an installed package.
+bool is_generated_library_code(std::string_view name);
+
 }  // namespace pausestack::report

@@ -126,6 +126,8 @@ void RecordLoader::load_table_entry(std::string_view type, const Record& record)
     load_cgroup(record);
   } else if (type == "process") {
     load_process(record);
+  } else if (type == "task") {
+    load_task(record);
   } else if (type == "thread") {
     load_thread(record);
   } else if (!skips_unknown_) {
@@ -194,6 +196,7 @@ void RecordLoader::load_wait(const Record& record) {
     wait.owners.back().inferred = !record.list("inferred").empty() && cell(record, "inferred", i).flag();
   }
   for (const Record::Value& function : record.list("kernel_stack")) wait.kernel_stack.push_back(function.text());
+  for (const Record::Value& id : record.list("goroutines")) wait.goroutines.push_back(id.integer(UINT64_MAX));
   waits_.push_back(recording_.waits.intern(wait));
 }
 
@@ -252,6 +255,22 @@ void RecordLoader::name_thread(const Record& record, Thread& thread) const {
   thread.name = record["name"].text();
   thread.system_name = record["system_name"].text();
   if (native_only_ && !thread.system_name.empty()) thread.name = std::exchange(thread.system_name, {});
+}
+
+void RecordLoader::load_task(const Record& record) {
+  if (native_only_) return;
+  recording_.tasks.push_back({.process = resolve(record["process"], processes_),
+                              .id = record["id"].integer(UINT64_MAX),
+                              .kind = as_open_enum(record["kind"], kTaskKindNames, TaskKind::kUnknown),
+                              .name = record["name"].text(),
+                              .state = record["state"].text(),
+                              .stack = resolve_optional(record["stack"], stacks_),
+                              .end = as_open_enum(record["end"], kEndNames, End::kUnknown),
+                              .wait = resolve_optional(record["wait"], waits_),
+                              .creator = resolve_optional(record["creator"], frames_),
+                              .tid = as_pid(record["tid"]),
+                              .waited = as_duration(record["waited_ns"]),
+                              .time = as_duration(record["ns"]) - chain_.start()});
 }
 
 void RecordLoader::load_crash(const Record& record) {

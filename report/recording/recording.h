@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "report/recording/readings.h"
+#include "report/recording/task.h"
 
 namespace pausestack::report {
 
@@ -117,6 +118,7 @@ class Recording {
   std::vector<Process> processes;
   std::map<Load, uint64_t> biases;  ///< Run-time address minus offset.
   std::vector<Thread> threads;
+  std::vector<Task> tasks;
   std::vector<Run> runs;
   std::vector<std::string> notes;  ///< What the sampler has to say about how far to trust this.
 

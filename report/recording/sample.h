@@ -109,10 +109,11 @@ enum class WaitKind {
   kSignal,
   kSyscall,
   kKernel,
+  kChannel,  ///< Of Go's, or a queue of asyncio's.
 };
-inline constexpr std::array<std::string_view, 18> kWaitNames = {
-    "mutex", "rwlock", "once", "join", "file_lock", "condition", "semaphore", "barrier", "futex",
-    "pipe",  "socket", "file", "poll", "child",     "sleep",     "signal",    "syscall", "kernel"};
+inline constexpr std::array<std::string_view, 19> kWaitNames = {
+    "mutex",  "rwlock", "once", "join",  "file_lock", "condition", "semaphore", "barrier", "futex",  "pipe",
+    "socket", "file",   "poll", "child", "sleep",     "signal",    "syscall",   "kernel",  "channel"};
 
 /// What the descriptors of a wait lead to.
 enum class FarEnd : uint8_t {
@@ -181,6 +182,7 @@ struct Wait {
   std::optional<Backlog> backlog;        ///< Of a listener that has yet to accept this connection.
   std::string service;  ///< What has to answer a page fault or a call on a file: "the FUSE file system at /mnt".
 
+  std::vector<uint64_t> goroutines;  ///< Those that, by their stacks, may hold a lock of Go's.
   auto operator<=>(const Wait&) const = default;
 
   /// Whether it is a wait for something that a particular thread or process has to give up.

@@ -58,7 +58,8 @@ Json wait_record(const Wait& wait) {
       {"unread_bytes", wait.unread_bytes ? Json(*wait.unread_bytes) : Json()},
       {"backlog", wait.backlog ? Json(wait.backlog->queued) : Json()},
       {"backlog_limit", wait.backlog ? Json(wait.backlog->limit) : Json()},
-      {"service", wait.service}};
+      {"service", wait.service},
+      {"goroutines", wait.goroutines}};
 }
 
 Json arguments_record(const std::vector<Argument>& arguments) {
@@ -196,6 +197,24 @@ void Writer::write_stacks() {
   }
 }
 
+// There can be a million, so only their text goes through the JSON library.
+void Writer::write_tasks() {
+  const auto out = std::back_inserter(text_);
+  for (; written_.tasks < recording_.tasks.size(); ++written_.tasks) {
+    const Task& task = recording_.tasks[written_.tasks];
+    fmt::format_to(out, R"({{"type":"task","process":{},"ns":{},"id":{},"kind":"{}","state":{})", task.process,
+                   task.time.count(), task.id, name_of(task.kind), to_text(task.state));
+    if (!task.name.empty()) fmt::format_to(out, R"(,"name":{})", to_text(task.name));
+    if (task.stack != kNone) fmt::format_to(out, R"(,"stack":{})", task.stack);
+    if (task.end != End::kComplete) fmt::format_to(out, R"(,"end":"{}")", name_of(task.end));
+    if (task.wait != kNone) fmt::format_to(out, R"(,"wait":{})", task.wait);
+    if (task.creator != kNone) fmt::format_to(out, R"(,"creator":{})", task.creator);
+    if (task.tid != 0) fmt::format_to(out, R"(,"tid":{})", task.tid);
+    if (task.waited > Duration()) fmt::format_to(out, R"(,"waited_ns":{})", task.waited.count());
+    text_ += "}\n";
+  }
+}
+
 void Writer::write_tables() {
   write_code_tables();
   write_stacks();
@@ -246,6 +265,7 @@ void Writer::write_tables() {
                 {"name", thread.name},
                 {"system_name", thread.system_name}});
   }
+  write_tasks();
   for (; written_.notes < recording_.notes.size(); ++written_.notes) {
     put(text_, {{"type", "note"}, {"text", recording_.notes[written_.notes]}});
   }

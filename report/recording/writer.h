@@ -30,9 +30,10 @@ class Writer {
   void write_tables();
   void write_code_tables();
   void write_stacks();
+  void write_tasks();
 
   struct Counts {
-    Id modules, files, functions, frames, stacks, waits, arguments, samples, cgroups, processes, threads, notes;
+    Id modules, files, functions, frames, stacks, waits, arguments, samples, cgroups, processes, threads, tasks, notes;
   };
 
   const Recording& recording_;

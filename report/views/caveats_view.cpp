@@ -70,19 +70,32 @@ void add_symbol_caveats(const Recording& recording, const Coverage& coverage, st
   }
   if (!coverage.newer_sources.empty()) {
     list.push_back(fmt::format(
-        "The source of {} is newer than the binary, so the text shown may be of other lines.",
-        list_names(coverage.newer_sources, [&](Id id) -> const std::string& { return recording.files[id]; })));
+        "The source of {} is newer than the {}, so the text shown may be of other lines.",
+        list_names(coverage.newer_sources, [&](Id id) -> const std::string& { return recording.files[id]; }),
+        recording.files[coverage.newer_sources.front()].ends_with(".py") ? "process" : "binary"));
   }
-  if (coverage.has_unnamed_generated_code) {
+  if (coverage.lacks_goroutines)
     list.emplace_back(
-        "Generated code has no names without a perf map. node writes one with --perf-basic-prof, and Java on `jcmd PID "
-        "Compiler.perfmap`.");
+        "Goroutines that wait are on no thread. They are listed only if the process outlives the sampling.");
+}
+
+std::string perf_map_advice(const Profile& profile) {
+  const Recording& recording = profile.recording();
+  const auto has_unnamed_code = [&](const Stay& stay) {
+    return std::ranges::any_of(recording.frames_of(recording.samples[stay.sample].stack),
+                               [&](Id frame) { return recording.frames[frame].is_unnamed_generated_code(); });
+  };
+  const auto stay = std::ranges::find_if(recording.stays(), has_unnamed_code);
+  const int pid = stay != recording.stays().end() ? recording.process_of(stay->thread).pid : 0;
+  switch (find_jit_runtime(profile.places())) {
+    case JitRuntime::kJava:
+      return fmt::format("Java's frames have no names. Run `jcmd {} Compiler.perfmap`, which needs no restart.", pid);
+    case JitRuntime::kNode:
+      return "JavaScript's frames have no names. That needs a restart, as `node --perf-basic-prof`.";
+    case JitRuntime::kOther:
+      break;
   }
-  if (coverage.has_goroutines) {
-    list.emplace_back(
-        "Goroutines that wait for a channel, a lock, a timer or the network are on no thread, and are not seen. "
-        "net/http/pprof or Delve shows those.");
-  }
+  return fmt::format("Generated code has no names without a perf map, /tmp/perf-{}.map.", pid);
 }
 
 }  // namespace
@@ -102,11 +115,18 @@ std::vector<std::string> caveats(const Profile& profile) {
   const Coverage coverage = measure_coverage(profile);
   add_stack_caveats(coverage, list);
   add_symbol_caveats(recording, coverage, list);
+  if (coverage.has_unnamed_generated_code) list.push_back(perf_map_advice(profile));
   return list;
 }
 
+std::string advice_on_names(const Profile& profile) {
+  const bool has_runtime = find_jit_runtime(profile.places()) != JitRuntime::kOther;
+  return has_runtime && measure_coverage(profile).has_unnamed_generated_code ? perf_map_advice(profile) : "";
+}
+
 void print_caveats(std::ostream& out, const Profile& profile, const Look& look) {
-  const std::vector<std::string> list = caveats(profile);
+  std::vector<std::string> list = caveats(profile);
+  if (!list.empty()) std::erase(list, advice_on_names(profile));
   if (!list.empty()) out << '\n';
   for (const std::string& caveat : list) print_wrapped(out, look, "Note: " + caveat, 6);
 }

@@ -10,6 +10,7 @@
 #include "report/views/core_text.h"
 #include "report/views/findings_view.h"
 #include "report/views/stack_text.h"
+#include "report/views/task_view.h"
 #include "report/views/time_view.h"
 #include "report/views/verdict_view.h"
 #include "report/words/wait_text.h"
@@ -137,6 +138,9 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
   }
   print_peers(out, diagnosis.shown(), look);
   print_other_findings(out, diagnosis, look);
+  // Go's threads mostly show its scheduler. An event loop's one thread says whether any task can run.
+  const bool tasks_lead = !has_crashed && std::ranges::any_of(profile.groups(), &Group::is_go);
+  if (tasks_lead) print_tasks(out, diagnosis, look);
   const std::vector<Bunch> further = bunches_further_on(diagnosis);
   bunches.insert(bunches.begin(), further.begin(), further.end());
   for (const Bunch& bunch : bunches) {
@@ -151,6 +155,7 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
     }
     print_stack(out, profile.places(), sample, look);
   }
+  if (!tasks_lead) print_tasks(out, diagnosis, look);
   print_caveats(out, diagnosis.shown().profile, look);
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <sstream>
 
+#include "report/views/caveats_view.h"
 #include "report/views/core_text.h"
 #include "report/views/verdict_view.h"
 
@@ -38,10 +39,12 @@ bool is_behind_lock(const Evidence& evidence) {
 std::string_view condition_text(const Diagnosis& diagnosis) {
   const Evidence& evidence = diagnosis.leading();
   const bool has_moved = evidence.verdict.moved > 0;
+  const bool is_of_tasks = !diagnosis.findings().front().tasks.empty();
   switch (diagnosis.findings().front().kind) {
     case FindingKind::kDeadlock:
       return "deadlocked";
     case FindingKind::kBlocked:
+      if (is_of_tasks) return "blocked";
       // A glimpse cannot tell an answer that is slow from one that never comes.
       if (evidence.is_brief() && !has_moved && !is_behind_lock(evidence) &&
           diagnosis.findings().front().rank != Rank::kHalted)
@@ -123,6 +126,8 @@ void print_opening(std::ostream& out, const Diagnosis& diagnosis, const Look& lo
   // The headline has said all of a crash.
   if (!diagnosis.findings().empty() && !diagnosis.has(FindingKind::kCrash))
     print(out, "\n{}\n", fmt::join(lay_out_findings(diagnosis.findings(), look).leading, "\n"));
+  if (const std::string advice = advice_on_names(shown.profile); !advice.empty())
+    print_wrapped(out, look, "  " + advice, 4);
   print_grounds(out, diagnosis, look);
 }
 

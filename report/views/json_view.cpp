@@ -93,7 +93,8 @@ Json wait_json(const Wait* wait) {
       {"lost_in_fork", wait->is_lost_in_fork},
       {"unread_bytes", wait->unread_bytes ? Json(*wait->unread_bytes) : Json()},
       {"backlog", wait->backlog ? Json{{"queued", wait->backlog->queued}, {"limit", wait->backlog->limit}} : Json()},
-      {"service", text_or_null(wait->service)}};
+      {"service", text_or_null(wait->service)},
+      {"inferred_holders", wait->goroutines}};
 }
 
 // Thread lists can be far larger than the recording, so they are streamed, and a sample's text is made once for
@@ -151,6 +152,32 @@ class ThreadPrinter {
   size_t cached_bytes_ = 0;
   const char* pause_separator_ = "";
 };
+
+// There can be a million, of few kinds.
+void print_tasks_json(std::ostream& out, const Profile& profile) {
+  constexpr size_t kMostTails = 10'000;
+  const Recording& recording = profile.recording();
+  std::map<std::tuple<Id, Id, End, Id>, std::string> tails;
+  const char* separator = "";
+  out << R"("tasks":[)";
+  for (const Task* task : latest_tasks(profile)) {
+    if (tails.size() > kMostTails) tails.clear();
+    std::string& tail = tails[{task->process, task->stack, task->end, task->creator}];
+    if (tail.empty())
+      tail = to_text(
+          {{"frames", stack_json(recording, task->stack, task->process)},
+           {"end", name_of(task->end)},
+           {"created_by", task->creator == kNone ? Json() : place_json(recording, task->creator, Grain::kLine)}});
+    std::string& wait = tails[{kNone, kNone, End::kComplete, task->wait}];
+    if (wait.empty()) wait = to_text(wait_json(task->wait == kNone ? nullptr : &recording.waits[task->wait]));
+    print(out, R"({}{{"pid":{},"id":{},"kind":"{}","name":{},"state":{},"tid":{},"waited":{},"wait":{},)",
+          std::exchange(separator, ","), recording.processes[task->process].pid, task->id, name_of(task->kind),
+          to_text(text_or_null(task->name)), to_text(task->state), task->tid == 0 ? "null" : fmt::to_string(task->tid),
+          task->waited == Duration() ? "null" : fmt::to_string(seconds(task->waited)), wait);
+    out << std::string_view(tail).substr(1);
+  }
+  out << ']';
+}
 
 Json share_json(const Share& share) { return {{"fraction", share.fraction}, {"low", share.low}, {"high", share.high}}; }
 
@@ -335,6 +362,8 @@ Json change_json(const Profile& before, const Profile& after, const GroupCompari
 void print_dump_json(std::ostream& out, const Profile& profile) {
   out << '{';
   ThreadPrinter(out, profile.recording()).print_threads(first_stays(profile));
+  out << ',';
+  print_tasks_json(out, profile);
   out << ',' << to_text(verdict_json(Diagnosis(profile, std::nullopt))).substr(1) << '\n';
 }
 

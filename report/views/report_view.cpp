@@ -14,6 +14,7 @@
 #include "report/views/process_view.h"
 #include "report/views/sample_view.h"
 #include "report/views/table_view.h"
+#include "report/views/task_view.h"
 #include "report/views/time_view.h"
 
 namespace pausestack::report {
@@ -93,6 +94,7 @@ std::vector<Glimpse> typical_glimpses(const Evidence& evidence, const Group& gro
 // The stack that a finding about a wait rests on. A thread that never moved is in no table, and would not be picked.
 std::optional<Glimpse> blocked_glimpse(const Diagnosis& diagnosis) {
   if (diagnosis.findings().empty() || diagnosis.findings().front().kind != FindingKind::kBlocked) return std::nullopt;
+  if (diagnosis.findings().front().threads.empty()) return std::nullopt;
   const Profile& profile = diagnosis.shown().profile;
   const std::vector<Stay>& history = profile.history(diagnosis.findings().front().threads.front());
   if (history.empty() || profile.filter().chooses_samples()) return std::nullopt;
@@ -173,6 +175,7 @@ void print_report(std::ostream& out, const Profile& asked, const ReportOptions& 
   const bool waits_lead = !diagnosis.has_work() || evidence.all[Activity::kRunning] == 0 ||
                           diagnosis.findings().front().kind == FindingKind::kBlocked;
   print_peers(out, evidence, look);
+  print_tasks_of_findings(out, diagnosis, look);
   if (waits_lead) print_waits(out, evidence, look);
   print_tables(out, diagnosis, groups, options, look);
   if (!waits_lead) print_waits(out, evidence, look);

@@ -122,8 +122,7 @@ void print_suspicion(std::ostream& out, const Verdict& verdict) {
     print(out, "It may be deadlocked: {} threads wait for locks that do not record their holder.\n",
           verdict.unexplained_waiters);
   } else if (verdict.semaphores > 1) {
-    print(out, "It may be deadlocked: threads wait on {} semaphores, such as Python's locks, which have no holder.\n",
-          verdict.semaphores);
+    print(out, "It may be deadlocked: threads wait on {} semaphores, which have no holder.\n", verdict.semaphores);
   }
 }
 

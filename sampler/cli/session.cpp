@@ -76,12 +76,14 @@ void Session::run(SessionView& view) {
   supervise(view, [&] { return is_wedged_ || is_ready(capturing_) || is_ready(recording); });
   source_.stop();
   SourceSummary summary{.duration = source_.elapsed().value_or(Duration()),
-                        .notes = {"Sampling ended early: a read of the target's memory or files never returned."}};
+                        .notes = {"Sampling ended early: a read of the target's memory or files never returned."},
+                        .is_cut_short = true};
   // What has been recorded is kept.
   const auto unless_out_of_memory = [&](const auto& finish) {
     try {
       finish();
     } catch (const std::bad_alloc&) {
+      summary.is_cut_short = true;
       summary.notes = {
           "Sampling ended early: pausestack ran out of memory. Raise its limit (`ulimit -v`), or lower --max-memory."};
     }

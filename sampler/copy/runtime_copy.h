@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sampler/copy/wait_copy.h"
+#include "sampler/runtimes/go/thread_reader.h"
 #include "sampler/runtimes/python/reader.h"
 
 namespace pausestack::sampler {
@@ -24,11 +25,23 @@ class RuntimeCopier {
   /// Tells a wait on one of Python's locks, and reads its owner. The thread has to be in it still.
   void explain_wait(const ThreadSnapshot& thread, uint64_t sp, const unwind::Memory& memory, CopiedWait& wait);
 
+  /// The goroutine of a thread that holds still, whose registers and stack have been copied.
+  void copy_goroutine(const unwind::Memory& memory, pid_t id, ThreadSnapshot& thread);
+  /// That of a thread that has run on since.
+  std::optional<go::CurrentGoroutine> find_goroutine(const unwind::Memory& memory, pid_t id) {
+    return go_ ? go_->find(memory, id) : std::nullopt;
+  }
+  [[nodiscard]] bool has_go() const { return go_ != nullptr; }
+
  private:
+  void look_for_runtimes(const std::shared_ptr<const ProcessView>& view);
+
   RuntimeOptions options_{.native_only = true};
   const LockLayouts* layouts_ = nullptr;
   std::shared_ptr<const ProcessView> view_;
   std::unique_ptr<python::Reader> python_;
+  std::unique_ptr<go::ThreadReader> go_;
+  bool has_looked_for_go_ = false;
 };
 
 }  // namespace pausestack::sampler

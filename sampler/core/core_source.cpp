@@ -111,6 +111,7 @@ ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) {
                snapshot.stack);
   const std::optional<pid_t> id = layouts_.owner_id(thread.registers.thread_pointer, architecture, *memory_);
   if (copies_stack) snapshot.python = runtimes_.copy_python(*memory_, id.value_or(thread.tid));
+  if (copies_stack) runtimes_.copy_goroutine(*memory_, id.value_or(thread.tid), snapshot);
   if (thread.tid == notes_.signal.tid) snapshot.crash = infer_crash(notes_);
 
   const std::optional<WaitPoint> point = infer_wait(thread, architecture, *memory_);

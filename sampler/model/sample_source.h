@@ -33,6 +33,7 @@ struct SourceSummary {
   uint64_t missed = 0, late = 0;
   bool target_exited = false;
   std::vector<std::string> notes;
+  bool is_cut_short = false;  ///< The target is not to be read any more.
 };
 
 /// A live process, or a core file.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/recording/recording.h"
+#include "sampler/model/goroutine_copy.h"
 #include "sampler/model/host_view.h"
 #include "sampler/model/lock_layouts.h"
 #include "sampler/model/python_stack.h"
@@ -56,6 +57,7 @@ struct ThreadSnapshot {
   unwind::Registers registers;
   unwind::CopiedMemory stack;
   std::optional<python::Stack> python;  ///< In a program that has an interpreter.
+  std::optional<go::CurrentGoroutine> goroutine;
   unwind::Buffer vector_registers;
   std::optional<unwind::RawStack> walked;  ///< By libunwind, during the stop.
   std::optional<WaitEvidence> wait;

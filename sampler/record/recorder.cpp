@@ -6,17 +6,30 @@
 #include "report/knowledge/known_functions.h"
 #include "report/knowledge/known_paths.h"
 #include "sampler/model/command_text.h"
+#include "sampler/record/task_recorder.h"
 #include "sampler/runtimes/go/go_stacks.h"
 
 namespace pausestack::sampler {
 
 using report::Id;
 
+namespace {
+
+// A thread that ran on may have gone over to another since its stack was copied.
+uint64_t goroutine_of(const ThreadSnapshot& thread, const unwind::RawStack& stack) {
+  if (!thread.goroutine || stack.frames.empty()) return 0;
+  const uint64_t root = stack.frames.back().registers.get(thread.process->architecture().stack_pointer).value_or(0);
+  return thread.goroutine->has_on_stack(root) ? thread.goroutine->id : 0;
+}
+
+}  // namespace
+
 Recorder::Recorder(report::Recording& recording, report::Writer& writer, HostView& host, const RecorderOptions& options)
     : recording_(recording),
       writer_(writer),
       host_(host),
       with_arguments_(options.with_arguments),
+      native_only_(options.native_only),
       keeps_secrets_(options.keeps_secrets),
       is_in_a_hurry_(options.is_in_a_hurry),
       modules_(options.debug),
@@ -49,6 +62,20 @@ std::optional<report::PauseChanges> Recorder::record(Snapshot& snapshot) {
   return std::exchange(changes_, {});
 }
 
+void Recorder::record_tasks(Duration time) {
+  if (native_only_) return;
+  std::map<const Program*, std::map<uint64_t, GoroutineOnThread>> on_threads;
+  for (const auto& [key, thread] : threads_) {
+    if (thread.goroutine != 0)
+      on_threads[thread.program][thread.goroutine] = {recording_.threads[thread.id].tid, thread.sample};
+  }
+  for (auto& [program, known] : programs_) {
+    const TaskSource source{recording_, known.stacks, known.id, time, std::move(on_threads[program])};
+    record_goroutines(source);
+    record_asyncio_tasks(source);
+  }
+}
+
 void Recorder::finish(const SourceSummary& summary) {
   report::Run& run = recording_.runs.back();
   run.duration = summary.duration;
@@ -56,6 +83,7 @@ void Recorder::finish(const SourceSummary& summary) {
   run.late = summary.late;
   run.target_exited = summary.target_exited;
   recording_.notes.insert(recording_.notes.end(), summary.notes.begin(), summary.notes.end());
+  if (!summary.is_cut_short) record_tasks(summary.duration);
   for (auto& [program, known] : programs_) count_python_copies(known);
   if (const std::string torn = describe_torn_copies(python_counts_); !torn.empty()) recording_.notes.push_back(torn);
   surveyor_.read_throttling(origin_, true, changes_.readings);
@@ -174,9 +202,12 @@ void Recorder::record_thread(ThreadSnapshot& snapshot, const Snapshot& pause) {
     sample = recording_.samples[thread.sample];
     program.futexes.add_thread(snapshot, std::nullopt);
   } else if (snapshot.failure) {
+    thread.goroutine = 0;
     program.futexes.add_thread(snapshot, unwind::RawStack());
   } else {
-    program.futexes.add_thread(snapshot, program.stacks.record(snapshot, sample));
+    unwind::RawStack stack = program.stacks.record(snapshot, sample);
+    thread.goroutine = goroutine_of(snapshot, stack);
+    program.futexes.add_thread(snapshot, std::move(stack));
     sample.is_repeat = snapshot.state == report::State::kRunning && thread.states.add(snapshot);
   }
   sample.state = snapshot.state;

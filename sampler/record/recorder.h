@@ -30,7 +30,9 @@ class Recorder {
 
   /// Adds to the recording's tables all that the snapshot needs. If that completes a pause, writes and returns it.
   std::optional<report::PauseChanges> record(Snapshot& snapshot);
-  /// Writes the end of the run.
+  /// Adds the goroutines and asyncio tasks that there are now, `time` into the run.
+  void record_tasks(Duration time);
+  /// Writes the end of the run, with the tasks that there are then.
   void finish(const SourceSummary& summary);
 
  private:
@@ -46,6 +48,7 @@ class Recorder {
     report::Id sample = report::kNone;
     RecentStates states;
     report::Id written_sample = report::kNone;  // As of the last pause.
+    uint64_t goroutine = 0;                     // The one that `sample` is of.
     bool has_run = false;                       // Since then.
   };
 
@@ -67,6 +70,7 @@ class Recorder {
   report::Writer& writer_;
   HostView& host_;
   bool with_arguments_;
+  bool native_only_;
   bool keeps_secrets_;
   bool is_in_a_hurry_;
   Modules modules_;

@@ -93,31 +93,54 @@ void StackRecorder::add_python(const ThreadSnapshot& thread, const unwind::RawSt
   std::ranges::stable_sort(arguments, {}, &report::Argument::depth);
 }
 
-unwind::RawStack StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
-  unwind::RawStack stack = thread.walked ? std::move(*thread.walked) : walker_->walk(thread.registers, thread.stack);
-  std::atomic<uint64_t>& deepest = view_->program().deepest_stack;
-  deepest = std::max({deepest.load(), stack_needed(thread, stack), uint64_t{1}});
-  sample.end = end_of(stack.end);
-
+std::vector<Id> StackRecorder::name_frames(const unwind::RawStack& stack, report::End& end, std::vector<size_t>& ends) {
+  end = end_of(stack.end);
   std::vector<Id> frames;
-  std::vector<size_t> ends;
   for (const unwind::RawFrame& raw : stack.frames) {
     const std::span<const Id> calls = frames_of(raw, stack);
     if (frames.size() + calls.size() > report::kMaxStackDepth) {
-      sample.end = report::End::kTooDeep;
+      end = report::End::kTooDeep;
       break;
     }
     frames.insert(frames.end(), calls.begin(), calls.end());
     ends.push_back(frames.size());
   }
+  return frames;
+}
+
+Id StackRecorder::intern(std::span<const Id> frames) {
+  Id stack = report::kNone;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+    stack = tables_.recording.stacks.intern({stack, *frame});
+  return stack;
+}
+
+Id StackRecorder::intern(const unwind::RawStack& stack, report::End& end) {
+  std::vector<size_t> ends;
+  return intern(name_frames(stack, end, ends));
+}
+
+Id StackRecorder::frame_at(uint64_t return_address) {
+  const unwind::RawStack stack{{{.point = {return_address, false}}}};
+  return frames_of(stack.frames.front(), stack).front();
+}
+
+unwind::RawStack StackRecorder::record(ThreadSnapshot& thread, report::Sample& sample) {
+  unwind::RawStack stack = thread.walked ? std::move(*thread.walked) : walker_->walk(thread.registers, thread.stack);
+  std::atomic<uint64_t>& deepest = view_->program().deepest_stack;
+  deepest = std::max({deepest.load(), stack_needed(thread, stack), uint64_t{1}});
+  if (thread.goroutine && thread.goroutine->left_at)
+    continue_into_goroutine(*walker_, *space_, *thread.goroutine->left_at, thread.stack, stack);
+
+  std::vector<size_t> ends;
+  std::vector<Id> frames = name_frames(stack, sample.end, ends);
   std::vector<report::Argument> arguments;
   if (tables_.with_arguments) arguments = read_arguments(thread, stack);
   if (thread.python) add_python(thread, stack, ends, frames, arguments);
   if (frames.size() > report::kMaxStackDepth || (thread.python && thread.python->is_cut))
     sample.end = report::End::kTooDeep;
   frames.resize(std::min(frames.size(), report::kMaxStackDepth));
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-    sample.stack = tables_.recording.stacks.intern({sample.stack, *frame});
+  sample.stack = intern(frames);
   if (!arguments.empty()) sample.arguments = tables_.recording.arguments.intern(arguments);
   return stack;
 }

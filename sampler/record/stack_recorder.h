@@ -36,6 +36,13 @@ class StackRecorder {
   /// Sets the sample's stack, its end and its arguments, and returns the frames that they come from.
   unwind::RawStack record(ThreadSnapshot& thread, report::Sample& sample);
 
+  [[nodiscard]] const ProcessView& view() const { return *view_; }
+  unwind::StackWalker& walker() { return *walker_; }
+  /// For frames that are no thread's.
+  report::Id intern(const unwind::RawStack& stack, report::End& end);
+  /// The innermost frame at a return address.
+  report::Id frame_at(uint64_t return_address);
+
  private:
   struct KnownPoint {
     bool has_twins = false;
@@ -44,6 +51,9 @@ class StackRecorder {
 
   /// `raw` is one of the stack's frames.
   std::span<const report::Id> frames_of(const unwind::RawFrame& raw, const unwind::RawStack& stack);
+  /// Innermost first. `ends` gets, for each raw frame, the end of its calls.
+  std::vector<report::Id> name_frames(const unwind::RawStack& stack, report::End& end, std::vector<size_t>& ends);
+  report::Id intern(std::span<const report::Id> frames);
   std::string callee_at(uint64_t return_address);
   std::vector<report::Argument> read_arguments(const ThreadSnapshot& thread, const unwind::RawStack& stack);
   /// `ends` has, for each raw frame, the end of its calls in `frames`.

@@ -1,5 +1,9 @@
 #include "unwind/elf/go_table.h"
 
+#include <algorithm>
+
+#include "unwind/elf/file_pointers.h"
+
 namespace pausestack::unwind {
 namespace {
 
@@ -11,7 +15,7 @@ constexpr size_t kMostInlined = 128;
 
 // Words of the table's header, of the runtime's moduledata, and 32-bit fields of a function's record.
 enum HeaderWord { kFunctionCount = 0, kTextStart = 2, kNames, kUnits, kFiles, kValues, kFunctions };
-enum ModuleWord { kModuleText = 22, kFunctionData118 = 38, kFunctionData120 = 40 };
+enum ModuleWord { kModuleText = 22, kFirstFunctionData = 38, kLastFunctionData = 50 };
 enum RecordField { kName = 1, kFrameSizes = 4, kFileTable, kLineTable, kTableCount, kUnit, kFirstLine };
 constexpr uint32_t kInlineIndexTable = 2;
 constexpr uint32_t kInlineTreeData = 3;
@@ -64,24 +68,43 @@ std::unique_ptr<GoTable> GoTable::find(const ElfFile& file) {
   const Bytes bytes = file.bytes_at(*address);
   const auto header = [&](HeaderWord index) { return word_of(slice(bytes, 8), index, word); };
   // The runtime's description of the program starts with pointers to the table and to its names.
-  const std::optional<uint64_t> module_address = search_sections(file, {".go.module", ".noptrdata"}, [&](Bytes data) {
-    return word_of(data, 0, word) == *address && word_of(data, 1, word) == *address + header(kNames);
-  });
-  const Bytes module = module_address ? file.bytes_at(*module_address) : Bytes();
+  const FilePointers pointers(file);
+  const std::vector<uint64_t> places = pointers.to(*address);
+  const auto module = std::ranges::find_if(
+      places, [&](uint64_t place) { return pointers.at(place + word) == *address + header(kNames); });
+  const auto module_word = [&](uint64_t index) { return pointers.at(*module + index * word); };
 
   std::unique_ptr<GoTable> table(new GoTable);
   table->has_first_lines_ = field_of(bytes, 0) == kGo120;
-  table->text_ = module.empty() ? header(kTextStart) : word_of(module, kModuleText, word);
+  table->text_ = module == places.end() ? header(kTextStart) : module_word(kModuleText);
   table->names_ = slice(bytes, header(kNames));
   table->units_ = slice(bytes, header(kUnits));
   table->files_ = slice(bytes, header(kFiles));
   table->values_ = slice(bytes, header(kValues));
   table->functions_ = slice(bytes, header(kFunctions));
   table->count_ = header(kFunctionCount);
-  if (!module.empty())
-    table->function_data_ =
-        file.bytes_at(word_of(module, table->has_first_lines_ ? kFunctionData120 : kFunctionData118, word));
-  return table->text_ != 0 && table->count_ < table->functions_.size() / 8 ? std::move(table) : nullptr;
+  if (table->text_ == 0 || table->count_ >= table->functions_.size() / 8) return nullptr;
+
+  // Releases move the pointer to the functions' data, and keep the table's magic number.
+  for (uint64_t index = kFirstFunctionData; module != places.end() && index <= kLastFunctionData; ++index) {
+    table->function_data_ = file.bytes_at(module_word(index));
+    if (table->has_sound_inlining()) return table;
+  }
+  table->function_data_ = {};
+  return table;
+}
+
+bool GoTable::has_sound_inlining() const {
+  constexpr size_t kMostFunctions = 1000;
+  constexpr size_t kEnough = 32;
+  size_t checked = 0;
+  for (size_t index = 0; index < std::min(count_, kMostFunctions) && checked < kEnough; ++index) {
+    const Function candidate = function(index);
+    if (inline_indexes(candidate) == 0) continue;
+    if (!inlined_call(candidate, 0)) return false;
+    ++checked;
+  }
+  return checked > 0;
 }
 
 GoTable::Function GoTable::function(size_t index) const {
@@ -128,33 +151,44 @@ GoTable::Call GoTable::place_in(const Function& function, uint64_t offset) const
   return {.file = go_name_at(files_, *name), .line = static_cast<uint32_t>(line)};
 }
 
+// After its fixed fields, the last of which ends in a count, a record lists its tables and then its data.
+uint32_t GoTable::listed(const Function& function, uint64_t index) const {
+  return field_of(slice(function.record, has_first_lines_ ? 44 : 40), index);
+}
+
+uint32_t GoTable::inline_indexes(const Function& function) const {
+  return field_of(function.record, kTableCount) > kInlineIndexTable ? listed(function, kInlineIndexTable) : 0;
+}
+
+std::optional<GoTable::InlinedCall> GoTable::inlined_call(const Function& function, uint64_t index) const {
+  const uint64_t table_count = field_of(function.record, kTableCount);
+  const Bytes tree = slice(function_data_, listed(function, table_count + kInlineTreeData));
+  const Bytes entry = slice(tree, (has_first_lines_ ? 16 : 20) * index);
+  const uint32_t name = field_of(entry, has_first_lines_ ? 1 : 3);
+  const uint32_t offset = field_of(entry, has_first_lines_ ? 2 : 4);
+  if (name == 0 || load<uint8_t>(names_, name - 1) != 0 || offset >= function.end - function.start) return std::nullopt;
+  return InlinedCall{go_name_at(names_, name), has_first_lines_ ? field_of(entry, 3) : 0, offset};
+}
+
 std::vector<GoTable::Call> GoTable::calls_at(uint64_t address) const {
   const std::optional<Function> function = function_at(address);
   if (!function) return {};
-  // After its fixed fields, the last of which ends in a count, a record lists its tables and then its data.
-  const Bytes lists = slice(function->record, has_first_lines_ ? 44 : 40);
-  const uint32_t table_count = field_of(function->record, kTableCount);
-  const uint32_t indexes = table_count > kInlineIndexTable ? field_of(lists, kInlineIndexTable) : 0;
-  const Bytes tree = slice(function_data_, field_of(lists, uint64_t{table_count} + kInlineTreeData));
   const Call outermost{.function = function->name,
                        .function_line = has_first_lines_ ? field_of(function->record, kFirstLine) : 0};
-
   std::vector<Call> calls;
   for (uint64_t offset = address - function->start; calls.size() < kMostInlined;) {
     Call& call = calls.emplace_back(place_in(*function, offset));
-    const int32_t index = value_at(indexes, offset).value_or(-1);
+    const int32_t index = value_at(inline_indexes(*function), offset).value_or(-1);
     if (index < 0) {
       call.function = outermost.function;
       call.function_line = outermost.function_line;
       return calls;
     }
-    // An entry names the inlined function, and an instruction that has the line of its call.
-    const Bytes entry = slice(tree, (has_first_lines_ ? 16 : 20) * static_cast<uint64_t>(index));
-    const uint32_t name = field_of(entry, has_first_lines_ ? 1 : 3);
-    offset = field_of(entry, has_first_lines_ ? 2 : 4);
-    if (name == 0 || load<uint8_t>(names_, name - 1) != 0 || offset >= function->end - function->start) break;
-    call.function = go_name_at(names_, name);
-    call.function_line = has_first_lines_ ? field_of(entry, 3) : 0;
+    const std::optional<InlinedCall> inlined = inlined_call(*function, index);
+    if (!inlined) break;
+    call.function = inlined->function;
+    call.function_line = inlined->function_line;
+    offset = inlined->call_offset;
   }
   // The line is of some inlined function, which cannot be named.
   return {outermost};

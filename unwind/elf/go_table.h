@@ -28,14 +28,24 @@ class GoTable {
 
   [[nodiscard]] size_t size() const { return count_; }
   [[nodiscard]] Function function(size_t index) const;
+  [[nodiscard]] std::optional<Function> function_at(uint64_t address) const;
   /// The calls at a file address, innermost first. Empty outside Go's code.
   [[nodiscard]] std::vector<Call> calls_at(uint64_t address) const;
   /// How far the stack pointer is below the return address there.
   [[nodiscard]] std::optional<int32_t> frame_size_at(uint64_t address) const;
 
  private:
+  struct InlinedCall {
+    std::string_view function;
+    uint32_t function_line;
+    uint32_t call_offset;  // Of an instruction that has the line of the call.
+  };
+
   GoTable() = default;
-  [[nodiscard]] std::optional<Function> function_at(uint64_t address) const;
+  [[nodiscard]] uint32_t listed(const Function& function, uint64_t index) const;
+  [[nodiscard]] uint32_t inline_indexes(const Function& function) const;
+  [[nodiscard]] std::optional<InlinedCall> inlined_call(const Function& function, uint64_t index) const;
+  [[nodiscard]] bool has_sound_inlining() const;
   [[nodiscard]] std::optional<int32_t> value_at(uint32_t table, uint64_t offset) const;
   [[nodiscard]] Call place_in(const Function& function, uint64_t offset) const;
 

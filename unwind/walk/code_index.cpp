@@ -81,6 +81,7 @@ void CodeIndex::add_go_knowledge(CodePoint point, Site& site) {
   const RoutineRole role = role_of(point, *site.region);
   site.is_root |= role == RoutineRole::kStackRoot;
   site.switches_stack = role == RoutineRole::kStackSwitch;
+  site.interrupts = role == RoutineRole::kInterruption;
   const std::optional<int64_t> slot = instructions_.go_frame_pointer_slot();
   if (!slot || !site.rule || site.rule->offset <= architecture.word_size) return;
   const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };

@@ -11,7 +11,7 @@
 namespace pausestack::unwind {
 
 /// What a routine of a runtime does to the stack, which its CFI does not say.
-enum class RoutineRole { kPlain, kStackRoot, kStackSwitch };
+enum class RoutineRole { kPlain, kStackRoot, kStackSwitch, kInterruption };
 /// Tells by the routine's symbol.
 using RoutineRoles = RoutineRole (*)(std::string_view name);
 
@@ -22,6 +22,7 @@ struct Site {
   bool is_root = false;
   bool is_trampoline = false;   ///< Returned to, though it made no call.
   bool switches_stack = false;  ///< Its caller is on another stack, which only the frame pointer leads to.
+  bool interrupts = false;      ///< A signal handler has made it seem that the interrupted instruction called it.
   std::optional<Call> call;     ///< The call that returns here.
 
   [[nodiscard]] bool in_module() const { return region != nullptr && region->module; }

@@ -23,9 +23,9 @@ class Walk {
         architecture_(code.space().architecture()),
         instructions_(architecture_.instructions) {}
 
-  RawStack run(const Registers& registers) {
+  RawStack run(const Registers& registers, bool is_exact) {
     const uint64_t pc = registers.get(architecture_.program_counter).value_or(0);
-    const WalkEnd end = follow({.point = {pc, true}, .registers = registers});
+    const WalkEnd end = follow({.point = {pc, is_exact}, .registers = registers});
     return {std::move(frames_), end};
   }
 
@@ -71,7 +71,10 @@ class Walk {
     if (!site.rule) return find_caller_without_cfi(frame);
     frame.is_signal_frame = site.rule->is_signal_frame;
     Step step = apply_rule(*site.rule, frame);
-    if (std::holds_alternative<RawFrame>(step)) return step;
+    if (auto* caller = std::get_if<RawFrame>(&step)) {
+      caller->point.exact |= site.interrupts;
+      return step;
+    }
     if (lacks_fp(frame, *site.rule)) return infer_fp(frame, *site.rule);
     // Hand-written code can push without telling its CFI, as glibc's i386 memcpy does.
     const bool may_be_wrong = frame.point.exact && std::get<WalkEnd>(step) == WalkEnd::kBadReturnAddress;
@@ -291,8 +294,8 @@ class Walk {
 
 }  // namespace
 
-RawStack StackWalker::walk(const Registers& registers, const Memory& stack) {
-  return Walk(code_, stack).run(registers);
+RawStack StackWalker::walk(const Registers& registers, const Memory& stack, bool is_exact) {
+  return Walk(code_, stack).run(registers, is_exact);
 }
 
 }  // namespace pausestack::unwind

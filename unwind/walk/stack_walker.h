@@ -14,7 +14,10 @@ class StackWalker {
       : code_(std::move(space), std::move(memory), roles) {}
 
   /// `registers` must hold sp and pc. Takes bounded time, whatever the stack and the binaries contain.
-  RawStack walk(const Registers& registers, const Memory& stack);
+  /// Unless it `is_exact`, pc is where a call returns to.
+  RawStack walk(const Registers& registers, const Memory& stack, bool is_exact = true);
+
+  std::optional<Step> step_at(uint64_t address) { return code_.step_at(address); }
 
  private:
   CodeIndex code_;

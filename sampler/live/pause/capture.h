@@ -50,6 +50,15 @@ struct Capture {
                                               std::exchange(spare, {}), snapshot.stack);
     budget.spend(snapshot.stack.size(), is_whole);
     snapshot.python = copy_python();
+    if (process->runtimes().has_go())
+      process->runtimes().copy_goroutine(thread->probe().memory(), process->inner_tid(thread->tid()), snapshot);
+  }
+
+  /// For a thread that has run on since its stack was copied.
+  void find_goroutine() {
+    if (process->runtimes().has_go())
+      snapshot.goroutine =
+          process->runtimes().find_goroutine(thread->probe().memory(), process->inner_tid(thread->tid()));
   }
 
   [[nodiscard]] std::optional<python::Stack> copy_python() const {

@@ -25,6 +25,7 @@ void discard_copy(Capture& capture) {
   capture.snapshot.registers = {};
   capture.snapshot.stack.clear();
   capture.snapshot.python.reset();
+  capture.snapshot.goroutine.reset();
 }
 
 // The syscall file shows a thread as blocked until it is on a run queue: one that we have just let go, or one that

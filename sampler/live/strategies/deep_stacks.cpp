@@ -92,6 +92,7 @@ bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {
   capture.snapshot.registers = *registers;
   capture.snapshot.stack = std::move(copy.snapshot.stack);
   capture.snapshot.python = std::move(copy.snapshot.python);
+  capture.snapshot.goroutine = copy.snapshot.goroutine;
   capture.snapshot.kernel_stack.clear();  // It was of another instant.
   capture.snapshot.mode = is_in_call(capture) ? report::Mode::kKernel : report::Mode::kUnknown;
   return true;

@@ -54,6 +54,7 @@ bool PerfRound::take_sample(const Request& request) const {
     capture.snapshot.kernel_stack = std::move(sample->kernel_stack);
     if (std::optional<python::Stack> after = request.python ? capture.copy_python() : std::nullopt)
       capture.snapshot.python = python::join_copies(*request.python, std::move(*after));
+    capture.find_goroutine();
     if (access_ == PerfAccess::kAll)
       capture.snapshot.mode = sample->is_in_kernel ? report::Mode::kKernel : report::Mode::kUser;
   }

@@ -6,6 +6,17 @@
 
 namespace pausestack::sampler {
 
+namespace {
+
+std::string read_tail(const FileDescriptor& file, off_t end) {
+  constexpr off_t kTailSize = 4096;
+  std::string tail(std::min(end, kTailSize), '\0');
+  tail.resize(std::max<ssize_t>(pread(file.get(), tail.data(), tail.size(), end - std::ssize(tail)), 0));
+  return tail;
+}
+
+}  // namespace
+
 void JitNames::refresh(const ProcessView& process) {
   constexpr off_t kMaxMapSize = 1 << 30;
   if (!rate_limit_.allows()) return;
@@ -17,7 +28,12 @@ void JitNames::refresh(const ProcessView& process) {
   if (!file || fstat(file.get(), &status) != 0 || (status.st_uid != program.uid && status.st_uid != 0) ||
       status.st_mtime < program.started)
     return;
-  if (status.st_ino != inode_ || status.st_size < size_read_) {
+  const std::pair modified(status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  // node adds to its map, but HotSpot writes its own anew, in place.
+  const bool is_rewritten =
+      modified != modified_ && (status.st_size <= size_read_ || read_tail(file, size_read_) != tail_);
+  modified_ = modified;
+  if (status.st_ino != inode_ || is_rewritten) {
     map_ = {};
     inode_ = status.st_ino;
     size_read_ = 0;
@@ -29,6 +45,7 @@ void JitNames::refresh(const ProcessView& process) {
     map_.append({buffer.data(), static_cast<size_t>(size)});
     size_read_ += size;
   }
+  tail_ = read_tail(file, size_read_);
 }
 
 }  // namespace pausestack::sampler

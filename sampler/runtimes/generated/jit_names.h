@@ -6,7 +6,7 @@
 
 namespace pausestack::sampler {
 
-/// The names in one process's perf map, read as the file grows.
+/// The names in one process's perf map, read as the file grows or is rewritten.
 class JitNames {
  public:
   /// Takes in what has been added since the last call, at most a hundred times a second.
@@ -17,6 +17,8 @@ class JitNames {
   unwind::PerfMap map_;
   uint64_t inode_ = 0;
   off_t size_read_ = 0;
+  std::pair<time_t, long> modified_;
+  std::string tail_;  // Of what has been read.
   RateLimit rate_limit_{std::chrono::milliseconds(10)};
 };
 

@@ -3,6 +3,17 @@
 #include "report/knowledge/known_functions.h"
 
 namespace pausestack::sampler {
+namespace {
+
+bool is_in_routine(const unwind::AddressSpace& space, const unwind::RawFrame& frame, report::Role role) {
+  const uint64_t address = frame.point.lookup_address();
+  const unwind::CodeRegion* region = space.find(address);
+  const unwind::Symbol* symbol =
+      region != nullptr && region->module ? region->module->symbols().find(address - region->bias) : nullptr;
+  return symbol != nullptr && has_role(symbol->name, role);
+}
+
+}  // namespace
 
 // A goroutine starts with the bounds of its stack.
 std::optional<uint64_t> goroutine_stack_top(uint64_t sp, const unwind::Registers& registers, uint64_t thread_pointer,
@@ -27,7 +38,30 @@ std::optional<uint64_t> left_goroutine_sp(const unwind::Registers& registers, co
   return std::nullopt;
 }
 
+unwind::RawStack walk_goroutine(unwind::StackWalker& walker, const unwind::AddressSpace& space,
+                                const unwind::Registers& saved, const unwind::Memory& stack, bool has_started) {
+  // The mark's address is that of an instruction, which may be its first.
+  const uint64_t pc = saved.get(space.architecture().program_counter).value_or(0);
+  const bool is_marked = is_in_routine(space, {.point = {pc, true}}, report::Role::kStackSwitchMark);
+  unwind::RawStack frames = walker.walk(saved, stack, is_marked || !has_started);
+  if (is_marked && !frames.frames.empty()) frames.frames.erase(frames.frames.begin());
+  return frames;
+}
+
+void continue_into_goroutine(unwind::StackWalker& walker, const unwind::AddressSpace& space,
+                             const unwind::Registers& saved, const unwind::Memory& stack, unwind::RawStack& frames) {
+  if (frames.frames.empty()) return;
+  const bool is_growing = is_in_routine(space, frames.frames.back(), report::Role::kStackGrowth);
+  if (frames.end != unwind::WalkEnd::kStackSwitch && !is_growing) return;
+  const unwind::RawStack rest = walk_goroutine(walker, space, saved, stack, true);
+  // While a stack is being moved, its old place has what makes no sense.
+  if (rest.end != unwind::WalkEnd::kComplete) return;
+  frames.frames.insert(frames.frames.end(), rest.frames.begin(), rest.frames.end());
+  frames.end = rest.end;
+}
+
 unwind::RoutineRole go_routine_role(std::string_view name) {
+  if (has_role(name, report::Role::kInterruption)) return unwind::RoutineRole::kInterruption;
   if (has_role(name, report::Role::kStackRoot)) return unwind::RoutineRole::kStackRoot;
   return has_role(name, report::Role::kStackSwitch) ? unwind::RoutineRole::kStackSwitch : unwind::RoutineRole::kPlain;
 }

@@ -1,0 +1,78 @@
+// What a language's runtime costs: Python's one lock, and collecting garbage.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/analysis/coverage.h"
+#include "report/findings/phrases.h"
+#include "report/findings/rules.h"
+#include "report/text.h"
+
+namespace pausestack::report {
+
+void find_gil_contention(const Evidence& evidence, Findings& findings) {
+  constexpr double kLeastShare = 0.2;  // Of the time in which the waiters had work.
+  std::vector<WaitTotal> totals;
+  std::ranges::copy_if(evidence.waits, std::back_inserter(totals),
+                       [&](const WaitTotal& total) { return evidence.wait_of(total).object == kPythonLock; });
+  if (totals.empty()) return;
+  const WaitTotal& total = totals.front();
+  const std::vector<Id> threads = threads_in(total);
+  const Tally tally = evidence.of_threads(threads);
+  if (evidence.mean_threads(total.weight) < kLeastThreads ||
+      total.weight < kLeastShare * (tally[Activity::kRunning] + tally[Activity::kMidWork]))
+    return;
+  // A waiter wakes every few milliseconds to ask for it, so it seems to move even if it never gets it.
+  const bool is_blocked = total.weight >= 0.9 * tally.total() && !evidence.is_brief();
+  const std::string doing = doing_phrase(evidence, total);
+  Finding finding{is_blocked ? FindingKind::kBlocked : FindingKind::kWaiting,
+                  Rank::kObstacle,
+                  evidence.mean_threads(total.weight),
+                  {},
+                  threads,
+                  {},
+                  "--state running"};
+  finding.text = fmt::format("{} waited {} for the GIL, as only one thread at a time runs Python.",
+                             subject_of(evidence, threads).name, time_phrase(evidence, total.weight, threads));
+  std::vector<Id> holders;
+  for (const Stay& stay : total.stays) {
+    for (const Id holder : evidence.owner_threads(stay)) {
+      if (std::ranges::count(holders, holder) == 0 && holders.size() < 2) holders.push_back(holder);
+    }
+  }
+  if (!doing.empty())
+    finding.text += fmt::format(
+        " Its holder{} was {}.",
+        holders.size() == 1 ? fmt::format(", thread {},", evidence.recording.threads[holders.front()].tid) : "", doing);
+  findings.push_back(std::move(finding));
+}
+
+void find_garbage_collection(const Evidence& evidence, Findings& findings) {
+  constexpr double kLeastShare = 0.25;  // Of the running time.
+  constexpr double kMainShare = 0.4;
+  std::map<Id, double> collectors;
+  double weight = 0;
+  for (const Stay& stay : evidence.running) {
+    if (!evidence.known_costs.is_collecting(stay)) continue;
+    collectors[stay.thread] += evidence.profile.weight(stay);
+    weight += evidence.profile.weight(stay);
+  }
+  const double running = evidence.all[Activity::kRunning];
+  if (evidence.is_brief() || evidence.mean_threads(weight) < kLeastThreads || weight < kLeastShare * running) return;
+  Finding finding{FindingKind::kHot, weight >= kMainShare * running ? Rank::kCrowded : Rank::kCost,
+                  evidence.mean_threads(weight)};
+  for (const auto& [thread, part] : collectors) finding.threads.push_back(thread);
+  const Id process = evidence.process_of(finding.threads.front());
+  finding.text = fmt::format(
+      "{} spent {} of its running time on garbage collection, which kept {:.1f} threads busy. It makes "
+      "garbage quickly, or its heap is nearly full.",
+      subject_of(evidence, evidence.threads_by_process.at(process)).name, percent(weight / running),
+      evidence.mean_threads(weight));
+  if (find_jit_runtime(evidence.places) == JitRuntime::kJava)
+    finding.next = fmt::format("jstat -gcutil {} 1s", evidence.recording.processes[process].pid);
+  findings.push_back(std::move(finding));
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <ostream>
+
+#include "report/findings/diagnosis.h"
+#include "report/views/look.h"
+
+namespace pausestack::report {
+
+/// Every group of goroutines or asyncio tasks with its stack, those that the findings name first.
+void print_tasks(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
+/// Only the first few that the findings name.
+void print_tasks_of_findings(std::ostream& out, const Diagnosis& diagnosis, const Look& look);
+
+}  // namespace pausestack::report

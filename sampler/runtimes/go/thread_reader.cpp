@@ -1,0 +1,72 @@
+#include "sampler/runtimes/go/thread_reader.h"
+
+#include "sampler/runtimes/go/goroutine.h"
+
+namespace pausestack::sampler::go {
+namespace {
+
+constexpr size_t kMostThreads = 20'000;
+
+}  // namespace
+
+void ThreadReader::prepare(const unwind::Memory& memory) {
+  constexpr int kMostSearches = 20;
+  if (!lists_.empty() || searches_ == kMostSearches) return;
+  ++searches_;
+  lists_ = find_thread_lists(*runtime_, memory);
+}
+
+// New threads go to the front, but get their ids only once they run.
+void ThreadReader::take_in_new(const unwind::Memory& memory, bool is_thorough) {
+  const auto word = [&](uint64_t address) { return memory.read_integer(address, 8).value_or(0); };
+  if (threads_.size() + strangers_.size() > kMostThreads) {
+    threads_.clear();
+    strangers_.clear();
+  }
+  std::unordered_set<uint64_t> seen;
+  for (const uint64_t list : lists_) {
+    for (uint64_t thread = word(list); thread != 0 && seen.size() < kMostThreads && seen.insert(thread).second;
+         thread = word(thread + runtime_->layout.next_thread)) {
+      const auto id = static_cast<pid_t>(word(thread + runtime_->layout.thread_id));
+      const bool is_known = std::exchange(threads_[id], thread) == thread && id != 0;
+      if (is_known && !is_thorough) break;
+    }
+  }
+}
+
+unwind::Buffer ThreadReader::read_current(const unwind::Memory& memory, pid_t id) {
+  const Layout& layout = runtime_->layout;
+  const auto is_known = [&] {
+    return threads_.contains(id) &&
+           memory.read_integer(threads_.at(id) + layout.thread_id, 8) == static_cast<uint64_t>(id);
+  };
+  if (!is_known()) {
+    take_in_new(memory, false);
+    if (!is_known() && strangers_.insert(id).second) take_in_new(memory, true);
+    if (!is_known()) return {};
+  }
+  const uint64_t current = memory.read_integer(threads_.at(id) + layout.current_goroutine, 8).value_or(0);
+  return current != 0 ? memory.read_buffer(current, layout.size) : unwind::Buffer();
+}
+
+std::optional<CurrentGoroutine> ThreadReader::find(const unwind::Memory& memory, pid_t id) {
+  unwind::CopiedMemory nothing;
+  return copy(memory, id, 0, nothing);
+}
+
+std::optional<CurrentGoroutine> ThreadReader::copy(const unwind::Memory& memory, pid_t id, uint64_t sp,
+                                                   unwind::CopiedMemory& copy) {
+  constexpr uint64_t kMostCopied = 1 << 20;
+  const unwind::Buffer bytes = read_current(memory, id);
+  const Goroutine goroutine(runtime_->layout, bytes.bytes());
+  if (goroutine.id() == 0) return std::nullopt;
+  CurrentGoroutine current{goroutine.id(), goroutine.stack_low(), goroutine.stack_high()};
+  if (sp == 0 || current.has_on_stack(sp)) return current;
+  current.left_at = goroutine.saved_registers(architecture_);
+  const uint64_t left_sp = current.left_at ? current.left_at->get(architecture_.stack_pointer).value_or(0) : 0;
+  if (left_sp != 0 && copy.from(left_sp).empty())
+    copy.add(left_sp, memory.read_buffer(left_sp, std::min(current.stack_high - left_sp, kMostCopied)));
+  return current;
+}
+
+}  // namespace pausestack::sampler::go

@@ -1,0 +1,94 @@
+#include "sampler/runtimes/go/waits.h"
+
+#include <algorithm>
+
+#include "report/knowledge/known_functions.h"
+
+namespace pausestack::sampler::go {
+namespace {
+
+using report::Role;
+using report::WaitKind;
+
+// Where sync.Mutex and sync.RWMutex have their semaphores. The second starts with the first.
+constexpr uint64_t kMutexSemaphore = 4;
+constexpr uint64_t kWriterSemaphore = 8;
+constexpr uint64_t kReaderSemaphore = 12;
+
+}  // namespace
+
+Blocker find_blocker(std::span<const std::string_view> functions) {
+  const auto has = [&](Role role) {
+    return std::ranges::any_of(functions, [role](std::string_view name) { return has_role(name, role); });
+  };
+  if (has(Role::kGoMutexWait)) return has(Role::kGoWriterWait) ? Blocker::kWriterQueue : Blocker::kMutex;
+  if (has(Role::kGoReaderWait)) return Blocker::kReadLock;
+  if (has(Role::kGoWriterWait)) return Blocker::kWriteLock;
+  if (has(Role::kGoGroupWait)) return Blocker::kGroup;
+  return has(Role::kGoConditionWait) ? Blocker::kCondition : Blocker::kOther;
+}
+
+// A waiter is used again once its wait is over, so it has to name the goroutine.
+std::optional<WaitReader::Waiter> WaitReader::read_waiter(uint64_t waiter, uint64_t goroutine) const {
+  constexpr uint64_t kLowestAddress = 1 << 16;
+  constexpr size_t kLargestWaiter = 128;
+  if (waiter < kLowestAddress || waiter % 8 != 0) return std::nullopt;
+  const unwind::Buffer bytes = memory_.read_buffer(waiter, kLargestWaiter);
+  const auto word = [&](uint64_t offset) { return unwind::load<uint64_t>(bytes.bytes(), offset).value_or(0); };
+  if (word(layout_.waiter_goroutine) != goroutine) return std::nullopt;
+  return Waiter{word(layout_.waiter_address), word(layout_.waiter_channel), word(layout_.next_waiter)};
+}
+
+std::vector<uint64_t> WaitReader::read_channels(const GoroutineCopy& copy) const {
+  constexpr size_t kMostChannels = 8;
+  std::vector<uint64_t> channels;
+  for (auto waiter = read_waiter(copy.goroutine.word(layout_.waiter), copy.address);
+       waiter && waiter->channel != 0 && channels.size() < kMostChannels;
+       waiter = read_waiter(waiter->next, copy.address))
+    channels.push_back(waiter->channel);
+  return channels;
+}
+
+// Only the frame that has made a semaphore's waiter points at it.
+std::vector<uint64_t> WaitReader::read_lock(const GoroutineCopy& copy, uint64_t sp, uint64_t semaphore_offset) {
+  constexpr uint64_t kMostSearched = 256;
+  for (uint64_t step = 0; step < kMostSearched; step += 8) {
+    const uint64_t slot = (usual_slot_ + step) % kMostSearched;
+    const uint64_t word = copy.stack.read_integer(sp + slot, 8).value_or(0);
+    const bool is_elsewhere = word < copy.goroutine.stack_low() || word >= copy.goroutine.stack_high();
+    const std::optional<Waiter> waiter = is_elsewhere ? read_waiter(word, copy.address) : std::nullopt;
+    if (!waiter || waiter->address == 0 || waiter->channel != 0) continue;
+    usual_slot_ = slot;
+    return {waiter->address - semaphore_offset};
+  }
+  return {};
+}
+
+std::optional<GoroutineWait> WaitReader::read(const GoroutineCopy& copy, uint64_t sp, Blocker blocker) {
+  if (copy.goroutine.status() != Goroutine::Status::kWaiting) return std::nullopt;
+  const std::string_view state = copy.goroutine.state();
+  if (state.starts_with("chan ") || state.starts_with("select"))
+    return GoroutineWait{WaitKind::kChannel, state.starts_with("chan send"), read_channels(copy)};
+  if (state == "sleep") return GoroutineWait{WaitKind::kSleep};
+  if (state == "IO wait") return GoroutineWait{WaitKind::kPoll};
+  if (state != "semacquire" && !state.starts_with("sync.")) return std::nullopt;
+  switch (blocker) {
+    case Blocker::kMutex:
+      return GoroutineWait{WaitKind::kMutex, false, read_lock(copy, sp, kMutexSemaphore)};
+    case Blocker::kWriterQueue:
+      return GoroutineWait{WaitKind::kRwlock, false, read_lock(copy, sp, kMutexSemaphore)};
+    case Blocker::kWriteLock:
+      return GoroutineWait{WaitKind::kRwlock, false, read_lock(copy, sp, kWriterSemaphore)};
+    case Blocker::kReadLock:
+      return GoroutineWait{WaitKind::kRwlock, false, read_lock(copy, sp, kReaderSemaphore)};
+    case Blocker::kGroup:
+      return GoroutineWait{WaitKind::kJoin};
+    case Blocker::kCondition:
+      return GoroutineWait{WaitKind::kCondition};
+    case Blocker::kOther:
+      break;
+  }
+  return std::nullopt;
+}
+
+}  // namespace pausestack::sampler::go
