@@ -19,23 +19,27 @@ void find_gil_contention(const Evidence& evidence, Findings& findings) {
                        [&](const WaitTotal& total) { return evidence.wait_of(total).object == kPythonLock; });
   if (totals.empty()) return;
   const WaitTotal& total = totals.front();
-  const std::vector<Id> threads = threads_in(total);
+  std::vector<Id> threads = threads_in(total);
+  const double most = total.threads.at(threads.front());
+  std::erase_if(threads, [&](Id thread) { return total.threads.at(thread) < most / 5; });
+  double weight = 0;
+  for (const Id thread : threads) weight += total.threads.at(thread);
   const Tally tally = evidence.of_threads(threads);
-  if (evidence.mean_threads(total.weight) < kLeastThreads ||
-      total.weight < kLeastShare * (tally[Activity::kRunning] + tally[Activity::kMidWork]))
+  if (evidence.mean_threads(weight) < kLeastThreads ||
+      weight < kLeastShare * (tally[Activity::kRunning] + tally[Activity::kMidWork]))
     return;
   // A waiter wakes every few milliseconds to ask for it, so it seems to move even if it never gets it.
-  const bool is_blocked = total.weight >= 0.9 * tally.total() && !evidence.is_brief();
+  const bool is_blocked = weight >= 0.9 * tally.total() && !evidence.is_brief();
   const std::string doing = doing_phrase(evidence, total);
   Finding finding{is_blocked ? FindingKind::kBlocked : FindingKind::kWaiting,
                   Rank::kObstacle,
-                  evidence.mean_threads(total.weight),
+                  evidence.mean_threads(weight),
                   {},
                   threads,
                   {},
                   "--state running"};
   finding.text = fmt::format("{} waited {} for the GIL, as only one thread at a time runs Python.",
-                             subject_of(evidence, threads).name, time_phrase(evidence, total.weight, threads));
+                             subject_of(evidence, threads).name, time_phrase(evidence, weight, threads));
   std::vector<Id> holders;
   for (const Stay& stay : total.stays) {
     for (const Id holder : evidence.owner_threads(stay)) {

@@ -81,6 +81,12 @@ bool has_serving_relative(const Evidence& evidence, Id process) {
   });
 }
 
+bool is_in_go_scheduler(const Evidence& evidence, const WaitTotal& total) {
+  const Id stack = evidence.recording.samples[total.typical.sample].stack;
+  return stack != kNone && !evidence.places.has_own_frame(stack) &&
+         has_role(evidence.places.function_name(evidence.places.job_frame(stack)), Role::kGoRuntime);
+}
+
 class Sleepers {
  public:
   Sleepers(const Evidence& evidence, const WaitTotal& total)
@@ -186,7 +192,7 @@ void find_sleeps(const Evidence& evidence, Findings& findings) {
     const Wait& wait = evidence.wait_of(total);
     const bool is_sleep = wait.kind == WaitKind::kSleep ||
                           (wait.timed && wait.kind != WaitKind::kSocket && total.activity == Activity::kUnexplained);
-    if (evidence.activities.blocks_event_loop(total.typical)) continue;
+    if (evidence.activities.blocks_event_loop(total.typical) || is_in_go_scheduler(evidence, total)) continue;
     if (!is_sleep || evidence.mean_threads(total.weight) < kLeastThreads || count == kMostLookedAt) continue;
     ++count;
     std::optional<Finding> finding = Sleepers(evidence, total).judge();

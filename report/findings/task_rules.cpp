@@ -114,7 +114,7 @@ Finding pileup_finding(const Evidence& evidence, const Pile& pile) {
   const Duration longest = group.longest_wait();
   finding.text = fmt::format("{} {} waiting {}{}, {}at {}.", subject_of_tasks(evidence, task, pile.size),
                              pile.size == 1 ? "was" : "were", task_wait_text(evidence.recording, task, group.objects),
-                             longest > Duration() ? ", for " + duration_text(longest) + " or more" : "",
+                             longest > Duration() ? ", for up to " + duration_text(longest) : "",
                              pile.groups.size() > 1 ? "most " : "", place_of_task(evidence, task, 56));
   if (group.objects == 1) add_holder(evidence, task, finding);
   if (finding.tasks.size() == pile.groups.size() && task.creator != kNone)

@@ -32,7 +32,7 @@ struct Task {
   Id wait = kNone;
   Id creator = kNone;  ///< The frame of its `go` statement.
   int tid = 0;         ///< Of the thread that it is on.
-  Duration waited{};   ///< It has been waiting for at least so long.
+  Duration waited{};   ///< Go's estimate of how long it has been waiting, which is high by up to one collection.
   Duration time{};     ///< Since the run began. The same for all that were listed together.
 };
 

@@ -128,7 +128,10 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
   std::vector<Bunch> bunches = bunch_threads(profile, verdict);
   // Nothing stands between a crash and the stack of its thread.
   const bool has_crashed = has_own_fault(profile);
-  if (!has_crashed && (bunches.size() > 3 || !verdict.spins.empty())) {
+  // Go's threads mostly show its scheduler. An event loop's one thread says whether any task can run.
+  const bool tasks_lead =
+      !has_crashed && !diagnosis.shown().tasks.empty() && std::ranges::any_of(profile.groups(), &Group::is_go);
+  if (!has_crashed && !tasks_lead && (bunches.size() > 3 || !verdict.spins.empty())) {
     std::vector<Stay> waiting;
     for (const Bunch& bunch : bunches) {
       if (recording.samples[bunch.front().sample].state != State::kRunning)
@@ -138,8 +141,6 @@ void print_dump(std::ostream& out, const Profile& profile, const Look& look) {
   }
   print_peers(out, diagnosis.shown(), look);
   print_other_findings(out, diagnosis, look);
-  // Go's threads mostly show its scheduler. An event loop's one thread says whether any task can run.
-  const bool tasks_lead = !has_crashed && std::ranges::any_of(profile.groups(), &Group::is_go);
   if (tasks_lead) print_tasks(out, diagnosis, look);
   const std::vector<Bunch> further = bunches_further_on(diagnosis);
   bunches.insert(bunches.begin(), further.begin(), further.end());

@@ -70,7 +70,7 @@ std::string task_activity_text(const Recording& recording, const TaskGroup& grou
   std::string text = wait.empty() ? clip(printable(task.state), 64) : "waiting " + wait;
   if (task.tid != 0 && group.tasks.size() == 1) text += fmt::format(" on thread {}", task.tid);
   if (const Duration longest = group.longest_wait(); longest > Duration())
-    text += fmt::format(", {}for at least {}", group.tasks.size() > 1 ? "some " : "", duration_text(longest));
+    text += ", for up to " + duration_text(longest);
   if (task.wait == kNone || group.objects > 1 || recording.waits[task.wait].goroutines.empty()) return text;
   return fmt::format("{}, probably held by goroutine {}", text,
                      fmt::join(recording.waits[task.wait].goroutines, " or "));

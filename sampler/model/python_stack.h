@@ -26,11 +26,12 @@ struct Frame {
 /// What was copied of one thread's Python frames.
 struct Stack {
   std::shared_ptr<const Interpreter> interpreter;
-  uint64_t interpreter_state = 0;  ///< 0 if the thread is not Python's.
-  uint64_t ident = 0;              ///< As `threading.get_ident` gives it.
-  std::vector<Frame> frames;       ///< Innermost first.
-  bool is_cut = false;             ///< It has more outer frames.
-  bool is_torn = false;            ///< They changed while they were read, or made no sense. `frames` is then empty.
+  uint64_t interpreter_state = 0;   ///< 0 if the thread is not Python's.
+  uint64_t ident = 0;               ///< As `threading.get_ident` gives it.
+  std::vector<Frame> frames;        ///< Innermost first.
+  bool is_cut = false;              ///< It has more outer frames.
+  bool is_torn = false;             ///< They changed while they were read, or made no sense. `frames` is then empty.
+  bool lacks_inner_frames = false;  ///< Those changed while they were read, and have been dropped.
   /// If the thread ran on meanwhile: where its innermost frame was before the native stack was copied.
   std::optional<int64_t> earlier_offset;
 };

@@ -67,7 +67,8 @@ class GoroutineRecorder {
     uint64_t awaited;  // The lock that it waits for itself.
   };
 
-  // The collector notes the time when it first finds a goroutine waiting, by the monotonic clock.
+  // When the collector first finds a goroutine waiting, it notes when the collection before ended, by the monotonic
+  // clock.
   [[nodiscard]] Duration waited(const go::Goroutine& goroutine) const {
     const ProcessView& view = source_.stacks.view();
     const Duration since(goroutine.word(runtime_.layout.wait_since) & INT64_MAX);

@@ -68,10 +68,11 @@ std::vector<size_t> PythonRecorder::place(const ThreadSnapshot& thread, const un
   std::optional<std::vector<size_t>> places =
       placer_.place(*thread.python, native, stack.end != unwind::WalkEnd::kComplete);
   ++counts_.copies;
-  if (places) return std::move(*places);
-  ++counts_.torn;
-  if (thread.python->earlier_offset) ++counts_.torn_while_running;
-  return {};
+  const bool is_torn =
+      !places || thread.python->lacks_inner_frames || std::ranges::count(*places, python::kDropped) > 0;
+  if (is_torn) ++counts_.torn;
+  if (is_torn && thread.python->earlier_offset) ++counts_.torn_while_running;
+  return std::move(places).value_or(std::vector<size_t>());
 }
 
 report::Id PythonRecorder::name(const python::Frame& frame, const Program& program) {
@@ -94,8 +95,8 @@ std::string describe_torn_copies(const PythonRecorder::Counts& counts) {
   constexpr uint64_t kCopiesPerRace = 200;
   if (counts.torn_while_running == 0 && counts.torn * kCopiesPerRace <= counts.copies) return {};
   return fmt::format(
-      "{} of {} reads of Python's frames were torn, and dropped. Those samples have only native frames, so Python's "
-      "lines read low, and short calls most.{}",
+      "{} of {} reads of Python's frames were torn, and the frames that had changed were dropped. So short calls read "
+      "low.{}",
       counts.torn, counts.copies,
       counts.torn_while_running > 0
           ? " A thread that runs on has them change: use sudo with --stop auto, or --stop running."

@@ -76,6 +76,7 @@ void StackRecorder::add_python(const ThreadSnapshot& thread, const unwind::RawSt
   std::vector<report::Argument> added;
   auto rest = frames.begin();
   for (size_t i = 0; i < places.size(); ++i) {
+    if (places[i] == python::kDropped) continue;
     const python::Frame& frame = thread.python->frames[i];
     insertions.push_back(places[i] < ends.size() ? ends[places[i]] - 1 : frames.size());
     const auto next = frames.begin() + static_cast<ptrdiff_t>(insertions.back());

@@ -1,4 +1,8 @@
 // A runtime's own threads always wait. They are no sign of idleness, nor of a deadlock.
+#include <fmt/format.h>
+
+#include <csignal>
+
 #include "tests/support/incident.h"
 
 namespace pausestack::test {
@@ -37,6 +41,39 @@ TEST(Runtimes, ThreadsThatQueueForAJavaMonitorAreSaidTo) {
   };
   EXPECT_THAT(findings_with("5"), HasSubstr("for a Java monitor"));
   EXPECT_THAT(findings_with("1"), Not(HasSubstr("monitor")));
+}
+
+TEST(Runtimes, TheFirstScreenSaysHowToNameNodesFramesAndThenTheUsersLead) {
+  write_text("hot.js", R"(function mine() { return require('path').normalize('/a/../b/./c/'.repeat(50)); }
+    for (let i = 0; ; ++i) { mine(); if (i == 5000) console.log('ready'); })");
+  const Target bare({"/usr/bin/env", "node", "hot.js"});
+  EXPECT_THAT(first_screen(Screen({bare.id()}).text()), HasSubstr("needs a restart, as `node --perf-basic-prof`"));
+  bare.signal(SIGKILL);
+  const Target mapped({"/usr/bin/env", "node", "--perf-basic-prof", "--no-turbo-inlining", "hot.js"});
+  const Screen screen({mapped.id()});
+  std::filesystem::remove(fmt::format("/tmp/perf-{}.map", mapped.pid()));
+  EXPECT_THAT(screen.text(), Not(HasSubstr("needs a restart")));
+  EXPECT_THAT(screen.json()["findings"].dump(), testing::ContainsRegex("is in [A-Za-z]*:.?mine hot.js"));
+}
+
+TEST(Runtimes, CollectingGarbageIsAFinding) {
+  write_text("Garbage.java", R"(class Garbage {
+    public static void main(String[] arguments) {
+      Object[] kept = new Object[Integer.parseInt(arguments[0])];
+      System.out.println("ready");
+      for (int i = 0; ; ++i) kept[(int) (i * 7919L % kept.length)] = kept.length > 1 ? new int[8] : arguments;
+    }
+  })");
+  shell("javac -J-XX:TieredStopAtLevel=1 Garbage.java");
+  const Target wasteful(
+      {"/usr/bin/env", "java", "-Xmx64m", "-XX:+UseParallelGC", "-XX:-UsePerfData", "Garbage", "700000"});
+  Screen({wasteful.id()}).expect_cause("hot", {"of its running time on garbage collection"});
+  wasteful.signal(SIGKILL);
+  const Target thrifty({"/usr/bin/env", "java", "-XX:-UsePerfData", "Garbage", "1"});
+  const std::string text = Screen({thrifty.id()}).text();
+  EXPECT_THAT(text, Not(HasSubstr("garbage collection")));
+  EXPECT_THAT(first_screen(text),
+              HasSubstr(fmt::format("`jcmd {} Compiler.perfmap`, which needs no restart", thrifty.id())));
 }
 
 TEST(Runtimes, AnIdleServerInJavaIsSuspectedOfNothing) {

@@ -89,7 +89,7 @@ Json Target::finish() {
 
 int mark(const std::string& file, const std::string& name) {
   const std::string text = read_text(source_path("tests/targets/" + file));
-  const size_t at = text.find("// @" + name + "\n");
+  const size_t at = text.find(" @" + name + "\n");
   if (at == std::string::npos) throw std::runtime_error("no mark " + name);
   return 1 + static_cast<int>(std::count(text.begin(), text.begin() + static_cast<ptrdiff_t>(at), '\n'));
 }

@@ -38,7 +38,7 @@ class Target : public Child {
   Json finish();
 };
 
-/// The line in tests/targets/`file` that ends in "// @name".
+/// The line in tests/targets/`file` that ends in a comment "@name".
 int mark(const std::string& file, const std::string& name);
 
 /// The row of a report's group at a marked line, or of a function. Null if there is none.

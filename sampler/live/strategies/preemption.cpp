@@ -18,7 +18,7 @@ constexpr size_t kMostHelpers = 32;
 // For a helper to wake, set its timer and let the target run again. One that wakes too late preempts the target where
 // its own wake-up found it: rightly at the end of a long call, but at that of a short one too often.
 constexpr Duration kLead = 130us;
-constexpr Duration kJitter = 40us;  // So that the target's phase at that first wake-up is forgotten.
+constexpr Duration kJitter = 500us;  // So that the target's phase at that first wake-up is forgotten.
 constexpr Duration kPatience = 100us;
 constexpr Duration kLongestPreemption = 200us;
 
@@ -90,6 +90,7 @@ bool Preemption::take(const Cores& cores, Duration extra_time) {
   for (Helper* helper : asked) helper->ask(at, at + kLongestPreemption + extra_time);
   // A long hold is for a copy, which a late start does not spoil.
   const TimePoint deadline = at + kPatience + extra_time / 2;
+  std::this_thread::sleep_until(at - kLead);
   while (Clock::now() < at || !std::ranges::all_of(awaited, &Helper::is_on_core)) {
     if (Clock::now() > deadline) return false;
   }

@@ -176,13 +176,15 @@ void read_chain(const Objects& objects, CodeCache& codes, uint64_t thread_state,
   if (stack.is_torn) stack.frames.clear();
 }
 
-bool has_same_callers(const Stack& before, const Stack& after) {
-  const auto is_same = [&](const Frame& one, const Frame& other) {
-    const bool is_innermost = &one == before.frames.data();
-    return one.address == other.address && one.code == other.code && one.anchor == other.anchor &&
-           (is_innermost || one.offset == other.offset);
-  };
-  return !before.is_torn && !after.is_torn && std::ranges::equal(before.frames, after.frames, is_same);
+size_t count_lasting_frames(const Stack& before, const Stack& after) {
+  size_t count = 0;
+  auto other = after.frames.rbegin();
+  for (auto one = before.frames.rbegin(); one != before.frames.rend() && other != after.frames.rend(); ++one, ++other) {
+    if (one->address != other->address || one->code != other->code || one->anchor != other->anchor) break;
+    ++count;
+    if (one->offset != other->offset) break;
+  }
+  return count;
 }
 
 }  // namespace pausestack::sampler::python

@@ -12,7 +12,7 @@ bool read_frames(const Objects& objects, CodeCache& codes, std::vector<Frame>& f
 /// Adds the frames of one thread state to a stack, outside those that it has, or else finds it torn.
 void read_chain(const Objects& objects, CodeCache& codes, uint64_t thread_state, Stack& stack);
 
-/// Whether two reads found the same calls, wherever the innermost has got to.
-bool has_same_callers(const Stack& before, const Stack& after);
+/// How many outer frames two reads have in common, wherever the innermost of those has got to.
+size_t count_lasting_frames(const Stack& before, const Stack& after);
 
 }  // namespace pausestack::sampler::python

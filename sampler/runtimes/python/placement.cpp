@@ -20,12 +20,10 @@ std::optional<std::vector<size_t>> find_anchors(const Stack& stack, std::span<co
   return calls;
 }
 
-// The thread ran on between the copies. It may have been in another call, or on another line, when its native stack was
-// taken, which matters unless that ends in the loop itself.
-bool fits_native_stack(const Stack& stack, std::span<const NativeFrame> native, std::span<const size_t> calls) {
-  const size_t innermost = calls.empty() ? native.size() : calls.front();
-  if (std::ranges::any_of(native.first(innermost), &NativeFrame::is_loop)) return false;
-  if (stack.frames.empty() || innermost == 0) return true;
+// The thread ran on between the copies. It may have been on another line when its native stack was taken, which matters
+// if that has left the interpreter.
+bool fits_native_stack(const Stack& stack, std::span<const NativeFrame> inside) {
+  if (std::ranges::all_of(inside, &NativeFrame::is_interpreter)) return true;
   const Frame& frame = stack.frames.front();
   const Version version = stack.interpreter->version;
   return line_at(*frame.code, frame.offset, version) == line_at(*frame.code, stack.earlier_offset.value_or(0), version);
@@ -34,8 +32,9 @@ bool fits_native_stack(const Stack& stack, std::span<const NativeFrame> native, 
 }  // namespace
 
 // 3.9 leaves no trace on the native stack, so its calls are counted.
-std::optional<std::vector<size_t>> Placer::count_calls(size_t entries, std::span<const NativeFrame> native,
+std::optional<std::vector<size_t>> Placer::count_calls(const Stack& stack, std::span<const NativeFrame> native,
                                                        bool is_cut) {
+  const auto entries = static_cast<size_t>(std::ranges::count(stack.frames, true, &Frame::is_entry));
   const auto named = static_cast<size_t>(std::ranges::count(native, true, &NativeFrame::is_loop));
   for (const NativeFrame& frame : native.subspan(native.empty() ? 0 : 1)) {
     if (frame.is_loop) loop_size_ = frame.high - frame.low;
@@ -48,6 +47,8 @@ std::optional<std::vector<size_t>> Placer::count_calls(size_t entries, std::span
         named < entries && frame.is_interpreter && !frame.has_name && frame.high - frame.low == loop_size_;
     if (frame.is_loop || is_cold_part) calls.push_back(depth);
   }
+  if (stack.earlier_offset && !is_cut && calls.size() > entries)
+    calls.erase(calls.begin(), calls.end() - static_cast<ptrdiff_t>(entries));
   // The innermost call may be on its way in or out, and have no frame.
   if (calls.size() > entries && calls.front() <= 1) calls.erase(calls.begin());
   if (calls.size() < entries && !is_cut) return std::nullopt;
@@ -57,17 +58,17 @@ std::optional<std::vector<size_t>> Placer::count_calls(size_t entries, std::span
 
 std::optional<std::vector<size_t>> Placer::place(const Stack& stack, std::span<const NativeFrame> native, bool is_cut) {
   if (stack.is_torn) return std::nullopt;
-  const auto entries = static_cast<size_t>(std::ranges::count(stack.frames, true, &Frame::is_entry));
-  const std::optional<std::vector<size_t>> calls = stack.interpreter->version.minor == 9
-                                                       ? count_calls(entries, native, is_cut)
-                                                       : find_anchors(stack, native, is_cut);
-  if (!calls || (stack.earlier_offset && !fits_native_stack(stack, native, *calls))) return std::nullopt;
+  const std::optional<std::vector<size_t>> calls =
+      stack.interpreter->version.minor == 9 ? count_calls(stack, native, is_cut) : find_anchors(stack, native, is_cut);
+  if (!calls) return std::nullopt;
   std::vector<size_t> places;
   size_t call = 0;
   for (const Frame& frame : stack.frames) {
     places.push_back(call < calls->size() ? (*calls)[call] : native.size());
     call += frame.is_entry ? 1 : 0;
   }
+  if (stack.earlier_offset && !places.empty() && !fits_native_stack(stack, native.first(places.front())))
+    places.front() = kDropped;
   return places;
 }
 

@@ -16,6 +16,9 @@ struct NativeFrame {
   bool has_name = false;
 };
 
+/// The place of a frame that is not to be shown.
+inline constexpr size_t kDropped = SIZE_MAX;
+
 /// Finds the native frame that runs each Python frame of one program.
 class Placer {
  public:
@@ -24,7 +27,7 @@ class Placer {
   std::optional<std::vector<size_t>> place(const Stack& stack, std::span<const NativeFrame> native, bool is_cut);
 
  private:
-  std::optional<std::vector<size_t>> count_calls(size_t entries, std::span<const NativeFrame> native, bool is_cut);
+  std::optional<std::vector<size_t>> count_calls(const Stack& stack, std::span<const NativeFrame> native, bool is_cut);
 
   uint64_t loop_size_ = 0;  // Of the loop's native frame.
 };

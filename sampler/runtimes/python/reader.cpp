@@ -41,12 +41,15 @@ std::optional<RuntimeWait> Reader::explain_wait(const unwind::Memory& memory, co
 }
 
 Stack join_copies(const Stack& before, Stack after) {
-  after.is_torn = !has_same_callers(before, after);
-  if (after.is_torn) after.frames.clear();
-  after.earlier_offset = before.frames.empty() ? 0 : before.frames.front().offset;
+  const size_t lasting = count_lasting_frames(before, after);
+  after.lacks_inner_frames = lasting < std::max(before.frames.size(), after.frames.size());
+  after.is_torn |= before.is_torn || (after.lacks_inner_frames && lasting == 0);
+  after.frames.erase(after.frames.begin(), after.frames.end() - static_cast<ptrdiff_t>(lasting));
+  const std::span<const Frame> earlier = std::span(before.frames).last(lasting);
+  after.earlier_offset = earlier.empty() ? 0 : earlier.front().offset;
   // A value may have been freed since.
-  for (size_t depth = 0; depth < after.frames.size(); ++depth) {
-    if (after.frames[depth].arguments != before.frames[depth].arguments) after.frames[depth].arguments.clear();
+  for (size_t depth = 0; depth < lasting; ++depth) {
+    if (after.frames[depth].arguments != earlier[depth].arguments) after.frames[depth].arguments.clear();
   }
   return after;
 }

@@ -32,7 +32,8 @@ class Reader {
   bool with_arguments_;
 };
 
-/// Makes one of two copies that were taken around a sample of a thread that ran on. It is torn unless they agree.
+/// Makes one of two copies that were taken around a sample of a thread that ran on. It has the frames that they agree
+/// on.
 Stack join_copies(const Stack& before, Stack after);
 
 }  // namespace pausestack::sampler::python

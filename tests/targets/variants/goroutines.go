@@ -26,6 +26,7 @@ type account struct {
 
 func ready() {
 	time.Sleep(100 * time.Millisecond)
+	runtime.GC() // From the second collection on, Go notes when waits began.
 	runtime.GC()
 	time.Sleep(50 * time.Millisecond)
 	fmt.Println("ready")

@@ -1,0 +1,176 @@
+// Goroutines, on each release of Go that is installed.
+
+#include <fmt/format.h>
+
+#include <csignal>
+#include <regex>
+
+#include "report/text.h"
+#include "tests/support/incident.h"
+#include "tests/support/runtimes.h"
+
+namespace pausestack::test {
+namespace {
+
+constexpr const char* kDebianGo = "/usr/bin/go";
+
+void build_go(const std::string& go, const std::string& flags = "", const std::string& source = "goroutines.go") {
+  const bool uses_c = flags.find("external") != std::string::npos || source != "goroutines.go";
+  shell(fmt::format("env -u GOROOT CC=gcc CGO_ENABLED={} GOCACHE={}/go-cache {} build -buildvcs=false {} -o program {}",
+                    uses_c ? 1 : 0, PAUSESTACK_BUILD_DIR, go, flags, source_path("tests/targets/variants/" + source)));
+}
+
+int go_mark(const std::string& name) { return mark("variants/goroutines.go", name); }
+std::string go_line(const std::string& name) { return fmt::format("goroutines.go:{}", go_mark(name)); }
+
+// By id: its state, each FILE:LINE innermost first, and that of its go statement.
+using Goroutines = std::map<uint64_t, std::vector<std::string>>;
+
+Goroutines from_runtime(const std::string& text) {
+  const std::regex head(R"(goroutine (\d+) [^\[]*\[([^,\]]*).*)");
+  const std::regex place(R"(\t(\S+:\d+).*)");
+  Goroutines goroutines;
+  std::vector<std::string>* current = nullptr;
+  for (const std::string& line : report::split_lines(text)) {
+    std::smatch match;
+    if (std::regex_match(line, match, head)) {
+      current = &goroutines[std::stoull(match[1])];
+      current->push_back(match[2]);
+    } else if (current != nullptr && std::regex_match(line, match, place)) {
+      current->push_back(match[1]);
+    }
+  }
+  goroutines.erase(0);
+  return goroutines;
+}
+
+Goroutines from_dump(const Json& dump) {
+  const auto place = [](const Json& frame) {
+    return fmt::format("{}:{}", frame["file"].get<std::string>(), frame["line"].get<int>());
+  };
+  Goroutines goroutines;
+  for (const Json& task : dump["tasks"]) {
+    std::vector<std::string>& lines = goroutines[task["id"]];
+    lines.push_back(task["state"]);
+    for (const Json& frame : task["frames"]) lines.push_back(place(frame));
+    if (!task["created_by"].is_null()) lines.push_back(place(task["created_by"]));
+    EXPECT_EQ(task["end"], "complete");
+  }
+  return goroutines;
+}
+
+void expect_the_runtimes_own_dump() {
+  Target target({"./program", "kinds"}, {.environment = {"GOTRACEBACK=system"}});
+  Goroutines ours = from_dump(pausestack_json({"dump", target.id()}));
+  target.signal(SIGQUIT);
+  Goroutines theirs = from_runtime(target.wait().err);
+  ASSERT_GE(theirs.size(), 20U);
+  // In a system call we have the frames of its thread, which go further in. The scavenger has a timer of its own.
+  for (Goroutines* all : {&ours, &theirs}) {
+    for (auto& [id, lines] : *all) {
+      if (lines.front() == "syscall")
+        std::erase_if(lines, [](const std::string& line) { return line.find("goroutines.go") == std::string::npos; });
+      if (fmt::to_string(fmt::join(lines, "")).find("mgcscavenge") != std::string::npos) lines.clear();
+    }
+  }
+  EXPECT_EQ(ours, theirs);
+}
+
+class Go : public testing::TestWithParam<std::string> {};
+
+TEST_P(Go, StrippedGoroutinesAreThoseOfItsOwnDump) {
+  build_go(GetParam(), "-ldflags='-s -w'");
+  expect_the_runtimes_own_dump();
+}
+
+TEST_P(Go, SoAreThoseOfAPieLinkedByLld) {
+  build_go(GetParam(), "-buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld'");
+  expect_the_runtimes_own_dump();
+}
+
+TEST_P(Go, APileUpBehindAMutexNamesItsHolder) {
+  build_go(GetParam());
+  const Target target({"./program", "mutex", "3000"});
+  const Screen screen({target.id()});
+  screen.expect_cause(
+      "blocked", {"3000 goroutines", "mutex main.ledger", go_line("post"), "probably goroutine", go_line("audit")});
+  const Json dump = pausestack_json({"dump", target.id()});
+  const auto waits_for_it = [](const Json& task) {
+    return task["wait"].is_object() && task["wait"]["object"] == "main.ledger";
+  };
+  EXPECT_EQ(std::ranges::count_if(dump["tasks"], waits_for_it), 3000);
+  const Json waiter = *std::ranges::find_if(dump["tasks"], waits_for_it);
+  EXPECT_EQ(waiter["created_by"]["line"], go_mark("go"));
+  EXPECT_THAT(waiter["waited"].get<double>(), testing::AllOf(testing::Gt(1), testing::Lt(300)));
+}
+
+TEST_P(Go, AThreadInCGoesOnIntoItsGoroutine) {
+  build_go(GetParam(), "", "calls_c.go");
+  const Target target({"./program"});
+  wait_until_asleep(target.pid());
+  const Json dump = pausestack_json({"dump", target.id()});
+  for (const char* list : {"threads", "tasks"}) {
+    const auto found = std::ranges::find_if(
+        dump[list], [](const Json& one) { return std::ranges::count(functions_of(one), "nap") == 1; });
+    ASSERT_NE(found, dump[list].end()) << list;
+    EXPECT_THAT(functions_of(*found), testing::IsSupersetOf({"runtime.cgocall", "main.rest", "main.main"}));
+    EXPECT_EQ((*found)["end"], "complete");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Go, testing::ValuesIn(go_commands()), runtime_name);
+
+TEST(Goroutines, SendersPileUpButAPoolIsIdle) {
+  build_go(kDebianGo);
+  const Target senders({"./program", "send", "500"});
+  Screen({senders.id()})
+      .expect_cause("blocked", {"500 goroutines", "to send on channel main.results", go_line("report"), go_line("go")});
+  const Target pool({"./program", "pool", "500"});
+  Screen({pool.id()}).expect_idle();
+  EXPECT_THAT(pausestack_text({"dump", pool.id()}), HasSubstr("\n500 goroutines: "));
+  EXPECT_THAT(pausestack_json({"dump", "--native-only", pool.id()})["tasks"], testing::IsEmpty());
+}
+
+TEST(Goroutines, CrossedLocksInTheHeapNameEachOtherLiveAndInACore) {
+  build_go(kDebianGo, "-ldflags='-s -w'");
+  const Target target({"./program", "crossed"});
+  shell("gcore " + target.id());
+  for (const std::string& source : {target.id(), "core." + target.id()}) {
+    const Json dump = pausestack_json({"dump", source});
+    std::vector<Json> waiters;
+    std::ranges::copy_if(dump["tasks"], std::back_inserter(waiters), [](const Json& task) {
+      return std::ranges::count(lines_in(task, "goroutines.go"), go_mark("transfer")) == 1;
+    });
+    ASSERT_EQ(waiters.size(), 2U);
+    EXPECT_EQ(waiters[0]["wait"]["inferred_holders"], Json::array({waiters[1]["id"]}));
+    EXPECT_EQ(waiters[1]["wait"]["inferred_holders"], Json::array({waiters[0]["id"]}));
+    EXPECT_NE(dump["verdict"], "deadlocked");
+  }
+}
+
+TEST(Goroutines, ThoseThatComeAndGoHaveWholeStacksOrNone) {
+  build_go(kDebianGo);
+  const Target target({"./program", "churn", "8"});
+  for (int round = 0; round < 10; ++round) {
+    const Json dump = pausestack_json({"dump", target.id()});
+    EXPECT_GE(dump["tasks"].size(), 10U);
+    for (const Json& task : dump["tasks"]) {
+      if (!task["frames"].empty()) {
+        EXPECT_THAT(functions_of(task).back(), testing::StartsWith("runtime.goexit")) << task;
+      }
+    }
+  }
+}
+
+TEST(Goroutines, OneThatRunsHasItsThreadsFrames) {
+  build_go(kDebianGo);
+  const Target target({"./program", "spin"});
+  EXPECT_TRUE(eventually([&] {
+    return std::ranges::any_of(pausestack_json({"dump", target.id()})["tasks"], [](const Json& task) {
+      return task["state"] == "running" && task["tid"].is_number() && functions_of(task).front() == "main.spin";
+    });
+  }));
+}
+
+}  // namespace
+}  // namespace pausestack::test

@@ -1,0 +1,41 @@
+#include "tests/support/runtimes.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace pausestack::test {
+namespace {
+
+Arguments installed(const std::string& program) {
+  Arguments paths = {"/usr/bin/" + program};
+  const char* const folder = std::getenv("PAUSESTACK_RUNTIMES");
+  std::error_code error;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(folder != nullptr ? folder : source_path("build-runtimes"), error)) {
+    if (std::filesystem::exists(entry.path() / "bin" / program)) paths.push_back(entry.path() / "bin" / program);
+  }
+  std::sort(paths.begin() + 1, paths.end());
+  return paths;
+}
+
+}  // namespace
+
+Arguments pythons() { return installed("python3"); }
+Arguments go_commands() { return installed("go"); }
+
+std::string runtime_name(const testing::TestParamInfo<std::string>& info) {
+  std::string name = std::filesystem::path(info.param).parent_path().parent_path().filename();
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name == "usr" ? "Debian" : name;
+}
+
+Arguments python_script(const std::string& python, const std::string& script, const std::string& mode) {
+  if (!std::filesystem::exists(scratch() / "libbridge.so"))
+    shell("cc -g -O2 -shared -fPIC -o libbridge.so " + source_path("tests/targets/python/bridge.c"));
+  std::filesystem::copy_file(source_path("tests/targets/python/" + script), scratch() / script,
+                             std::filesystem::copy_options::skip_existing);
+  return {python, scratch() / script, mode};
+}
+
+}  // namespace pausestack::test
