@@ -1,10 +1,12 @@
 #include "report/text.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <ctime>
 #include <sstream>
 
 namespace pausestack::report {
@@ -40,6 +42,15 @@ std::string duration_text(std::chrono::nanoseconds duration) {
   if (ms >= 120'000) return fmt::format("{:.1f} min", ms / 60'000);
   if (ms >= 1000) return fmt::format("{:.1f} s", ms / 1000);
   return fmt::format("{:.{}f} ms", ms, ms >= 10 || ms == std::floor(ms) ? 0 : ms >= 0.1 ? 1 : ms >= 0.01 ? 2 : 3);
+}
+
+std::string clock_text(std::chrono::nanoseconds unix_time, bool with_milliseconds) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(unix_time);
+  const std::time_t whole = seconds.count();
+  std::tm parts{};
+  localtime_r(&whole, &parts);
+  const std::string fraction = fmt::format(".{:03}", (unix_time - seconds) / std::chrono::milliseconds(1));
+  return fmt::format("{:%F %T}{} {}", parts, with_milliseconds ? fraction : "", parts.tm_zone);
 }
 
 std::string count_of(size_t count, std::string_view noun) {

@@ -18,6 +18,9 @@ std::string clip(std::string_view text, size_t width);
 std::string percent(double fraction);
 /// "3.0 s", "0.1 ms".
 std::string duration_text(std::chrono::nanoseconds duration);
+/// "2026-03-01 14:02:07.350 UTC", in the local time zone.
+std::string clock_text(std::chrono::nanoseconds unix_time, bool with_milliseconds);
+
 /// "1 thread", "2 threads".
 std::string count_of(size_t count, std::string_view noun);
 

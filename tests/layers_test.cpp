@@ -66,6 +66,7 @@ const std::vector<Layer> kLayers = {
      {"unwind/arch", "unwind/elf", "report", "report/knowledge", "report/recording", "sampler/model", "sampler/os",
       "sampler/copy", "sampler/live/thread", "sampler/live/pause"}},
     {"sampler/live", {"report", "sampler/model", "sampler/os", "sampler/live/"}},
+    {"sampler/watch", {"report", "report/recording", "report/analysis", "report/words", "sampler/model", "sampler/os"}},
     {"sampler/cli", {"report", "report/", "sampler/"}},
 };
 

@@ -59,6 +59,7 @@ std::string Filter::describe_scope() const {
   std::vector<std::string> parts;
   describe_flag(parts, "--process", processes);
   describe_flag(parts, "--thread", threads);
+  if (stall) return trimmed(fmt::format("{} --stall {}", fmt::join(parts, " "), *stall));
   if (from) parts.push_back(fmt::format("--from {}s", std::chrono::duration<double>(*from).count()));
   if (to) parts.push_back(fmt::format("--to {}s", std::chrono::duration<double>(*to).count()));
   return fmt::to_string(fmt::join(parts, " "));
@@ -79,6 +80,10 @@ std::vector<bool> threads_in_scope(const Recording& recording, const Filter& fil
   std::vector<bool> in_scope(recording.threads.size());
   for (Id thread = 0; thread < in_scope.size(); ++thread)
     in_scope[thread] = !recording.process_of(thread).unasked || filter.unasked_from || !filter.processes.empty();
+  for (Id thread = 0; thread < in_scope.size() && filter.stall; ++thread) {
+    const bool is_of_process = recording.threads[thread].process == filter.only_process;
+    in_scope[thread] = is_of_process && (filter.only_thread == kNone || thread == filter.only_thread);
+  }
   narrow(
       in_scope, "--thread", filter.threads,
       [&](const std::string& value, Id id) {

@@ -29,6 +29,8 @@ bool is_redundant(const Finding& finding, const Finding& earlier) {
   if (!finding.tasks.empty() && earlier.kind != FindingKind::kStopped) return earlier.kind == FindingKind::kCrash;
   if (earlier.kind == FindingKind::kCrash) return finding.kind != FindingKind::kDeadlock;
   if (earlier.rank == Rank::kHalted) return is_within(finding, earlier);
+  if (finding.kind == FindingKind::kStall) return earlier.kind == FindingKind::kBlocked && is_within(finding, earlier);
+  if (earlier.kind == FindingKind::kStall) return false;
   if (earlier.kind == FindingKind::kPolling && earlier.rank == Rank::kObstacle) return is_within(finding, earlier);
   const bool is_about_pipes =
       finding.kind == FindingKind::kInput || (finding.rank == Rank::kAside && finding.kind != FindingKind::kQueued);
@@ -45,7 +47,8 @@ Findings apply_rules(const Evidence& evidence) {
        {find_crash,         find_deadlocked, find_stopped,      find_suspected_cycle, find_fork_losses,
         find_stuck_endings, find_throttling, find_queueing,     find_running_cost,    find_sleeps,
         find_waits,         find_slow_peers, find_barrier,      find_build,           find_pipeline,
-        find_outliers,      find_input,      find_task_pileups, find_gil_contention,  find_garbage_collection})
+        find_outliers,      find_input,      find_task_pileups, find_gil_contention,  find_garbage_collection,
+        find_stalling})
     rule(evidence, found);
   std::ranges::stable_sort(found, {}, [](const Finding& finding) { return std::pair(finding.rank, -finding.size); });
   Findings kept;
@@ -95,7 +98,7 @@ Diagnosis::Diagnosis(const Profile& profile, const SavedAs& saved_as) : asked_(p
 
 void Diagnosis::look_further() {
   Filter filter = asked_.profile.filter();
-  if (!filter.threads.empty() || !filter.processes.empty() || asked_.threads.empty()) return;
+  if (!filter.threads.empty() || !filter.processes.empty() || filter.stall || asked_.threads.empty()) return;
   if (std::ranges::none_of(asked_.recording.processes, &Process::unasked)) return;
   filter.unasked_from = pause_with_whole_chain(asked_.recording);
   filter.must_match = false;

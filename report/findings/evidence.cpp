@@ -23,6 +23,7 @@ Evidence::Evidence(const Profile& of)
       usage(of),
       known_costs(of),
       tasks(group_tasks(of)),
+      stalls(find_stalls(of, activities)),
       tallies_(recording.threads.size()) {
   for (const Run& run : recording.runs)
     window_ += profile.weight(profile.window(run).first, profile.window(run).second);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/analysis/known_costs.h"
+#include "report/analysis/stalls.h"
 #include "report/analysis/task_groups.h"
 #include "report/analysis/time_split.h"
 #include "report/analysis/verdict.h"
@@ -40,6 +41,7 @@ class Evidence {
   std::vector<Stay> running;
   std::vector<WaitTotal> waits;
   std::vector<TaskGroup> tasks;
+  std::vector<Stall> stalls;
   Tally all;
 
   [[nodiscard]] const Tally& of_thread(Id thread) const { return tallies_[thread]; }

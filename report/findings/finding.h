@@ -24,10 +24,11 @@ enum class FindingKind {
   kInput,
   kIdle,
   kUnknown,
+  kStall,
 };
-inline constexpr std::array<std::string_view, 15> kFindingNames = {
-    "crash", "deadlock", "blocked", "throttled", "queued", "page_faults", "kernel", "waiting",
-    "hot",   "outlier",  "stopped", "polling",   "input",  "idle",        "unknown"};
+inline constexpr std::array<std::string_view, 16> kFindingNames = {
+    "crash", "deadlock", "blocked", "throttled", "queued", "page_faults", "kernel",  "waiting",
+    "hot",   "outlier",  "stopped", "polling",   "input",  "idle",        "unknown", "stall"};
 inline std::string_view name_of(FindingKind kind) { return kFindingNames.at(static_cast<size_t>(kind)); }
 
 /// How directly a finding names a cause, the most direct first.

@@ -42,6 +42,9 @@ void find_build(const Evidence& evidence, Findings& findings);
 void find_pipeline(const Evidence& evidence, Findings& findings);
 void find_outliers(const Evidence& evidence, Findings& findings);
 
+// stall_rules.cpp
+void find_stalling(const Evidence& evidence, Findings& findings);
+
 // task_rules.cpp
 void find_task_pileups(const Evidence& evidence, Findings& findings);
 /// For when no other rule has found a cause. Nothing without tasks of the program's own.

@@ -11,7 +11,7 @@ namespace {
 constexpr double kMostlyAsleep = 0.9;
 
 // The gap before a pause, if it is too long to be by chance. Any number of wake-ups may have gone unseen in it.
-Duration stall_before(const Recording& recording, const Run& run, Id pause) {
+Duration long_gap_before(const Recording& recording, const Run& run, Id pause) {
   constexpr int kLongestUsualGap = 12;
   const std::vector<Pause>& pauses = recording.pauses();
   const Duration mean = run.duration / std::max<Id>(run.end_pause - run.first_pause, 1);
@@ -19,11 +19,11 @@ Duration stall_before(const Recording& recording, const Run& run, Id pause) {
   return gap > kLongestUsualGap * mean ? gap : Duration();
 }
 
-double seconds_without_stalls(const Evidence& evidence) {
+double seconds_without_long_gaps(const Evidence& evidence) {
   Duration time = evidence.profile.duration();
   for (const Run& run : evidence.recording.runs) {
     const auto [first, end] = evidence.profile.window(run);
-    for (Id pause = first + 1; pause < end; ++pause) time -= stall_before(evidence.recording, run, pause);
+    for (Id pause = first + 1; pause < end; ++pause) time -= long_gap_before(evidence.recording, run, pause);
   }
   return std::chrono::duration<double>(time).count();
 }
@@ -37,14 +37,14 @@ size_t count_wakes(const Evidence& evidence, Id thread) {
   for (size_t i = 1; i < history.size(); ++i) {
     const bool was_waiting = recording.samples[history[i - 1].sample].state != State::kRunning;
     const bool has_woken = history[i].ran || recording.samples[history[i].sample].state == State::kRunning;
-    if (was_waiting && has_woken && stall_before(recording, run, history[i].first) == Duration()) ++wakes;
+    if (was_waiting && has_woken && long_gap_before(recording, run, history[i].first) == Duration()) ++wakes;
   }
   return wakes;
 }
 
 // How often the threads woke, a second. A shell script sleeps in a new process each time.
 double wake_rate(const Evidence& evidence, const std::vector<Id>& threads) {
-  const double seconds = seconds_without_stalls(evidence);
+  const double seconds = seconds_without_long_gaps(evidence);
   size_t wakes = 0;
   for (const Id thread : threads)
     wakes += count_wakes(evidence, thread) + (evidence.profile.has_ended(thread) && threads.size() > 1 ? 1 : 0);

@@ -46,6 +46,10 @@ SegmentChain& join_or_begin(const Record& header, std::optional<uint32_t> file_o
                        .is_launch = header["launch"].flag(),
                        .marks_repeats = header["repeats"].flag(),
                        .file_owner = file_owner});
+  if (!header["started_ns"].is_missing() && started < static_cast<int64_t>(UINT32_MAX))
+    recording.runs.back().exact_start = std::chrono::seconds(started) +
+                                        Duration(header["started_ns"].integer(999'999'999)) +
+                                        std::min(start, Duration(INT64_MAX / 4));
   return chain.emplace(name, number, start);
 }
 
@@ -91,6 +95,9 @@ void RecordLoader::load(const Record& record) {
     load_throttling(record);
   } else if (type == "survey") {
     load_survey(record);
+  } else if (type == "clock") {
+    std::optional<Duration>& start = recording_.runs.back().exact_start;
+    if (!start) start = as_duration(record["unix_ns"]) - (as_duration(record["ns"]) - chain_.start());
   } else if (type == "crash") {
     load_crash(record);
   } else if (type == "end") {

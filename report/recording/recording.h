@@ -26,6 +26,7 @@ struct Process {
   int parent = 0;        ///< Its pid, or 0 if unknown.
   Id cgroup = kNone;     ///< The nearest that limits its processor time.
   bool unasked = false;  ///< It was sampled only because the target may be waiting for it.
+  uint64_t key = 0;      ///< While it is being recorded in segments, the same in each.
 };
 
 /// One of the places at which a process has had a module. Nearly always it has had only one, whose `index` is 0.
@@ -41,6 +42,7 @@ struct Thread {
   int tid = 0;
   std::string name;
   std::string system_name;  ///< The kernel's name for it, if `name` is its runtime's.
+  uint64_t key = 0;         ///< As a process's.
   bool operator==(const Thread&) const = default;
 };
 
@@ -61,8 +63,9 @@ struct Crash {
 /// One use of the sampler. A recording has several when files are merged.
 struct Run {
   std::string host;
-  int64_t started = 0;  ///< Unix seconds.
-  Duration interval{};  ///< The mean gap that was asked for.
+  int64_t started = 0;                  ///< Unix seconds.
+  std::optional<Duration> exact_start;  ///< Of its time 0, since the Unix epoch.
+  Duration interval{};                  ///< The mean gap that was asked for.
   Duration duration{};
   uint64_t missed = 0, late = 0;
   bool target_exited = false;

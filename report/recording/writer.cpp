@@ -138,8 +138,17 @@ Json crash_record(const Crash& crash) {
 
 }  // namespace
 
-Writer::Writer(const Recording& recording) : recording_(recording) {
-  const Run& run = recording.runs.back();
+Writer::Writer(const Recording& recording, const std::optional<Segment>& segment) : recording_(recording) {
+  begin(segment);
+}
+
+void Writer::write_clock(Duration time, Duration unix_time) {
+  put(text_, {{"type", "clock"}, {"ns", time.count()}, {"unix_ns", unix_time.count()}});
+}
+
+void Writer::begin(const std::optional<Segment>& segment) {
+  written_ = {};
+  const Run& run = recording_.runs.back();
   put(text_, {{"format", kFormatName},
               {"version", kFormatVersion},
               {"host", run.host},
@@ -147,8 +156,11 @@ Writer::Writer(const Recording& recording) : recording_(recording) {
               {"interval_ns", run.interval.count()},
               {"instant", run.is_instant},
               {"truncated", run.is_truncated},
-              {"launch", run.is_launch},
-              {"repeats", run.marks_repeats}});
+              {"launch", run.is_launch && (!segment || segment->number == 0)},
+              {"repeats", run.marks_repeats},
+              {"run", segment ? segment->run : ""},
+              {"segment", segment ? Json(segment->number) : Json()},
+              {"ns", segment ? Json(segment->start.count()) : Json()}});
 }
 
 void Writer::write_code_tables() {
@@ -255,7 +267,8 @@ void Writer::write_tables() {
                 {"confined", process.confined},
                 {"parent", unless_zero(process.parent)},
                 {"cgroup", reference(process.cgroup)},
-                {"unasked", process.unasked}});
+                {"unasked", process.unasked},
+                {"key", unless_zero(process.key)}});
   }
   for (; written_.threads < recording_.threads.size(); ++written_.threads) {
     const Thread& thread = recording_.threads[written_.threads];
@@ -263,11 +276,12 @@ void Writer::write_tables() {
                 {"process", thread.process},
                 {"tid", thread.tid},
                 {"name", thread.name},
-                {"system_name", thread.system_name}});
+                {"system_name", thread.system_name},
+                {"key", unless_zero(thread.key)}});
   }
   write_tasks();
   for (; written_.notes < recording_.notes.size(); ++written_.notes) {
-    put(text_, {{"type", "note"}, {"text", recording_.notes[written_.notes]}});
+    write_note(recording_.notes[written_.notes]);
   }
 }
 
@@ -323,6 +337,8 @@ void Writer::write_thread_name(Id thread) {
               {"name", recording_.threads[thread].name},
               {"system_name", recording_.threads[thread].system_name}});
 }
+
+void Writer::write_note(const std::string& text) { put(text_, {{"type", "note"}, {"text", text}}); }
 
 void Writer::write_end() {
   write_tables();

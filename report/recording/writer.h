@@ -8,12 +8,24 @@
 
 namespace pausestack::report {
 
+/// One part of a run that is written so that the oldest parts can be dropped.
+struct Segment {
+  std::string run;  ///< A name that its segments share.
+  uint64_t number = 0;
+  Duration start{};
+};
+
 /// Turns a growing recording into JSON Lines. Every table entry is written before the first pause that needs it, so
 /// the text is a valid recording wherever it is cut.
 class Writer {
  public:
   /// Writes the header of the recording's one run.
-  explicit Writer(const Recording& recording);
+  explicit Writer(const Recording& recording, const std::optional<Segment>& segment = std::nullopt);
+
+  /// Starts afresh, for a recording that has been emptied.
+  void begin(const std::optional<Segment>& segment);
+  /// Says that `time` into the run was `unix_time`.
+  void write_clock(Duration time, Duration unix_time);
 
   /// Writes the pause, after whatever the tables have gained.
   void write_pause(const PauseChanges& changes);
@@ -21,6 +33,7 @@ class Writer {
   void write_load(const Load& load);
   void write_source_line(Id file, uint32_t line);
   void write_thread_name(Id thread);
+  void write_note(const std::string& text);
   void write_end();
 
   /// The text since the last call.

@@ -55,6 +55,8 @@ std::string_view condition_text(const Diagnosis& diagnosis) {
       return "short of processor time";
     case FindingKind::kStopped:
       return "stopped";
+    case FindingKind::kStall:
+      return "stalling";
     case FindingKind::kPolling:
       return "sleeping and retrying";
     case FindingKind::kInput:

@@ -10,6 +10,7 @@
 #include "report/analysis/holders.h"
 #include "report/analysis/library_work.h"
 #include "report/analysis/processes.h"
+#include "report/findings/stall_text.h"
 #include "report/json.h"
 #include "report/views/caveats_view.h"
 
@@ -266,6 +267,27 @@ Json processes_json(const Evidence& evidence) {
   });
 }
 
+Json stalls_json(const Evidence& evidence) {
+  const Recording& recording = evidence.recording;
+  return array_of(evidence.stalls, [&](const Stall& stall) {
+    const Sample& sample = recording.samples[stall.typical.sample];
+    const std::optional<Duration> clock = unix_time_of(recording, stall);
+    return Json{{"pid", recording.process_of(stall.thread).pid},
+                {"tid", recording.threads[stall.thread].tid},
+                {"start", seconds(stall.start)},
+                {"unix_time", clock ? Json(seconds(*clock)) : Json()},
+                {"duration", seconds(stall.duration())},
+                {"low", seconds(stall.low)},
+                {"high", seconds(stall.high)},
+                {"open", !stall.has_start || !stall.has_end},
+                {"cause", text_or_null(kStallCauseNames.at(static_cast<size_t>(stall.cause)))},
+                {"state", name_of(sample.state)},
+                {"frames", frames_json(recording, sample, evidence.process_of(stall.thread))},
+                {"wait", wait_json(recording.wait_of(sample))},
+                {"text", stall_doing_text(evidence, stall)}};
+  });
+}
+
 Json findings_json(const Diagnosis& diagnosis) {
   const Recording& recording = diagnosis.asked().recording;
   return array_of(diagnosis.findings(), [&](const Finding& finding) {
@@ -400,6 +422,7 @@ void print_report_json(std::ostream& out, const Profile& profile, const JsonRepo
   for (const auto& [end, share] : coverage.incomplete) json["incomplete"][std::string(name_of(end))] = share;
   const Diagnosis diagnosis(profile, options.saved_as);
   json.update(verdict_json(diagnosis));
+  json["stalls"] = stalls_json(diagnosis.asked());
   if (options.by_process) json["processes"] = processes_json(diagnosis.asked());
   json["groups"] = array_of(profile.groups(),
                             [&](const Group& group) { return group_json(diagnosis.asked(), group, options, centre); });

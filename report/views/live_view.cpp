@@ -76,11 +76,14 @@ void LiveView::print_evidence(std::ostream& out, const Profile& profile, const G
   out << sample_text_;
 }
 
-LiveView::Page LiveView::render(const Recording& recording, size_t width, size_t height) {
+LiveView::Page LiveView::render(const Recording& recording, Duration start, size_t width, size_t height) {
   if (recording.pauses().empty()) return {{"Waiting for the first pause."}};
-  if (is_frozen_ && !frozen_at_) frozen_at_ = recording.pauses().back().time;
+  if (is_frozen_ && !frozen_at_) frozen_at_ = start + recording.pauses().back().time;
   Filter filter = filter_;
   if (frozen_at_) filter.to = std::min(*frozen_at_, filter.to.value_or(*frozen_at_));
+  if (filter.from) *filter.from -= std::min(*filter.from, start);
+  if (filter.to && *filter.to < start) return {{"That time is no longer kept."}};
+  if (filter.to) *filter.to -= start;
   std::optional<Profile> made;
   try {
     made.emplace(recording, filter);

@@ -22,7 +22,8 @@ class LiveView {
   explicit LiveView(Filter filter) : filter_(std::move(filter)) {}
 
   void act(Action action);
-  Page render(const Recording& recording, size_t width, size_t height);
+  /// The recording's times count from `start` into the run.
+  Page render(const Recording& recording, Duration start, size_t width, size_t height);
 
  private:
   const Group& choose_group(const std::vector<const Group*>& groups);

@@ -13,6 +13,7 @@
 #include "report/views/frame_table.h"
 #include "report/views/process_view.h"
 #include "report/views/sample_view.h"
+#include "report/views/stall_view.h"
 #include "report/views/table_view.h"
 #include "report/views/task_view.h"
 #include "report/views/time_view.h"
@@ -21,6 +22,7 @@ namespace pausestack::report {
 namespace {
 
 constexpr size_t kSamplesShown = 3;
+constexpr size_t kStallsShown = 20;
 constexpr size_t kLeastProcesses = 3;
 constexpr size_t kMostProcesses = 6;
 constexpr size_t kProcessesCompared = 40;
@@ -162,6 +164,10 @@ void print_report(std::ostream& out, const Profile& asked, const ReportOptions& 
   const Diagnosis diagnosis(asked, look.saved_as);
   const Evidence& evidence = diagnosis.shown();
   print_opening(out, diagnosis, look);
+  if (options.stalls) {
+    print_stalls(out, diagnosis.asked(), options.rows.value_or(look.all_frames ? SIZE_MAX : kStallsShown), look);
+    return print_caveats(out, evidence.profile, look);
+  }
   if (options.by_process) {
     print_processes(out, evidence, options.rows.value_or(look.all_frames ? SIZE_MAX : kProcessesCompared), look);
     print_other_findings(out, diagnosis, look);

@@ -12,6 +12,7 @@ struct ReportOptions {
   Grain grain = Grain::kLine;
   std::optional<size_t> rows;  ///< For each group. By default, what fits a screen.
   bool by_process = false;
+  bool stalls = false;
 };
 
 /// The findings, each working group's table, the waits, a few samples and the caveats.

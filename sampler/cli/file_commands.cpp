@@ -130,7 +130,7 @@ int show_report(const report::Profile& profile, const report::SavedAs& saved_as,
   } else if (!options.around.empty()) {
     report::print_around(std::cout, profile, options.around, options.top, look);
   } else {
-    report::print_report(std::cout, profile, {options.grain, options.top, options.by_process}, look);
+    report::print_report(std::cout, profile, {options.grain, options.top, options.by_process, options.stalls}, look);
   }
   return status_by_findings(profile, options);
 }
@@ -143,7 +143,8 @@ int run_file_command(const Options& options) {
   const std::vector<std::string> files =
       options.files.empty() ? std::vector<std::string>{sampler::kDefaultRecording} : options.files;
   const report::Recording recording = load(files, options);
-  const report::Profile profile(recording, options.filter);
+  const report::Profile profile(
+      recording, options.stall ? narrow_to_stall(recording, options.filter, *options.stall) : options.filter);
   if (options.command == Command::kReport) return show_report(profile, name_in_commands(options.files), options);
   report::RecordingSources sources(recording, sampler::recorded_source_reader(options.session.recorder.source_map));
   if (options.command == Command::kSamples) show_samples(profile, options);

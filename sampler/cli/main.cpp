@@ -25,6 +25,8 @@ int run(const std::vector<std::string>& arguments) {
   int status = 0;
   if (options && core) {
     status = run_core_dump(*core, *options);
+  } else if (options && options->command == Command::kWatch) {
+    status = run_watch(*options);
   } else if (options && options->is_live()) {
     status = run_live_command(*options);
   } else if (options) {

@@ -21,6 +21,8 @@ constexpr const char* kIntroduction = R"(Examples:
   pausestack dump core.1234     the same from a core file
   pausestack -- make -j8        run a command and sample all that it starts
   pausestack -n 10 -i 2s 1234   ten pauses, about two seconds apart
+  pausestack dump --timeout 10m -- ctest   if it hangs, say why and end it
+  pausestack watch nginx -o /var/tmp/captures --stall 200ms
   pausestack report --around parse_config
   pausestack diff pausestack.jsonl.old pausestack.jsonl
 
@@ -39,6 +41,12 @@ class Flags {
   Flags& sources();
   Flags& table();
   Flags& fail_on();
+  Flags& watch();
+  Flags& timeout() {
+    return value("--timeout", "TIME",
+                 "If the command is still running then, dump it to stderr, end it and exit with 124",
+                 [&o = options_](Text text) { o.timeout = parse_duration(text, 1ms); });
+  }
   Flags& files(const char* help);
   Flags& json() { return flag("--json", "Print one JSON document", options_.json); }
   Flags& all_frames() {
@@ -140,7 +148,7 @@ Flags& Flags::target() {
   choice("--stop", {"auto", "running", "all", "none"}, "Which threads a pause stops (auto: none that is in the kernel)",
          [&o](size_t index) { o.stop = static_cast<sampler::StopMode>(index); });
   value("--max-memory", "SIZE", "For copies of stacks and debug information; beyond it the deepest stacks are cut",
-        [&o](Text text) { o.max_memory = parse_size(text); });
+        [&o](Text text) { o.max_memory = parse_size(text, 8 << 20); });
   choice("--unwinder", {"libdw", "libunwind"}, "What walks stopped threads (libdw)",
          [&s](size_t index) { s.live.capture.use_libunwind = index == 1; });
   value("--debug-dir", "DIR", "Also look for debug files here",
@@ -169,8 +177,37 @@ Flags& Flags::schedule() {
   value("-i,--interval", "TIME", "The mean gap between pauses (10ms)",
         [&plan](Text text) { plan.interval = parse_duration(text, 1us); });
   value("--max-hold", "PERCENT", "Slow down rather than hold the target longer (10%)",
-        [&plan](Text text) { plan.most_held = parse_percentage(text); });
+        [&plan](Text text) { plan.most_held = parse_percentage(text, 50); });
   return seed("Repeat the same random gaps").output("Where to save the recording; %h is the host and %p the pid");
+}
+
+Flags& Flags::watch() {
+  WatchOptions& w = options_.watch;
+  const auto command = [](std::string& setting) {
+    return [&setting](Text text) {
+      setting = report::trimmed(text);
+      if (setting.empty()) throw std::invalid_argument("the command is empty");
+    };
+  };
+  value("-o,--output", "DIR", "The folder to save captures in", [&o = options_](Text text) { o.output = text; });
+  value("--keep", "TIME", "How much of the past a capture has (60s)",
+        [&w](Text text) { w.keep = parse_duration(text, 1s); });
+  value("--stall", "TIME", "Save a capture for a stall of this length (1s)",
+        [&w](Text text) { w.stall = parse_duration(text, 10ms); });
+  value("--cpu", "PERCENT", "Save one when it uses more of a core than this, such as 150%",
+        [&w](Text text) { w.cpu = parse_percentage(text, 1e5); });
+  value("--check", "COMMAND", "Save one when this command fails or is slow", command(w.check));
+  value("--check-interval", "TIME", "Between checks (1s)",
+        [&w](Text text) { w.check_interval = parse_duration(text, 100ms); });
+  value("--check-timeout", "TIME", "A check is slow after this long (2s)",
+        [&w](Text text) { w.check_timeout = parse_duration(text, 100ms); });
+  value("--run", "COMMAND", "Call this with the path of each saved recording", command(w.run));
+  value("--max-size", "SIZE", "Remove the oldest captures beyond this (500M)",
+        [&w](Text text) { w.most_bytes = parse_size(text, 16 << 10); });
+  value("-d,--duration", "TIME", "End after this long",
+        [&plan = options_.session.live.plan](Text text) { plan.duration = parse_duration(text, 1ms); });
+  return value("-i,--interval", "TIME", "The mean gap between pauses (an eighth of --stall, from 5ms to 100ms)",
+               [&w](Text text) { w.interval = parse_duration(text, 100us); });
 }
 
 Flags& Flags::filters() {
@@ -182,6 +219,9 @@ Flags& Flags::filters() {
   value("--to", "TIME", "Only pauses up to this time", [&filter](Text text) { filter.to = parse_duration(text, 0s); });
   choice("--state", {"running", "waiting"}, "Only samples in this state",
          [&filter](size_t index) { filter.running = index == 0; });
+  if (app_.get_name() != "top" && app_.get_name() != "diff")
+    value("--stall", "N", "Only that stall, as `report --stalls` numbers them",
+          [&o = options_](Text text) { o.stall = parse_count(text, 1); });
   list("--focus", "WHERE", "Only samples in a function pattern or at FILE:LINE", filter.focus);
   return list("--ignore", "WHERE", "Leave out such samples", filter.ignore);
 }
@@ -221,6 +261,7 @@ void define_commands(CLI::App& app, Options& o) {
   command("record", Command::kRecord, "Sample a process, save the recording and report")
       .schedule()
       .flag("--print", "Show each sample as it is taken", o.print)
+      .timeout()
       .target()
       .table()
       .fail_on()
@@ -228,6 +269,7 @@ void define_commands(CLI::App& app, Options& o) {
   command("dump", Command::kDump, "Show every thread now, what it waits for, and deadlocks")
       .target()
       .core()
+      .timeout()
       .fail_on()
       .output("Also save it as a recording; %h is the host and %p the pid")
       .json();
@@ -245,6 +287,7 @@ void define_commands(CLI::App& app, Options& o) {
       .table()
       .value("--around", "WHERE", "Show the callers and callees of a function or FILE:LINE",
              [&o](Text text) { o.around = report::trimmed(text); })
+      .flag("--stalls", "List the rare long stretches under one call", o.stalls)
       .flag("--tree", "Show the call tree", o.tree)
       .fail_on()
       .filters()
@@ -270,6 +313,9 @@ void define_commands(CLI::App& app, Options& o) {
       .filters()
       .sources();
   command("top", Command::kTop, "Show the table live").schedule().target().filters();
+  command("watch", Command::kWatch, "Keep the last minute in memory, and save it when something goes wrong")
+      .watch()
+      .target();
 }
 
 void check(const Options& o) {
@@ -291,6 +337,14 @@ void check(const Options& o) {
           "--print shows text, so it cannot go with --json. Use `samples --all --json` afterwards");
   require(!o.by_process || (!o.tree && o.around.empty()),
           "--by process is a view of its own, so it cannot go with --tree or --around");
+  require(!o.stalls || (!o.tree && !o.by_process && o.around.empty() && !o.stall),
+          "--stalls is a view of its own, so it cannot go with --tree, --around, --by process or --stall");
+  require(!o.timeout || !o.launch.empty(),
+          "--timeout ends a command, so it needs one after --. To limit an attach, use -d");
+  require(o.command != Command::kWatch || (o.output && !o.output->empty()),
+          "watch needs a folder for its captures: -o DIR");
+  require(o.command != Command::kWatch || o.launch.empty(),
+          "watch starts no command. Start it first, and give its pid or name");
   require(!o.tree || o.around.empty(), "--tree and --around are two views. Choose one");
   require(!o.filter.from || !o.filter.to || *o.filter.from <= *o.filter.to, "--from is later than --to");
   require(!o.session.live.capture.use_libunwind ||

@@ -10,7 +10,18 @@
 
 namespace pausestack::cli {
 
-enum class Command { kRecord, kDump, kSamples, kReport, kAnnotate, kDiff, kExport, kTop };
+enum class Command { kRecord, kDump, kSamples, kReport, kAnnotate, kDiff, kExport, kTop, kWatch };
+
+struct WatchOptions {
+  sampler::Duration keep = std::chrono::seconds(60);
+  sampler::Duration stall = std::chrono::seconds(1);
+  std::optional<sampler::Duration> interval;
+  std::optional<double> cpu;  ///< In cores.
+  std::string check, run;
+  sampler::Duration check_interval = std::chrono::seconds(1);
+  sampler::Duration check_timeout = std::chrono::seconds(2);
+  uint64_t most_bytes = 500 << 20;
+};
 
 /// A command line, checked and converted. Wrong usage is std::invalid_argument throughout the program.
 struct Options {
@@ -24,6 +35,8 @@ struct Options {
   sampler::SessionOptions session;
   std::optional<sampler::StopMode> stop;
   std::optional<uint64_t> max_memory;
+  std::optional<sampler::Duration> timeout;
+  WatchOptions watch;
   bool print = false;
   std::optional<uint64_t> seed;
 
@@ -32,6 +45,8 @@ struct Options {
   report::Filter filter;
   report::Grain grain = report::Grain::kLine;
   bool by_process = false;
+  bool stalls = false;
+  std::optional<size_t> stall;
   std::vector<report::FindingKind> fail_on;
   std::optional<size_t> top;
   size_t count = 10;
@@ -44,7 +59,8 @@ struct Options {
 
   /// Whether the command has a target, rather than recordings.
   [[nodiscard]] bool is_live() const {
-    return command == Command::kRecord || command == Command::kDump || command == Command::kTop;
+    return command == Command::kRecord || command == Command::kDump || command == Command::kTop ||
+           command == Command::kWatch;
   }
 };
 

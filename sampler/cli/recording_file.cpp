@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -60,6 +62,16 @@ void RecordingFile::write(std::string_view text) {
   if (file_ && !problem_ && !write_all(file_, rest)) fail("The file holds only the pauses until then");
   if (is_regular_) saved_size_ += static_cast<off_t>(text.size() - rest.size());
   unsaved_ += is_regular_ ? rest : text;
+}
+
+std::optional<uint64_t> RecordingFile::room() const {
+  struct statvfs disk {};
+  rlimit limit{};
+  if (!file_ || !is_regular_ || problem_ || fstatvfs(file_.get(), &disk) != 0 || disk.f_blocks == 0 ||
+      getrlimit(RLIMIT_FSIZE, &limit) != 0)
+    return std::nullopt;
+  return std::min<uint64_t>((geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize,
+                            limit.rlim_cur - saved_size_);
 }
 
 void RecordingFile::read_back(report::Recording& recording) const {

@@ -40,8 +40,10 @@ class RecordingFile {
   void write(std::string_view text);
   /// Reads all that was written.
   void read_back(report::Recording& recording) const;
-  /// Copies a recording that is in memory alone to the end of `other`.
-  void copy_to(RecordingFile& other) const { other.write(unsaved_); }
+  /// Of all that was written.
+  [[nodiscard]] uint64_t size() const { return saved_size_ + unsaved_.size(); }
+  /// How much more the file can take. Nothing if it is none, or has failed already.
+  [[nodiscard]] std::optional<uint64_t> room() const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_default() const { return is_default_; }

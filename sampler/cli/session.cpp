@@ -1,5 +1,6 @@
 #include "sampler/cli/session.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -28,6 +29,11 @@ report::Recording start_recording(const LiveOptions& options) {
   return recording;
 }
 
+std::optional<report::Segment> first_segment(const SessionOptions& options) {
+  if (!options.window) return std::nullopt;
+  return report::Segment{fmt::format("{}-{}", getpid(), Clock::now().time_since_epoch().count())};
+}
+
 template <typename T>
 bool is_ready(const std::future<T>& future, Duration patience = {}) {
   return future.wait_for(patience) == std::future_status::ready;
@@ -43,10 +49,12 @@ Session::Session(const SessionOptions& options, LiveSource& source, RecordingFil
       launch_(launch),
       signals_(signals),
       recording_(start_recording(options.live)),
-      writer_(recording_),
+      segment_(first_segment(options)),
+      writer_(recording_, segment_),
       recorder_(recording_, writer_, source.host(), options.recorder),
       queue_(options.queue_bytes),
       progress_event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (options.window) window_.emplace(options.window->first, options.window->second);
   if (options.print) printer_.emplace(recording_, *options.print);
   survive_truncated_files();
   // Buffers for stacks are reused rather than mapped afresh, which would cost page faults while a thread is held.
@@ -55,8 +63,13 @@ Session::Session(const SessionOptions& options, LiveSource& source, RecordingFil
   mallopt(M_TOP_PAD, 4 << 20);
 }
 
+void Session::flush() {
+  const std::string text = writer_.take_text();
+  window_ ? window_->write(text) : file_.write(text);
+}
+
 void Session::run(SessionView& view) {
-  file_.write(writer_.take_text());
+  flush();
   // Wakes the main thread when a job ends, however it does.
   const auto start = [this](auto job) {
     return std::async(std::launch::async, [this, job] {
@@ -99,14 +112,23 @@ void Session::linger(SessionView& view) {
   supervise(view, [&] { return interrupted_at_ || !view.refresh(); });
 }
 
-void Session::save_copy(RecordingFile& copy) {
+std::string Session::window_text(size_t most_bytes, const std::string& note) {
   const std::lock_guard lock(recording_mutex_);
-  copy.begin();
-  file_.copy_to(copy);
+  if (!window_ || !has_pause_) return {};
+  if (!has_ended_) {
+    recording_.runs.back().duration = source_.elapsed().value_or(Duration());
+    recorder_.record_tasks(recording_.runs.back().duration);
+    writer_.write_readings({});
+    flush();
+  }
   report::Writer ending = writer_;
+  if (!note.empty()) ending.write_note(note);
+  if (window_->is_shortened())
+    ending.write_note("Only the latest pauses were kept, as the earlier ones took too much room.");
   if (!has_ended_) ending.write_end();
-  copy.write(ending.take_text());
-  if (has_pause_) copy.keep();
+  const std::string end = ending.take_text();
+  const std::string text = window_->text(most_bytes - std::min(most_bytes, end.size()));
+  return text.empty() ? text : text + end;
 }
 
 void Session::record_pauses() {
@@ -119,8 +141,9 @@ void Session::record_pauses() {
     for (Snapshot& snapshot : batch) {
       if (const std::optional<report::PauseChanges> changes = recorder_.record(snapshot)) add_pause(*changes);
     }
-    file_.write(writer_.take_text());
+    flush();
     if (has_pause_) file_.keep();
+    if (!window_ && !room_.has_room(file_, recording_.notes)) source_.stop();
     if (printer_ && !printer_->flush()) source_.stop();
   }
 }
@@ -130,6 +153,13 @@ void Session::add_pause(const report::PauseChanges& changes) {
   if (options_.keeps_pauses) recording_.append(changes);
   if (options_.live.plan.follows || options_.live.plan.looks_further) follow_owners(changes);
   if (printer_) printer_->add(changes);
+  if (!window_ || !segment_ || !window_->wants_new_segment(changes.pause.time)) return;
+  segment_ = {segment_->run, segment_->number + 1, changes.pause.time};
+  recorder_.begin_segment(*segment_, [&] {
+    flush();
+    window_->begin_segment(changes.pause.time);
+  });
+  followed_.clear();
 }
 
 void Session::follow_owners(const report::PauseChanges& changes) {
@@ -173,6 +203,7 @@ void Session::supervise(SessionView& view, const std::function<bool()>& is_done)
 }
 
 void Session::handle(int signal, SessionView& view) {
+  if (view.takes(signal)) return;
   if (signal == SIGWINCH) return view.resize();
   if (Signals::suspends(signal)) return suspend(view);
   if (launch_ != nullptr) launch_->forward(signal);
@@ -194,16 +225,16 @@ void Session::suspend(SessionView& view) {
   view.set_visible(true);
 }
 
-bool Session::with_recording(const std::function<void(const report::Recording&)>& use) {
+bool Session::with_recording(const std::function<void(const report::Recording&, Duration)>& use) {
   const std::unique_lock lock(recording_mutex_, kRefreshPeriod);
-  if (lock) use(recording_);
+  if (lock && window_) use(window_->recording(), window_->start());
   return lock.owns_lock();
 }
 
 void Session::write_end(const SourceSummary& summary) {
   recorder_.finish(summary);
   has_ended_ = true;
-  file_.write(writer_.take_text());
+  flush();
 }
 
 }  // namespace pausestack::sampler

@@ -87,8 +87,12 @@ class TopScreen final : public sampler::SessionView {
   void save() {
     try {
       sampler::RecordingFile file(path_);
-      session_.save_copy(file);
-      say(file.is_held_back() ? "No pause to save yet" : file.problem().value_or("Saved " + file.path()));
+      const std::string text = session_.window_text(SIZE_MAX, "");
+      if (text.empty()) return say("No pause to save yet");
+      file.begin();
+      file.write(text);
+      file.keep();
+      say(file.problem().value_or("Saved " + file.path()));
     } catch (const std::runtime_error& error) {
       say(error.what());
     }
@@ -97,8 +101,9 @@ class TopScreen final : public sampler::SessionView {
   void draw() {
     const auto width = static_cast<size_t>(std::max(COLS, 1));
     const auto height = static_cast<size_t>(std::max(LINES, 2) - 1);
-    is_stale_ = !session_.with_recording(
-        [&](const report::Recording& recording) { page_ = view_.render(recording, width, height); });
+    is_stale_ = !session_.with_recording([&](const report::Recording& recording, sampler::Duration start) {
+      page_ = view_.render(recording, start, width, height);
+    });
     const auto put = [&](size_t row, const std::string& text, attr_t look) {
       attrset(look);
       mvaddstr(static_cast<int>(row), 0, fmt::format("{:<{}.{}}", text, width, width).c_str());

@@ -63,23 +63,26 @@ uint64_t parse_count(const std::string& text, uint64_t least) {
   return count;
 }
 
-double parse_percentage(const std::string& text) {
+double parse_percentage(const std::string& text, double most_percent) {
   const auto [number, unit] = split_number(text);
-  if (!std::isfinite(number) || number <= 0 || number > 50 || (unit != "%" && (!unit.empty() || number < 1))) {
-    reject(text, "is not a percentage above 0 and up to 50, such as 25%");
+  if (!std::isfinite(number) || number <= 0 || number > most_percent ||
+      (unit != "%" && (!unit.empty() || number < 1))) {
+    reject(text, fmt::format("is not a percentage above 0 and up to {}, such as 25%", most_percent));
   }
   return number / 100;
 }
 
-uint64_t parse_size(const std::string& text) {
+uint64_t parse_size(const std::string& text, uint64_t least) {
   const auto [number, unit] = split_number(text);
   double bytes = NAN;
-  for (const auto& [letter, size] : {std::pair("M", 1 << 20), std::pair("G", 1 << 30)}) {
+  for (const auto& [letter, size] : {std::pair("K", 1 << 10), std::pair("M", 1 << 20), std::pair("G", 1 << 30)}) {
     for (const char* ending : {"", "B", "iB"}) {
       if (report::equals_ignoring_case(unit, std::string(letter) + ending)) bytes = number * size;
     }
   }
-  if (!(bytes >= (8 << 20) && bytes <= 0x1p40)) reject(text, "is not a size from 8M to 1024G, such as 512M");
+  const std::string smallest = least < (1 << 20) ? fmt::format("{}K", least >> 10U) : fmt::format("{}M", least >> 20U);
+  if (!(bytes >= static_cast<double>(least) && bytes <= 0x1p40))
+    reject(text, fmt::format("is not a size from {} to 1024G, such as 512M", smallest));
   return static_cast<uint64_t>(bytes);
 }
 

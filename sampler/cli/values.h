@@ -16,9 +16,9 @@ sampler::Duration parse_duration(const std::string& text, sampler::Duration leas
 /// Decimal, even with a leading zero.
 uint64_t parse_count(const std::string& text, uint64_t least);
 /// "25%" or "25", as 0.25.
-double parse_percentage(const std::string& text);
+double parse_percentage(const std::string& text, double most_percent);
 /// "256M", "1.5 GiB", in bytes. A bare number is ambiguous.
-uint64_t parse_size(const std::string& text);
+uint64_t parse_size(const std::string& text, uint64_t least);
 /// The index of the word among `choices`.
 size_t parse_choice(const std::string& text, const std::vector<std::string>& choices);
 /// "OLD=NEW".

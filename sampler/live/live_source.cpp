@@ -30,7 +30,8 @@ LiveSource::LiveSource(const LiveOptions& options, const LockLayouts& layouts)
       processes_(options.target),
       strategy_(make_strategy(options.stop)),
       stop_event_(eventfd(0, EFD_CLOEXEC)),
-      exit_event_(open_exit_event(options.target.pid)) {
+      exit_event_(open_exit_event(options.target.pid)),
+      interval_(options.plan.interval) {
   // Until a pause has shown the rest, the main thread is the best guess at what is running.
   if (const std::optional<Stat> stat = read_stat(options.target.pid); stat && stat->state == 'R')
     spare_cores_.avoid({stat->cpu});
@@ -193,6 +194,7 @@ void LiveSource::trace(Pacer& pacer, SnapshotSink& sink) {
   is_real_time_ = raise_priority(2);
   PtraceTracer tracer;
   while (!tracer.must_exit() && !is_over()) {
+    pacer.change_interval(interval_, Clock::now());
     stop_if_plan_is_fulfilled(pacer, sink);
     if (const std::optional<TimePoint> due = pacer.next_instant()) sleep_until(*due);
     if (is_over()) return;

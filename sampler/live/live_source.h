@@ -32,6 +32,8 @@ class LiveSource final : public SampleSource {
 
   // The rest may be called from any thread.
   void stop();
+  /// Another mean gap than the plan's, from the next pause on.
+  void set_interval(Duration interval) { interval_ = interval; }
   /// While it is owned, no thread of the target is held. Not owned if a pause does not end in time.
   std::unique_lock<std::timed_mutex> between_pauses(Duration patience);
   /// For other threads of ours to join.
@@ -66,6 +68,7 @@ class LiveSource final : public SampleSource {
   std::timed_mutex pause_mutex_;
   std::atomic<bool> is_break_wanted_ = false;
   std::atomic<bool> is_stopping_ = false;
+  std::atomic<Duration> interval_;
   std::atomic<uint64_t> pauses_ = 0;
   std::atomic<TimePoint> start_{};
 

@@ -53,7 +53,7 @@ float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
   backlog_ = std::min(backlog_, kLongestBacklog);
   const auto weight = static_cast<float>(static_cast<double>(instants) *
                                          (std::chrono::duration<double, std::nano>(gap_) / plan_.interval));
-  slowed_ += gap_ > plan_.interval ? 1 : 0;
+  slowed_ += gap_ > governor_.asked_gap() ? 1 : 0;
 
   // The first pause opens every file and copies every stack, which says nothing about the rest.
   const bool is_first = pauses_ == 0;
@@ -63,9 +63,17 @@ float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
     gap_ = governor_.update(cost.shared_core ? busy : cost.lost, busy, end - last_pause_);
     schedule_.set_mean_gap(gap_);
   }
-  if (gap_ > plan_.interval || is_first) backlog_ = 0;
+  if (gap_ > governor_.asked_gap() || is_first) backlog_ = 0;
   last_pause_ = end;
   return weight;
+}
+
+void Pacer::change_interval(Duration interval, TimePoint now) {
+  if (interval == governor_.asked_gap()) return;
+  governor_.ask_for(interval);
+  gap_ = interval;
+  schedule_.set_mean_gap(interval);
+  schedule_.restart(now);
 }
 
 void Pacer::add_notes(Duration duration, bool is_real_time, std::vector<std::string>& notes) const {

@@ -28,6 +28,9 @@ class Pacer {
   /// Takes in a pause that lasted from `start` to `end`, and returns its weight.
   float add_pause(TimePoint start, TimePoint end, const PauseCost& cost);
 
+  /// Another mean gap than the plan's, from `now` on. Weights still count in the plan's.
+  void change_interval(Duration interval, TimePoint now);
+
   [[nodiscard]] uint64_t missed() const { return missed_; }
   [[nodiscard]] uint64_t late() const { return late_; }
   [[nodiscard]] Duration gap() const { return gap_; }

@@ -17,6 +17,11 @@ class Schedule {
   /// Moves past the instants up to `time` and returns how many there were.
   uint64_t pass(TimePoint time);
   void set_mean_gap(Duration gap) { mean_gap_ = gap; }
+  /// Draws the next instant anew, from `now` on. The process has no memory, so that adds no bias.
+  void restart(TimePoint now) {
+    next_ = now;
+    advance();
+  }
 
  private:
   void advance();
@@ -30,6 +35,9 @@ class Schedule {
 class Governor {
  public:
   Governor(Duration asked_gap, double most_held) : asked_gap_(asked_gap), target_(most_held), sampler_(kMostBusy) {}
+
+  [[nodiscard]] Duration asked_gap() const { return asked_gap_; }
+  void ask_for(Duration gap) { asked_gap_ = gap; }
 
   /// Takes what one pause cost the target and the sampler, `elapsed` after the one before. Returns the gap to use.
   Duration update(Duration lost, Duration busy, Duration elapsed);

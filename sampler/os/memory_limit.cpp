@@ -25,4 +25,9 @@ std::optional<uint64_t> own_memory_limit() {
   return least < kNoLimit ? std::optional(least) : std::nullopt;
 }
 
+std::optional<uint64_t> available_memory() {
+  const uint64_t kibibytes = Fields::parse(value_of(read_file("/proc/meminfo").value_or(""), "MemAvailable"));
+  return kibibytes > 0 ? std::optional(kibibytes << 10U) : std::nullopt;
+}
+
 }  // namespace pausestack::sampler

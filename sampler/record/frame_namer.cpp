@@ -28,6 +28,21 @@ Id FrameNamer::module_id(const unwind::CodeRegion& region) {
   return entry->second;
 }
 
+void FrameNamer::begin_segment() {
+  symbols_.clear();
+  modules_.clear();
+  loads_.clear();
+  sources_.clear();
+  versions_.clear();
+  for (const auto& [load, bias] : recording_.biases) {
+    loads_[{load.process, load.module}][bias] = load.index;
+    writer_.write_load(load);
+  }
+  for (const auto& [file, source] : recording_.sources) {
+    for (const auto& [line, text] : source.lines) writer_.write_source_line(file, line);
+  }
+}
+
 uint32_t FrameNamer::load_index(Id process, const unwind::CodeRegion& region) {
   const Id module = module_id(region);
   std::map<uint64_t, uint32_t>& indexes = loads_[{process, module}];

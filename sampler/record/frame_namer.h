@@ -30,6 +30,10 @@ class FrameNamer {
   /// The module of a region that has a path, whether or not its file could be read.
   report::Id module_id(const unwind::CodeRegion& region);
 
+  /// Starts afresh with a recording that has been emptied, and writes the loads and source lines that were carried
+  /// over.
+  void begin_segment();
+
  private:
   struct Source {
     report::Id file;

@@ -21,6 +21,10 @@ class PythonRecorder {
   void take_in(ThreadSnapshot& thread);
   /// The thread's name in Python. Empty if it has none.
   const std::string& thread_name(const ThreadSnapshot& thread, Duration time);
+  void forget_frames() {
+    frames_.clear();
+    code_bytes_ = 0;
+  }
   void forget(uint64_t key) { threads_.erase(key); }
 
   /// For each of the thread's Python frames, the index of the native frame that runs it. `functions` has the

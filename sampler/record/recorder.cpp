@@ -57,6 +57,10 @@ std::optional<report::PauseChanges> Recorder::record(Snapshot& snapshot) {
   list_changes();
   for (const uint64_t key : std::exchange(gone_, {})) forget(key);
   surveyor_.survey(origin_, false, changes_.readings);
+  if (!std::exchange(has_clock_, true) && !recording_.runs.back().is_instant) {
+    const Duration unix_time = std::chrono::system_clock::now().time_since_epoch();
+    writer_.write_clock(Duration(), unix_time - (Clock::now() - origin_));
+  }
   changes_.pause = snapshot.pause;
   writer_.write_pause(changes_);
   return std::exchange(changes_, {});
@@ -146,7 +150,8 @@ Recorder::KnownProgram& Recorder::know_program(const ThreadSnapshot& thread) {
                                   .confined = program.root != nullptr,
                                   .parent = program.parent,
                                   .cgroup = cgroup,
-                                  .unasked = thread.is_unasked});
+                                  .unasked = thread.is_unasked,
+                                  .key = ++last_process_key_});
   FutexResolver futexes(lock_owners_, symbolizer_);
   futexes.use(view, stacks.space());
   return programs_.emplace(&program, KnownProgram{id, std::move(stacks), std::move(futexes)}).first->second;
@@ -155,7 +160,7 @@ Recorder::KnownProgram& Recorder::know_program(const ThreadSnapshot& thread) {
 Recorder::KnownThread& Recorder::know_thread(const ThreadSnapshot& snapshot, KnownProgram& program, Duration time) {
   const std::string& own_name = program.stacks.python().thread_name(snapshot, time);
   const report::Thread seen{program.id, snapshot.tid, own_name.empty() ? snapshot.name : own_name,
-                            own_name.empty() ? "" : snapshot.name};
+                            own_name.empty() ? "" : snapshot.name, snapshot.key + 1};
   const auto [entry, is_new] = threads_.try_emplace(
       snapshot.key, KnownThread{static_cast<Id>(recording_.threads.size()), &snapshot.process->program()});
   if (is_new) {

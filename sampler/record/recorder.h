@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <unordered_map>
@@ -35,6 +36,10 @@ class Recorder {
   /// Writes the end of the run, with the tasks that there are then.
   void finish(const SourceSummary& summary);
 
+  /// Ends a segment of the run, between two pauses, and empties the recording of all but what the threads are doing
+  /// now. `between` is called when the writer has the old segment's end, and nothing of the next.
+  void begin_segment(const report::Segment& segment, const std::function<void()>& between);
+
  private:
   struct KnownProgram {
     report::Id id;
@@ -63,6 +68,7 @@ class Recorder {
   void set_sample(uint64_t key, const report::Sample& sample, bool ran);
   void renew_waits(const std::vector<std::pair<uint64_t, report::Wait>>& waits);
   void list_changes();
+  void transplant_from(const report::Recording& old);
   void forget(uint64_t key);
   void count_python_copies(KnownProgram& program);
 
@@ -81,6 +87,8 @@ class Recorder {
   Surveyor surveyor_;
   PythonRecorder::Counts python_counts_;
   TimePoint origin_;
+  bool has_clock_ = false;  // In this segment.
+  uint64_t last_process_key_ = 0;
   std::map<const Program*, KnownProgram> programs_;
   std::unordered_map<uint64_t, KnownThread> threads_;  // By key.
   std::vector<uint64_t> sampled_, gone_;               // In the pause that is being recorded.

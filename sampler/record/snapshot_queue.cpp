@@ -19,7 +19,7 @@ void SnapshotQueue::push(Snapshot snapshot) {
   waiting_.push_back(std::move(snapshot));
   bytes_ += bytes;
   ++pushes_;
-  if (pushes_ <= kUrgentPushes || bytes_ > kWakingBytes) changed_.notify_all();
+  if (pushes_ <= kUrgentPushes || bytes_ > kWakingBytes || is_awaited_) changed_.notify_all();
 }
 
 bool SnapshotQueue::is_full() {
@@ -41,6 +41,10 @@ bool SnapshotQueue::take(std::vector<Snapshot>& batch) {
   changed_.notify_all();
   if (!is_closed_ && bytes_ <= kWakingBytes && (waiting_.empty() || pushes_ > kUrgentPushes))
     changed_.wait_for(lock, 20ms);
+  // At a low rate, looking again and again would cost more than a wake-up for each pause.
+  is_awaited_ = true;
+  changed_.wait(lock, [this] { return !waiting_.empty() || is_closed_; });
+  is_awaited_ = false;
   std::swap(batch, waiting_);
   taken_bytes_ = std::exchange(bytes_, 0);
   is_recording_ = !batch.empty();

@@ -36,6 +36,13 @@ class StackRecorder {
   /// Sets the sample's stack, its end and its arguments, and returns the frames that they come from.
   unwind::RawStack record(ThreadSnapshot& thread, report::Sample& sample);
 
+  /// For a recording that has been emptied, in which the program is now `process`.
+  void forget_frames(report::Id process) {
+    process_ = process;
+    points_.clear();
+    python_.forget_frames();
+  }
+
   [[nodiscard]] const ProcessView& view() const { return *view_; }
   unwind::StackWalker& walker() { return *walker_; }
   /// For frames that are no thread's.

@@ -27,6 +27,19 @@ void Surveyor::add(Id process, std::shared_ptr<const ProcessView> view) {
   processes_[process] = {std::move(view), now, now + kFirstSurvey};
 }
 
+// Only the cgroups of the processes that are left have been copied, and any other would be new.
+void Surveyor::renumber(const std::map<Id, Id>& processes, const std::function<Id(Id)>& copy_cgroup) {
+  const Id in_use = recording_.cgroups.size();
+  for (auto& [id, cgroup] : std::exchange(cgroups_, {})) {
+    if (const Id copy = copy_cgroup(id); copy < in_use) cgroups_.try_emplace(copy, WatchedCgroup{cgroup.limit});
+  }
+  for (auto& [id, process] : std::exchange(processes_, {})) {
+    process.earlier.clear();
+    process.due = {};
+    processes_[processes.at(id)] = std::move(process);
+  }
+}
+
 void Surveyor::note_counters(Id process, const report::Counters& counters) {
   WatchedProcess& watched = processes_.at(process);
   const report::Counters& earlier = watched.earlier.try_emplace(counters.thread, counters).first->second;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <random>
@@ -19,6 +20,10 @@ class Surveyor {
   /// `process` is the recording's id for the program.
   void add(report::Id process, std::shared_ptr<const ProcessView> view);
   void forget(report::Id process) { processes_.erase(process); }
+
+  /// For a new segment. `processes` has the new ids by the old, and `copy_cgroup` gives a cgroup's.
+  void renumber(const std::map<report::Id, report::Id>& processes,
+                const std::function<report::Id(report::Id)>& copy_cgroup);
 
   // By these it knows which of the costly questions are worth asking.
   void note_counters(report::Id process, const report::Counters& counters);

@@ -24,6 +24,8 @@ class FutexResolver {
   /// Gives anew, by their threads' keys, the waits without a recorded owner, if any thread has moved.
   std::vector<std::pair<uint64_t, report::Wait>> end_pause();
   void forget(uint64_t key);
+  /// From here on, stacks have other ids.
+  void forget_stacks() { readings_.clear(); }
 
  private:
   // What depends on where the program's code lies.

@@ -1,5 +1,7 @@
 #include "sampler/resolve/modules.h"
 
+#include <algorithm>
+
 namespace pausestack::sampler {
 
 unwind::CodeRegion Modules::region_of(const CodeMapping& code, const Program& program) {
@@ -19,6 +21,18 @@ std::shared_ptr<const unwind::AddressSpace> Modules::address_space(const Process
   std::vector<unwind::CodeRegion> regions;
   for (const CodeMapping& code : process.code()) regions.push_back(region_of(code, process.program()));
   return std::make_shared<unwind::AddressSpace>(process.architecture(), std::move(regions));
+}
+
+std::vector<std::shared_ptr<unwind::Module>> Modules::take_unused() {
+  constexpr ptrdiff_t kMostUnused = 64;
+  const auto is_unused = [](const auto& entry) { return entry.second.use_count() == 1; };
+  std::vector<std::shared_ptr<unwind::Module>> unused;
+  if (std::ranges::count_if(modules_, is_unused) <= kMostUnused) return unused;
+  for (auto& entry : modules_) {
+    if (is_unused(entry)) unused.push_back(std::move(entry.second));
+  }
+  std::erase_if(modules_, [](const auto& entry) { return !entry.second; });
+  return unused;
 }
 
 const unwind::CodeRegion* program_region(const unwind::AddressSpace& space, const Program& program) {

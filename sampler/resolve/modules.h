@@ -15,6 +15,9 @@ class Modules {
 
   std::shared_ptr<const unwind::AddressSpace> address_space(const ProcessView& process);
 
+  /// Gives up the modules that no process has any more, once they are many.
+  std::vector<std::shared_ptr<unwind::Module>> take_unused();
+
  private:
   unwind::CodeRegion region_of(const CodeMapping& code, const Program& program);
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr const char* kDebianGo = "/usr/bin/go";
 
-void build_go(const std::string& go, const std::string& flags = "", const std::string& source = "goroutines.go") {
+void build_with(const std::string& go, const std::string& flags = "", const std::string& source = "goroutines.go") {
   const bool uses_c = flags.find("external") != std::string::npos || source != "goroutines.go";
   shell(fmt::format("env -u GOROOT CC=gcc CGO_ENABLED={} GOCACHE={}/go-cache {} build -buildvcs=false {} -o program {}",
                     uses_c ? 1 : 0, PAUSESTACK_BUILD_DIR, go, flags, source_path("tests/targets/variants/" + source)));
@@ -79,17 +79,17 @@ void expect_the_runtimes_own_dump() {
 class Go : public testing::TestWithParam<std::string> {};
 
 TEST_P(Go, StrippedGoroutinesAreThoseOfItsOwnDump) {
-  build_go(GetParam(), "-ldflags='-s -w'");
+  build_with(GetParam(), "-ldflags='-s -w'");
   expect_the_runtimes_own_dump();
 }
 
 TEST_P(Go, SoAreThoseOfAPieLinkedByLld) {
-  build_go(GetParam(), "-buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld'");
+  build_with(GetParam(), "-buildmode=pie -ldflags='-s -w -linkmode=external -extldflags=-fuse-ld=lld'");
   expect_the_runtimes_own_dump();
 }
 
 TEST_P(Go, APileUpBehindAMutexNamesItsHolder) {
-  build_go(GetParam());
+  build_with(GetParam());
   const Target target({"./program", "mutex", "3000"});
   const Screen screen({target.id()});
   screen.expect_cause(
@@ -105,7 +105,7 @@ TEST_P(Go, APileUpBehindAMutexNamesItsHolder) {
 }
 
 TEST_P(Go, AThreadInCGoesOnIntoItsGoroutine) {
-  build_go(GetParam(), "", "calls_c.go");
+  build_with(GetParam(), "", "calls_c.go");
   const Target target({"./program"});
   wait_until_asleep(target.pid());
   const Json dump = pausestack_json({"dump", target.id()});
@@ -121,7 +121,7 @@ TEST_P(Go, AThreadInCGoesOnIntoItsGoroutine) {
 INSTANTIATE_TEST_SUITE_P(Each, Go, testing::ValuesIn(go_commands()), runtime_name);
 
 TEST(Goroutines, SendersPileUpButAPoolIsIdle) {
-  build_go(kDebianGo);
+  build_with(kDebianGo);
   const Target senders({"./program", "send", "500"});
   Screen({senders.id()})
       .expect_cause("blocked", {"500 goroutines", "to send on channel main.results", go_line("report"), go_line("go")});
@@ -132,7 +132,7 @@ TEST(Goroutines, SendersPileUpButAPoolIsIdle) {
 }
 
 TEST(Goroutines, CrossedLocksInTheHeapNameEachOtherLiveAndInACore) {
-  build_go(kDebianGo, "-ldflags='-s -w'");
+  build_with(kDebianGo, "-ldflags='-s -w'");
   const Target target({"./program", "crossed"});
   shell("gcore " + target.id());
   for (const std::string& source : {target.id(), "core." + target.id()}) {
@@ -149,7 +149,7 @@ TEST(Goroutines, CrossedLocksInTheHeapNameEachOtherLiveAndInACore) {
 }
 
 TEST(Goroutines, ThoseThatComeAndGoHaveWholeStacksOrNone) {
-  build_go(kDebianGo);
+  build_with(kDebianGo);
   const Target target({"./program", "churn", "8"});
   for (int round = 0; round < 10; ++round) {
     const Json dump = pausestack_json({"dump", target.id()});
@@ -163,7 +163,7 @@ TEST(Goroutines, ThoseThatComeAndGoHaveWholeStacksOrNone) {
 }
 
 TEST(Goroutines, OneThatRunsHasItsThreadsFrames) {
-  build_go(kDebianGo);
+  build_with(kDebianGo);
   const Target target({"./program", "spin"});
   EXPECT_TRUE(eventually([&] {
     return std::ranges::any_of(pausestack_json({"dump", target.id()})["tasks"], [](const Json& task) {

@@ -172,7 +172,7 @@ TEST(PythonBuilds, AnUnknownVersionHasNativeFramesAndSaysWhy) {
   EXPECT_THAT(dump["notes"].dump(), HasSubstr("this is Python 3.99"));
 }
 
-TEST(PythonViews, AllShowTheUsersLinesUnlessNativeOnly) {
+TEST(PythonViewsAlone, AllShowTheUsersLinesUnlessNativeOnly) {
   const Target target(python_script(kDebianPython, "work.py", "alone"));
   const Screen screen({target.id()});
   const int line = mark("python/work.py", "count");
@@ -182,13 +182,13 @@ TEST(PythonViews, AllShowTheUsersLinesUnlessNativeOnly) {
   EXPECT_THAT(pausestack_text({"annotate"}), HasSubstr("for _ in range(1000): pass"));
   EXPECT_THAT(pausestack_text({"report", "--focus", fmt::format("work.py:{}", line)}), HasSubstr("count"));
   for (const char* format : {"folded", "speedscope", "callgrind", "html"})
-    EXPECT_THAT(pausestack_text({"export", "--format", format}), HasSubstr("work.py")) << format;
+    EXPECT_THAT(pausestack_text({"export", "--format", format}), HasSubstr("alone")) << format;
   EXPECT_THAT(functions_of(all_samples().front()), Contains("_PyEval_EvalFrameDefault"));
   EXPECT_THAT(pausestack_text({"report", "--native-only"}), Not(HasSubstr("work.py:")));
   EXPECT_THAT(pausestack_text({"dump", "--native-only", target.id()}), Not(HasSubstr("work.py:")));
 }
 
-TEST(PythonFindings, TheGilAndItsHolder) {
+TEST(PythonFindingsAlone, TheGilAndItsHolder) {
   const Target busy(python_script(kDebianPython, "work.py", "contend"));
   Screen({busy.id()})
       .expect_cause("waiting",
@@ -199,7 +199,9 @@ TEST(PythonFindings, TheGilAndItsHolder) {
 
 TEST(PythonFindings, PlainLocksBlockAndAPoolIsIdle) {
   const Target crossed(python_script(kDebianPython, "hangs.py", "locks"));
-  Screen({crossed.id()}).expect_cause("blocked", {"2 threads", hang_line("transfer")});
+  const Screen screen({crossed.id()});
+  screen.expect_cause("blocked", {"2 threads", hang_line("transfer")});
+  EXPECT_THAT(screen.text(), HasSubstr("may be deadlocked"));
   const Target pool(python_script(kDebianPython, "hangs.py", "pool"));
   Screen({pool.id()}).expect_idle();
 }

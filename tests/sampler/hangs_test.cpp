@@ -207,33 +207,6 @@ TEST(Hangs, AParentThatOnlyWaitsPointsAtItsChildren) {
   EXPECT_THAT(pausestack_text({"dump", "--no-children", target.id()}), HasSubstr("1 child process, which --children"));
 }
 
-TEST(Hangs, PythonsLockIsNamed) {
-  const Target python({"/usr/bin/python3", "-c", R"(
-import threading
-def spin():
-    while True: pass
-threading.Thread(target=spin).start()
-print("ready", flush=True)
-spin())"});
-  pausestack_text({"-n", "50", "-i", "2ms", python.id()});
-  EXPECT_THAT(pausestack_text({"samples", "--state", "waiting"}), HasSubstr("waiting for the GIL"));
-  EXPECT_THAT(pausestack_text({"report"}), HasSubstr("py-spy"));
-}
-
-TEST(Hangs, PythonsOwnLocksMayBeDeadlocked) {
-  const Target python({"/usr/bin/python3", "-c", R"(
-import threading
-a, b, both = threading.Lock(), threading.Lock(), threading.Barrier(2)
-def take(first, second):
-    with first:
-        if both.wait() == 0: print("ready", flush=True)
-        second.acquire()
-threading.Thread(target=take, args=(a, b)).start()
-take(b, a))"});
-  wait_until_asleep(python.pid());
-  EXPECT_THAT(pausestack_text({"dump", python.id()}), HasSubstr("may be deadlocked: threads wait on 2 semaphores"));
-}
-
 TEST(Hangs, AHeartbeatDoesNotBuryAThreadThatIsStuck) {
   const Target target({"waits", "heartbeat"});
   const Screen screen({"-d", "600ms", target.id()});

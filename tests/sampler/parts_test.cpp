@@ -121,8 +121,8 @@ TEST(Values, AreReadAsPeopleTypeThem) {
   for (const char* bad : {"0", "1.5", "1,000", "99999999999999999999"})
     EXPECT_THROW(cli::parse_count(bad, 1), std::invalid_argument) << bad;
   EXPECT_EQ(cli::parse_choice("ALL ", {"running", "all"}), 1U);
-  EXPECT_EQ(cli::parse_percentage("25 %"), 0.25);
-  EXPECT_THROW(cli::parse_percentage("0.25"), std::invalid_argument);
+  EXPECT_EQ(cli::parse_percentage("25 %", 50), 0.25);
+  EXPECT_THROW(cli::parse_percentage("0.25", 50), std::invalid_argument);
   EXPECT_EQ(expand_output_name("%h-%p-100%%p.%x", "db1", 42), "db1-42-100%p.%x");
 }
 

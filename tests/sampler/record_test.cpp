@@ -235,7 +235,7 @@ TEST(RealPrograms, Python) {
   const Target python(
       {"/usr/bin/python3", "-c", "print('ready', flush=True)\nwhile True: sorted(str(i) for i in range(999))"});
   expect_whole_stacks(python, "_PyEval_EvalFrameDefault");
-  EXPECT_THAT(pausestack_text({"report"}), HasSubstr("ceval.c:"));
+  EXPECT_THAT(pausestack_text({"report", "--native-only"}), HasSubstr("ceval.c:"));
 }
 
 TEST(RealPrograms, Redis) {
@@ -248,7 +248,7 @@ TEST(RealPrograms, Redis) {
 TEST(RealPrograms, BlockedProcessHasTheSameLinesAsInGdb) {
   const Target python({"/usr/bin/python3", "-c", "import time; print('ready', flush=True); time.sleep(1000)"});
   wait_until_asleep(python.pid());
-  const Json dump = pausestack_json({"dump", python.id()});
+  const Json dump = pausestack_json({"dump", "--native-only", python.id()});
   // gdb also infers the frames that tail calls have replaced.
   write_text("frames.py", R"(
 import os

@@ -169,7 +169,7 @@ TEST_P(GoBuilds, AreWalkedAcrossTheirStacks) {
   EXPECT_GT(clock_reads, 0);
   EXPECT_GT(switches, 0);
   EXPECT_THAT(unwrapped(pausestack_text({"dump", target.id()})),
-              testing::AllOf(HasSubstr("Goroutines that wait"), Not(HasSubstr("No line numbers"))));
+              testing::AllOf(HasSubstr("Goroutine 1, "), Not(HasSubstr("No line numbers"))));
 }
 
 INSTANTIATE_TEST_SUITE_P(Flags, GoBuilds,

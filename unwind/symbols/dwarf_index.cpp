@@ -71,6 +71,7 @@ std::unique_ptr<DwarfFile> DwarfIndex::open_within(const ElfFile& file, DwarfFil
                            (size >> 20) + 1);
     return nullptr;
   }
+  expanded_bytes_ += size;
   std::unique_ptr<DwarfFile> dwarf = DwarfFile::open(file, job);
   if (!dwarf && file.section(".debug_info") != nullptr) problem_ = "its debug information is damaged";
   return dwarf;

@@ -27,6 +27,7 @@ class DwarfIndex {
   DwarfIndex(Module& module, DwarfFile::Job job, std::atomic<int64_t>& bytes_left);
 
   [[nodiscard]] bool empty() const { return unit_ranges_.empty(); }
+  [[nodiscard]] int64_t expanded_bytes() const { return expanded_bytes_; }
   /// What is missing or was refused, if anything.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
@@ -58,6 +59,7 @@ class DwarfIndex {
   std::vector<Unit> units_;
   std::vector<Range<size_t>> unit_ranges_;
   std::string problem_;
+  int64_t expanded_bytes_ = 0;
 };
 
 }  // namespace pausestack::unwind

@@ -69,6 +69,13 @@ struct Symbolizer::Debug {
 Symbolizer::Symbolizer(bool with_values, int64_t most_bytes) : with_values_(with_values), bytes_left_(most_bytes) {}
 Symbolizer::~Symbolizer() = default;
 
+void Symbolizer::forget(const Module& module) {
+  for (auto* known : {&modules_, &modules_with_values_}) {
+    if (const auto entry = known->extract(&module); entry && entry.mapped())
+      bytes_left_ += entry.mapped()->index.expanded_bytes();
+  }
+}
+
 Symbolizer::Debug& Symbolizer::debug(Module& module) {
   std::unique_ptr<Debug>& known = modules_[&module];
   if (!known) known = std::make_unique<Debug>(module, with_values_, bytes_left_);

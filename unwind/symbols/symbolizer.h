@@ -49,6 +49,9 @@ class Symbolizer {
   /// Loads the debug information of several modules side by side. They must outlive the symbolizer.
   void prepare(const std::vector<Module*>& modules);
 
+  /// For a module that is about to be destroyed.
+  void forget(const Module& module);
+
   /// The calls at `address`, innermost first; at least one.
   std::vector<SourceFrame> symbolize(Module& module, uint64_t address);
 

@@ -179,6 +179,8 @@ SocketQueues LiveHost::socket_queues(const Waiter& waiter, const Descriptor& des
 }
 
 Network& LiveHost::network_of(pid_t tid) {
+  constexpr size_t kMostNetworks = 256;
+  if (networks_.size() > kMostNetworks) networks_.clear();
   return networks_.try_emplace(read_link(proc_path(tid, "ns/net")), tid).first->second;
 }
 

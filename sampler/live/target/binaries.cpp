@@ -75,6 +75,10 @@ CodeMapping LiveBinaries::open_binary(pid_t tid, const Program& program, const s
   // Some JIT compilers keep their code in a file.
   if (!header.empty() && !header.starts_with(ELFMAG)) return code;
 
+  if (files_.size() >= prune_at_) {
+    std::erase_if(files_, [](const auto& entry) { return entry.second.use_count() <= 1; });
+    prune_at_ = files_.size() + kPruneEvery;
+  }
   std::shared_ptr<const ElfFile>& file = files_[{mapping.device, mapping.inode, header}];
   if (!file && !is_vdso) file = open_mapped_file(tid, program.files(), mapping, header);
   if (!file && !header.empty()) file = copy_loaded_image(memory, load);

@@ -24,6 +24,8 @@ class LiveBinaries {
                           const Mapping& mapping);
 
   std::map<std::tuple<uint64_t, uint64_t, std::string>, std::shared_ptr<const unwind::ElfFile>> files_;
+  static constexpr size_t kPruneEvery = 64;
+  size_t prune_at_ = kPruneEvery;  // Then those that nothing else has are closed.
 };
 
 }  // namespace pausestack::sampler

@@ -6,11 +6,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <map>
 #include <system_error>
+#include <thread>
 
 #include "report/text.h"
+#include "sampler/os/proc_file.h"
+#include "sampler/os/stat.h"
+#include "sampler/os/subprocess.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -57,7 +63,8 @@ void report_signals(int socket) {
 
 }  // namespace
 
-Launch::Launch(std::vector<std::string> command) : command_(std::move(command)) {
+Launch::Launch(std::vector<std::string> command)
+    : command_(std::move(command)), strangers_(list_children(getpid(), getpid())) {
   helper_ = fork_with_socket(to_helper_, report_signals);
   pid_ = fork_with_socket(to_child_, [this](int socket) {
     std::vector<char*> arguments;
@@ -98,17 +105,51 @@ bool Launch::poll() {
     if (WIFSTOPPED(status)) {
       is_stopped = WSTOPSIG(status) != SIGSTOP;
     } else {
-      exit_status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+      exit_status_ = shell_status(status);
     }
   }
 }
 
-int Launch::wait(Signals& signals) {
+std::vector<pid_t> Launch::list_tree() const {
+  std::multimap<pid_t, pid_t> children;
+  for (const pid_t pid : list_numbers(open_directory("/proc"))) {
+    const std::optional<Stat> stat = read_stat(pid);
+    const bool is_over = !stat || (stat->has_exited() && stat->threads <= 1);
+    if (!is_over && pid != helper_ && std::ranges::count(strangers_, pid) == 0) children.emplace(stat->parent, pid);
+  }
+  std::vector<pid_t> tree = {getpid()};
+  for (size_t i = 0; i < tree.size(); ++i) {
+    for (auto [child, end] = children.equal_range(tree[i]); child != end; ++child) tree.push_back(child->second);
+    children.erase(tree[i]);
+  }
+  tree.erase(tree.begin());
+  return tree;
+}
+
+size_t Launch::end_tree() {
+  using namespace std::chrono_literals;
+  const TimePoint end_of_grace = Clock::now() + 3s;
+  // What a process starts after this, in order to clean up, is left to do so.
+  for (const pid_t pid : list_tree()) {
+    kill(pid, SIGTERM);
+    kill(pid, SIGCONT);
+  }
+  for (;; std::this_thread::sleep_for(20ms)) {
+    poll();
+    const std::vector<pid_t> tree = list_tree();
+    if (tree.empty() || Clock::now() > end_of_grace + 5s) return tree.size();
+    if (Clock::now() < end_of_grace) continue;
+    for (const pid_t pid : tree) kill(pid, SIGKILL);
+  }
+}
+
+std::optional<int> Launch::wait(Signals& signals, TimePoint deadline) {
   const FileDescriptor exit_event = open_exit_event(pid_);
   for (;;) {
     if (poll()) Signals::suspend();
-    if (exit_status_) return *exit_status_;
-    const std::optional<int> signal = signals.wait({exit_event.get(), -1}, std::chrono::milliseconds(100));
+    if (exit_status_ || Clock::now() >= deadline) return exit_status_;
+    const Duration patience = std::min<Duration>(deadline - Clock::now(), std::chrono::milliseconds(100));
+    const std::optional<int> signal = signals.wait({exit_event.get(), -1}, patience);
     if (!signal || signal == SIGWINCH) continue;
     if (Signals::suspends(*signal)) {
       Signals::suspend();

@@ -32,12 +32,19 @@ class Launch {
   /// Collects children that have exited, and tells whether job control has stopped the command. No thread may be held.
   bool poll();
   /// Waits for the command to end, passing signals on to it, and returns its status.
-  int wait(Signals& signals);
+  /// Nothing if it is still running at `deadline`.
+  std::optional<int> wait(Signals& signals, TimePoint deadline = TimePoint::max());
+  /// Ends the command and all that it has started, orphans too: with SIGTERM, and after a while with SIGKILL. Returns
+  /// how many processes would not die.
+  size_t end_tree();
   /// As a shell would give it. Nothing while the command runs.
   [[nodiscard]] std::optional<int> exit_status() const { return exit_status_; }
 
  private:
+  [[nodiscard]] std::vector<pid_t> list_tree() const;
+
   std::vector<std::string> command_;
+  std::vector<pid_t> strangers_;  // Children that we had before the exec, such as a shell's `>(tee log)`.
   pid_t pid_ = 0;
   pid_t helper_ = 0;
   FileDescriptor to_child_, to_helper_;

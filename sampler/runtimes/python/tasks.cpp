@@ -71,7 +71,7 @@ class TaskReading {
     for (uint64_t at = objects_.layout().object_header; known == 0 && at < kLargestTask; at += 8) {
       const std::string name_type = objects_.type_name(objects_.word(task + at + 16));
       if ((name_type == "str" || name_type == "int") &&
-          objects_.type_name(objects_.word(task + at + 24)) == "_contextvars.Context")
+          objects_.type_name(objects_.word(task + at + 24)).ends_with("Context"))
         known = at;
     }
     return known;

@@ -1,0 +1,109 @@
+#include "report/analysis/call_runs.h"
+
+#include <algorithm>
+
+#include "report/analysis/long_calls.h"
+#include "report/analysis/rests.h"
+
+namespace pausestack::report {
+
+CallRuns::CallRuns(const Profile& profile, const Activities& activities) : profile_(profile) {
+  const Recording& recording = profile.recording();
+  for (Id stack = 0; stack < recording.stacks.size(); ++stack) stack_nodes_.push_back(node_of_stack(stack));
+  for (const Group& group : profile.groups()) {
+    for (const Id thread : members_of(group)) add_thread(thread, activities);
+  }
+  for (auto id = static_cast<Id>(nodes_.size()); id-- > 1;) {
+    Node& parent = nodes_[nodes_[id].parent];
+    parent.wakes += nodes_[id].wakes;
+    parent.child_runs += nodes_[id].wakes;
+    parent.has_rest |= nodes_[id].has_rest;
+    parent.has_event_loop |= nodes_[id].has_event_loop;
+  }
+}
+
+Id CallRuns::child(Id parent, Node::Kind kind, Id key, Id frame) {
+  const Id id = 1 + index_.find_or_add({parent, static_cast<Id>(kind), key}, static_cast<Id>(nodes_.size() - 1));
+  if (id == nodes_.size()) nodes_.push_back({kind, parent, frame, nodes_[parent].depth + 1});
+  return id;
+}
+
+Id CallRuns::node_of_stack(Id stack) {
+  constexpr uint32_t kDeepest = 256;
+  const Places& places = profile_.places();
+  const auto [caller, frame] = profile_.recording().stacks[stack];
+  const Id above = caller == kNone ? 0 : stack_nodes_[caller];
+  if (places.is_folded(frame) || nodes_[above].depth >= kDeepest) return above;
+  const Id function = child(above, Node::Kind::kFunction, places.key(frame, Grain::kFunction), frame);
+  return child(function, Node::Kind::kLine, places.key(frame, Grain::kLine), frame);
+}
+
+void CallRuns::close_to(size_t depth, Id end) {
+  while (open_.size() > depth) {
+    OpenRun closed = std::move(open_.back());
+    open_.pop_back();
+    Run& run = closed.run;
+    run.end = end;
+    Node& node = nodes_[run.node];
+    node.pauses += run.end - run.first;
+    node.first_seen = std::min(node.first_seen, run.first);
+    node.last_seen = std::max(node.last_seen, run.end - 1);
+    if (node.parent != kNone && !run.has_rest) ++nodes_[node.parent].child_runs;
+    if (!open_.empty()) open_.back().run.has_rest |= run.has_rest;
+    if (run.end - run.first < 2) continue;
+    const auto id = static_cast<Id>(runs_.size());
+    for (const Id part : closed.parts) runs_[part].parent = id;
+    if (!open_.empty()) open_.back().parts.push_back(id);
+    runs_.push_back(run);
+  }
+}
+
+void CallRuns::move_to(Id leaf, const Stay& stay) {
+  // A thread that has run since has begun another wait.
+  const bool renews_leaf = stay.ran && nodes_[leaf].kind == Node::Kind::kWait;
+  const auto is_open = [&](Id node) {
+    return nodes_[node].depth < open_.size() && open_[nodes_[node].depth].run.node == node;
+  };
+  entered_.clear();
+  for (Id node = leaf; node != kNone && (!is_open(node) || (node == leaf && renews_leaf)); node = nodes_[node].parent)
+    entered_.push_back(node);
+  if (entered_.empty()) return;
+  close_to(nodes_[entered_.back()].depth, last_end_);
+  if (!open_.empty()) ++open_.back().run.turns;
+  for (auto node = entered_.rbegin(); node != entered_.rend(); ++node)
+    open_.push_back({{*node, stay.thread, stay.first}});
+}
+
+void CallRuns::add_thread(Id thread, const Activities& activities) {
+  const Recording& recording = profile_.recording();
+  const std::vector<Stay>& history = profile_.history(thread);
+  const Rests rests(profile_, activities, thread);
+  // A stack that is cut short has another outermost frame, and would break every run.
+  const auto is_whole = [&](const Stay& stay) { return recording.samples[stay.sample].end == End::kComplete; };
+  const bool skips_partial = 2 * std::ranges::count_if(history, is_whole) > std::ssize(history);
+  for (size_t i = 0; i < history.size(); ++i) {
+    const Stay& stay = history[i];
+    const Sample& sample = recording.samples[stay.sample];
+    if (sample.stack == kNone || (skips_partial && !is_whole(stay)) || sample.state == State::kStopped) {
+      // Nothing is known of so long a time.
+      if (stay.end - last_end_ > 2) close_to(0, last_end_);
+      continue;
+    }
+    if (stay.ran && follows_missed_pauses(recording, stay.first)) close_to(0, last_end_);
+    const Node::Kind kind = rests.has(i)                      ? Node::Kind::kRest
+                            : sample.state == State::kRunning ? Node::Kind::kRunning
+                                                              : Node::Kind::kWait;
+    const Id leaf = child(stack_nodes_[sample.stack], kind, 0, kNone);
+    if (kind == Node::Kind::kRest) {
+      if (stay.ran && !open_.empty() && open_.back().run.node == leaf) ++nodes_[leaf].wakes;
+      nodes_[leaf].has_rest = true;
+      nodes_[leaf].has_event_loop |= rests.is_event_loop();
+    }
+    move_to(leaf, stay);
+    open_.back().run.has_rest = kind == Node::Kind::kRest;
+    last_end_ = stay.end;
+  }
+  close_to(0, last_end_);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "report/analysis/activity.h"
+#include "report/recording/id_index.h"
+
+namespace pausestack::report {
+
+/// Every thread's history, cut into runs: unbroken series of pauses that found it under one call.
+class CallRuns {
+ public:
+  CallRuns(const Profile& profile, const Activities& activities);
+
+  /// A path from the outermost frame inwards. Functions and their lines take turns, and a last step tells a line's own
+  /// running from its waits. Node 0 is above all.
+  struct Node {
+    enum class Kind : uint8_t { kFunction, kLine, kRunning, kWait, kRest };
+    Kind kind = Kind::kLine;
+    Id parent = kNone, frame = kNone;
+    uint32_t depth = 0;
+    uint64_t pauses = 0;
+    uint64_t child_runs = 0;  ///< Of its children, with work that was too short to be seen between two rests.
+    uint64_t wakes = 0;       ///< Such work, anywhere below it.
+    Id first_seen = kNone, last_seen = 0;
+    bool has_rest = false, has_event_loop = false;
+  };
+
+  struct Run {
+    Id node, thread;
+    Id first, end;
+    Id parent = kNone;   ///< The run that it is a part of.
+    uint32_t turns = 0;  ///< How often it went from one of its children to another.
+    bool has_rest = false;
+  };
+
+  [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
+  /// Those of two pauses or more. Each comes right after its parts.
+  [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
+
+ private:
+  struct OpenRun {
+    Run run;
+    std::vector<Id> parts;
+  };
+
+  Id child(Id parent, Node::Kind kind, Id key, Id frame);
+  Id node_of_stack(Id stack);
+  void add_thread(Id thread, const Activities& activities);
+  void move_to(Id leaf, const Stay& stay);
+  void close_to(size_t depth, Id end);
+
+  const Profile& profile_;
+  std::vector<Node> nodes_{1};
+  IdIndex<5> index_;
+  std::vector<Id> stack_nodes_;
+  std::vector<Run> runs_;
+  std::vector<OpenRun> open_;  // By depth.
+  std::vector<Id> entered_;
+  Id last_end_ = 0;
+};
+
+}  // namespace pausestack::report

@@ -1,0 +1,125 @@
+#include "report/analysis/standstills.h"
+
+#include <algorithm>
+
+namespace pausestack::report {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kShortestStandstill = 40ms;
+
+Duration time_of(const Recording& recording, Id pause) { return recording.pauses()[pause].time; }
+
+State state_of(const Profile& profile, const Stay& stay) { return profile.recording().samples[stay.sample].state; }
+
+// The main thread stops with all the others, but one that was working has more to tell.
+Id busiest_thread(const Profile& profile, std::span<const Id> threads) {
+  return std::ranges::max(threads, {}, [&](Id thread) { return profile.history(thread).size(); });
+}
+
+void add_stops(const Profile& profile, std::span<const Id> threads, std::vector<Stall>& found) {
+  const Id thread = busiest_thread(profile, threads);
+  const size_t before = found.size();
+  for (const Stay& stay : profile.history(thread)) {
+    if (state_of(profile, stay) != State::kStopped) continue;
+    if (found.size() > before && found.back().end == stay.first) {
+      found.back().end = stay.end;
+    } else {
+      found.push_back({.thread = thread, .first = stay.first, .end = stay.end, .cause = StallCause::kStopped});
+    }
+  }
+}
+
+// The most that a cgroup, or one above it, was throttled between the readings around a time.
+Duration throttled_around(const Recording& recording, Id cgroup, Duration from, Duration to) {
+  Duration most{};
+  for (; cgroup != kNone; cgroup = recording.cgroups[cgroup].parent) {
+    std::optional<Duration> before;
+    Duration after{};
+    for (const Throttling& reading : recording.readings.throttlings) {
+      if (reading.cgroup != cgroup) continue;
+      if (reading.time <= from || !before) before = reading.total;
+      after = reading.total;
+      if (reading.time >= to + 100ms) break;
+    }
+    most = std::max(most, after - before.value_or(after));
+  }
+  return most;
+}
+
+// A pause waits for a thread that is ready to run, and then stands for all that time. A thread that was woken meanwhile
+// is found ready again and again, without having run.
+void add_throttlings(const Profile& profile, std::span<const Id> threads, std::vector<Stall>& found) {
+  constexpr size_t kMostChecked = 1000;
+  const Recording& recording = profile.recording();
+  const Id thread = busiest_thread(profile, threads);
+  const Process& process = recording.process_of(thread);
+  if (process.cgroup == kNone) return;
+  const Run& run = recording.runs[process.run];
+  const auto time_after = [&](Id end) { return end < run.end_pause ? time_of(recording, end) : run.duration; };
+  std::vector<Stall> waits;
+  for (const Stay& stay : profile.history(thread)) {
+    const Duration time = time_after(stay.end) - time_of(recording, stay.first);
+    const Duration covered =
+        std::chrono::duration_cast<Duration>(recording.runs.front().interval * profile.weight(stay));
+    const bool has_waited = profile.weight(stay) >= 3 && 2 * covered >= time;
+    if (state_of(profile, stay) != State::kRunning || !has_waited || time < kShortestStandstill) continue;
+    const bool goes_on = !waits.empty() && time_of(recording, stay.first) - time_after(waits.back().end) < time;
+    if (!goes_on) waits.push_back({.thread = thread, .first = stay.first, .cause = StallCause::kThrottled});
+    waits.back().end = stay.end;
+  }
+  waits.resize(std::min(waits.size(), kMostChecked));
+  for (const Stall& wait : waits) {
+    const Duration from = time_of(recording, wait.first);
+    const Duration to = time_after(wait.end);
+    if (throttled_around(recording, process.cgroup, from, to) >= (to - from) / 3) found.push_back(wait);
+  }
+}
+
+}  // namespace
+
+std::map<Id, std::vector<Id>> threads_by_process(const Profile& profile) {
+  std::map<Id, std::vector<Id>> threads;
+  for (const Group& group : profile.groups()) {
+    for (const Id thread : members_of(group)) threads[profile.recording().threads[thread].process].push_back(thread);
+  }
+  return threads;
+}
+
+std::vector<Stall> find_standstills(const Profile& profile) {
+  std::vector<Stall> found;
+  for (const auto& [process, threads] : threads_by_process(profile)) {
+    add_stops(profile, threads, found);
+    add_throttlings(profile, threads, found);
+  }
+  // What lasts throughout is no rare event, and has a finding of its own.
+  std::erase_if(found, [&](const Stall& stall) {
+    return profile.weight(stall.first, stall.end) >
+           0.9 * profile.weight(profile.history(stall.thread).front().first, profile.history(stall.thread).back().end);
+  });
+  return found;
+}
+
+StallCause cause_for_whole_process(const Profile& profile, const Stall& stall, std::span<const Id> threads) {
+  const Id middle = stall.first + (stall.end - stall.first) / 2;
+  const bool stands_still = std::ranges::all_of(threads, [&](Id thread) {
+    const Stay* stay = profile.stay_at(thread, middle);
+    return stay == nullptr || state_of(profile, *stay) != State::kRunning;
+  });
+  const Wait* wait = profile.wait_of(stall.typical);
+  if (!stands_still || wait == nullptr) return StallCause::kNone;
+  const std::vector<const Survey*>& surveys = profile.surveys(profile.recording().threads[stall.thread].process);
+  const bool was_frozen = std::ranges::any_of(surveys, [&](const Survey* survey) {
+    return !survey->frozen.empty() && survey->time >= stall.start && survey->time <= stall.start + stall.high;
+  });
+  // Outside any call, a thread sleeps only for a page or in the freezer.
+  const bool is_in_freezer = wait->channel.find("refrigerator") != std::string::npos || wait->channel == "get_signal" ||
+                             wait->channel == "do_freezer_trap";
+  if (was_frozen || is_in_freezer) return StallCause::kFrozen;
+  const bool is_paging = wait->kind == WaitKind::kKernel && wait->service.empty() &&
+                         state_of(profile, stall.typical) == State::kUninterruptible;
+  return is_paging ? StallCause::kPageFaults : StallCause::kNone;
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,148 @@
+#include <fmt/format.h>
+
+#include <csignal>
+#include <random>
+#include <thread>
+
+#include "report/text.h"
+#include "tests/support/cgroup.h"
+#include "tests/support/incident.h"
+
+namespace pausestack::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::Contains;
+using testing::IsEmpty;
+
+Json stalls_of(const std::string& mode, const std::string& time) {
+  const Target target({"stalls", mode});
+  return pausestack_json({"record", "-d", time, target.id()})["stalls"];
+}
+
+TEST(StallsAlone, ARareLongCallIsListedWithTrueBounds) {
+  const Target target({"stalls", "rare"});
+  const Screen screen({"-d", "2.6s", target.id()});
+  screen.expect_cause("stall", {"stalled 2 times", "running in compact"});
+  std::istringstream told(target.out().substr(std::string("ready").size()));
+  std::map<double, double> lengths;
+  for (double start = 0, length = 0; told >> start >> length;) lengths[start] = length;
+  const Json& stalls = screen.json()["stalls"];
+  ASSERT_EQ(stalls.size(), 2U) << screen.text();
+  EXPECT_GE(stalls[0]["duration"], stalls[1]["duration"]);
+  for (const Json& stall : stalls) {
+    const auto truth = lengths.lower_bound(stall["unix_time"].get<double>() - 0.05);
+    ASSERT_NE(truth, lengths.end());
+    EXPECT_NEAR(stall["unix_time"], truth->first, 0.05);
+    EXPECT_LE(stall["low"], truth->second + 0.002);
+    EXPECT_GE(stall["high"], truth->second - 0.002);
+    EXPECT_THAT(lines_in(stall, "stalls.cpp"), Contains(mark("stalls.cpp", "compact")));
+  }
+  EXPECT_THAT(pausestack_text({"report", "--stalls"}),
+              testing::ContainsRegex("Stall 2: .* ms \\(.* to .*\\), at .* s, 20[0-9][0-9]-"));
+  EXPECT_GT(row_of(pausestack_json({"report", "--stall", "1"})["groups"][0], "compact")["fraction"], 0.95);
+  EXPECT_THAT(pausestack({"samples", "--stall", "3"}).err, HasSubstr("the recording has 2 stalls"));
+}
+
+TEST(StallsAlone, AWaitForALockNamesWhatItsHolderDid) {
+  const Json stalls = stalls_of("lock", "1.6s");
+  const auto found = std::ranges::find_if(stalls, [](const Json& stall) { return stall["tid"] == stall["pid"]; });
+  ASSERT_NE(found, stalls.end()) << stalls;
+  EXPECT_EQ((*found)["wait"]["object"], "g_table");
+  EXPECT_THAT((*found)["text"], HasSubstr("The holder was running in compact"));
+}
+
+TEST(StallsAlone, AnEventLoopThatDoesNotComeBack) {
+  const Json stalls = stalls_of("stuck_loop", "1.5s");
+  ASSERT_EQ(stalls.size(), 1U);
+  EXPECT_EQ(stalls[0]["open"], true);
+  EXPECT_THAT(functions_of(stalls[0]), Contains("query"));
+}
+
+TEST(StallsAlone, EvenRequestsPhasesAndRestsAreNone) {
+  for (const char* mode : {"even", "long_even", "loop", "batch", "bursts"})
+    EXPECT_THAT(stalls_of(mode, "2.5s"), IsEmpty()) << mode;
+}
+
+// Runs `during` in the middle of a recording of a program that has no stalls of its own.
+Json record_around(const Target& target, const std::function<void(const Child& sampler)>& during) {
+  Child sampler(product({"record", "--json", "-d", "2s", target.id()}));
+  wait_for_a_pause();
+  std::this_thread::sleep_for(500ms);
+  during(sampler);
+  return Json::parse(sampler.wait().out);
+}
+
+void stop_for_a_while(const Child& process) {
+  process.signal(SIGSTOP);
+  std::this_thread::sleep_for(400ms);
+  process.signal(SIGCONT);
+}
+
+TEST(StallsAlone, AStoppedProcessIsOneButAStoppedSamplerIsNone) {
+  const Target target({"stalls", "bursts"});
+  const Json stalls = record_around(target, [&](const Child& /*sampler*/) { stop_for_a_while(target); })["stalls"];
+  ASSERT_EQ(stalls.size(), 1U) << stalls;
+  EXPECT_EQ(stalls[0]["cause"], "stopped");
+  EXPECT_NEAR(stalls[0]["duration"], 0.4, 0.1);
+
+  std::filesystem::remove("pausestack.jsonl");
+  const Target even({"stalls", "even"});
+  EXPECT_THAT(record_around(even, stop_for_a_while)["stalls"], IsEmpty());
+}
+
+TEST(StallsAlone, AThrottledOrFrozenProcessIsOneWithThatCause) {
+  for (const Cgroup::Job job : {Cgroup::Job::kLimit, Cgroup::Job::kFreeze}) {
+    const Cgroup cgroup(job);
+    if (!cgroup) GTEST_SKIP() << "needs a cgroup of its own";
+    const bool is_limit = job == Cgroup::Job::kLimit;
+    const Target target({"stalls", "even"});
+    cgroup.add(target.pid());
+    if (is_limit) cgroup.limit(200'000, 100'000);
+    std::filesystem::remove("pausestack.jsonl");
+    const Json stalls = record_around(target, [&](const Child& /*sampler*/) {
+      is_limit ? cgroup.limit(1000, 100'000) : cgroup.set_frozen(true);
+      std::this_thread::sleep_for(600ms);
+      is_limit ? cgroup.limit(200'000, 100'000) : cgroup.set_frozen(false);
+    })["stalls"];
+    ASSERT_EQ(stalls.size(), 1U) << stalls;
+    EXPECT_EQ(stalls[0]["cause"], is_limit ? "throttled" : "frozen");
+    EXPECT_NEAR(stalls[0]["duration"], 0.6, 0.2);
+  }
+}
+
+TEST(Stalls, AreFoundInTheFirstFormatToo) {
+  std::string text = R"({"format":"pausestack","version":1,"started":1798200000,"interval_ns":10000000}
+{"type":"module","path":"/srv/shop"}
+{"type":"function","name":"main"}
+{"type":"function","name":"serve"}
+{"type":"function","name":"compact"}
+{"type":"frame","function":0,"module":0}
+{"type":"frame","function":1,"module":0}
+{"type":"frame","function":2,"module":0}
+{"type":"stacks","frames":[0,1]}
+{"type":"stacks","caller":0,"frames":[2]}
+{"type":"sample","stack":0,"state":"running"}
+{"type":"sample","stack":1,"state":"running"}
+{"type":"sample","stack":2,"state":"running"}
+{"type":"process","pid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+)";
+  // Ten minutes in which only chance makes long runs, but for one.
+  std::mt19937 random(1);
+  for (int64_t pause = 0; pause < 60'000; ++pause) {
+    const int sample = pause >= 30'000 && pause < 30'015 ? 2 : random() % 10 < 8 ? 1 : 0;
+    text += fmt::format(R"({{"type":"pause","ns":{},"ran":[0,{}]}})"
+                        "\n",
+                        pause * 10'000'000, sample);
+  }
+  write_text("old.jsonl", text + R"({"type":"end"})");
+  const Json stalls = pausestack_json({"report", "old.jsonl"})["stalls"];
+  ASSERT_EQ(stalls.size(), 1U);
+  EXPECT_NEAR(stalls[0]["start"], 299.995, 1e-6);
+  EXPECT_NEAR(stalls[0]["duration"], 0.15, 1e-6);
+  EXPECT_THAT(pausestack_text({"report", "--stalls", "old.jsonl"}), HasSubstr("about 2026-"));
+}
+
+}  // namespace
+}  // namespace pausestack::test
