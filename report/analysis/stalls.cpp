@@ -78,7 +78,7 @@ std::vector<Stall> find_stalls(const Profile& profile, const Activities& activit
     measure(profile, stall);
     stall.cause =
         cause_for_whole_process(profile, stall, threads.at(profile.recording().threads[stall.thread].process));
-    (stall.cause == StallCause::kNone ? stalls : whole).push_back(stall);
+    (stall.cause == StallCause::kOwn ? stalls : whole).push_back(stall);
   }
   stalls.insert(stalls.end(), whole.begin(), whole.end());
   std::ranges::stable_sort(stalls, std::greater(), &Stall::duration);
@@ -107,7 +107,7 @@ Filter narrow_to_stall(const Recording& recording, Filter filter, size_t number)
   filter.from = recording.pauses()[stall.first].time;
   filter.to = recording.pauses()[stall.end - 1].time;
   filter.only_process = recording.threads[stall.thread].process;
-  filter.only_thread = stall.cause == StallCause::kNone ? stall.thread : kNone;
+  filter.only_thread = stall.cause == StallCause::kOwn ? stall.thread : kNone;
   return filter;
 }
 

@@ -7,8 +7,8 @@
 
 namespace pausestack::report {
 
-/// Why a whole process stood still.
-enum class StallCause { kNone, kStopped, kFrozen, kThrottled, kPageFaults };
+/// Why a whole process stood still, unless the stall is one thread's own.
+enum class StallCause { kOwn, kStopped, kFrozen, kThrottled, kPageFaults };
 inline constexpr std::array<std::string_view, 5> kStallCauseNames = {"", "stopped", "frozen", "throttled",
                                                                      "page_faults"};
 
@@ -19,7 +19,7 @@ struct Stall {
   Duration start{};                       ///< The best guess, since its run began.
   Duration low{}, high{};                 ///< Bounds of its length within the recording.
   bool has_start = true, has_end = true;  ///< Else it reaches beyond what was recorded.
-  StallCause cause = StallCause::kNone;
+  StallCause cause = StallCause::kOwn;
   Id call = kNone;  ///< A frame of the innermost function that it was in throughout.
   Stay typical{};   ///< With the sample that has most of its time.
   bool is_in_main_loop = true;

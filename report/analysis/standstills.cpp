@@ -108,7 +108,7 @@ StallCause cause_for_whole_process(const Profile& profile, const Stall& stall, s
     return stay == nullptr || state_of(profile, *stay) != State::kRunning;
   });
   const Wait* wait = profile.wait_of(stall.typical);
-  if (!stands_still || wait == nullptr) return StallCause::kNone;
+  if (!stands_still || wait == nullptr) return StallCause::kOwn;
   const std::vector<const Survey*>& surveys = profile.surveys(profile.recording().threads[stall.thread].process);
   const bool was_frozen = std::ranges::any_of(surveys, [&](const Survey* survey) {
     return !survey->frozen.empty() && survey->time >= stall.start && survey->time <= stall.start + stall.high;
@@ -119,7 +119,7 @@ StallCause cause_for_whole_process(const Profile& profile, const Stall& stall, s
   if (was_frozen || is_in_freezer) return StallCause::kFrozen;
   const bool is_paging = wait->kind == WaitKind::kKernel && wait->service.empty() &&
                          state_of(profile, stall.typical) == State::kUninterruptible;
-  return is_paging ? StallCause::kPageFaults : StallCause::kNone;
+  return is_paging ? StallCause::kPageFaults : StallCause::kOwn;
 }
 
 }  // namespace pausestack::report

@@ -14,4 +14,7 @@ const std::vector<std::string>& export_formats();
 /// `format` is one of `export_formats`.
 void write_export(std::ostream& out, const std::string& format, const Profile& profile, RecordingSources& sources);
 
+/// Before and after, as a page.
+void write_diff_html(std::ostream& out, const Profile& before, const Profile& after);
+
 }  // namespace pausestack::report

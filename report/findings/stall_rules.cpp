@@ -16,7 +16,7 @@ void find_stalling(const Evidence& evidence, Findings& findings) {
   if (evidence.stalls.empty() || evidence.stalls.front().duration() < kShortestClear) return;
   const Stall& longest = evidence.stalls.front();
   const auto place_of = [&](const Stall& stall) {
-    const bool has_place = stall.cause == StallCause::kNone && stall.call != kNone;
+    const bool has_place = stall.cause == StallCause::kOwn && stall.call != kNone;
     return std::pair(stall.cause, has_place ? evidence.places.key(stall.call, Grain::kFunction) : kNone);
   };
   std::vector<Id> threads;
@@ -26,7 +26,7 @@ void find_stalling(const Evidence& evidence, Findings& findings) {
     ++count;
     if (std::ranges::count(threads, stall.thread) == 0) threads.push_back(stall.thread);
   }
-  const bool is_whole = longest.cause != StallCause::kNone;
+  const bool is_whole = longest.cause != StallCause::kOwn;
   if (is_whole) threads = evidence.threads_by_process.at(evidence.process_of(longest.thread));
 
   // In a job that is run to its end, one slow step is a cost like any other.

@@ -42,7 +42,7 @@ std::string stall_doing_text(const Evidence& evidence, const Stall& stall) {
       "", "stopped by a signal or a debugger", "frozen with its cgroup", "throttled by its cgroup's quota",
       "waiting for pages from disk or swap"};
   const std::string place = stall_place(evidence, stall);
-  if (stall.cause != StallCause::kNone)
+  if (stall.cause != StallCause::kOwn)
     return fmt::format("{}, at {}.", kCauses.at(static_cast<size_t>(stall.cause)), place);
   if (evidence.profile.wait_of(stall.typical) == nullptr) return fmt::format("running in {}.", place);
   WaitTotal total{.activity = evidence.activities.of(stall.typical),

@@ -1,6 +1,7 @@
 #include "report/recording/window.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pausestack::report {
 namespace {

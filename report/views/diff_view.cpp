@@ -85,8 +85,8 @@ void print_speedup(std::ostream& out, const Profile& before, const Profile& afte
 
 }  // namespace
 
-void print_diff(std::ostream& out, const Profile& before, const Profile& after, const Look& look) {
-  const std::vector<GroupComparison> groups = compare(before, after);
+void print_diff_summary(std::ostream& out, const Profile& before, const Profile& after,
+                        const std::vector<GroupComparison>& groups, const Look& look) {
   size_t tested = 0;
   size_t marked = 0;
   for (const GroupComparison& group : groups) {
@@ -106,6 +106,11 @@ void print_diff(std::ostream& out, const Profile& before, const Profile& after, 
         duration_text(before.duration()), count_of(after.pauses().size(), "pause"), duration_text(after.duration()));
   if (after.filter().chooses_samples())
     print(out, "Only samples that match {}.\n", printable(after.filter().describe_choice()));
+}
+
+void print_diff(std::ostream& out, const Profile& before, const Profile& after, const Look& look) {
+  const std::vector<GroupComparison> groups = compare(before, after);
+  print_diff_summary(out, before, after, groups, look);
   const std::string scope = after.filter().describe_scope();
   for (const GroupComparison& group : groups) {
     const std::string name = look.strong(printable(group.name));

@@ -9,6 +9,8 @@ namespace {
 
 constexpr size_t kPlaceColumn = 24;
 
+}  // namespace
+
 // Work comes before waiting, and a wait that holds up work before any other.
 std::string main_place(const Evidence& evidence, const ProcessTime& time) {
   if (time.running >= std::max(time.mid_work, 0.1)) {
@@ -26,8 +28,6 @@ std::string main_place(const Evidence& evidence, const ProcessTime& time) {
   const bool has_name = !frames.empty() && !evidence.places.function_name(frames.front()).empty();
   return has_name ? function_text(evidence.places, frames.front()) : printable(evidence.wait_of(wait).call);
 }
-
-}  // namespace
 
 void print_processes(std::ostream& out, const Evidence& evidence, size_t most_rows, const Look& look) {
   const std::vector<ProcessTime> times = time_processes(evidence.profile, evidence.activities);

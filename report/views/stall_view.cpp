@@ -23,7 +23,7 @@ void print_stalls(std::ostream& out, const Evidence& evidence, size_t most, cons
     const std::string clock = stall_clock_text(recording, stall);
     print(out, "\nStall {}: {}, at {:.3f} s{}\n", number, stall_length_text(stall),
           std::chrono::duration<double>(stall.start).count(), clock.empty() ? "" : ", " + clock);
-    const std::string who = stall.cause != StallCause::kNone
+    const std::string who = stall.cause != StallCause::kOwn
                                 ? fmt::format("All of process {} ({})", process.pid, printable(process.name))
                                 : fmt::format("Thread {} ({})", thread.tid, printable(thread.name));
     print_wrapped(out, look, fmt::format("  {} was {}", who, stall_doing_text(evidence, stall)), 4);

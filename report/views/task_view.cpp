@@ -25,16 +25,8 @@ std::string members_of_group(const TaskGroup& group, const Look& look) {
 
 void print_task_group(std::ostream& out, const Evidence& evidence, const TaskGroup& group, const Look& look) {
   const Task& task = group.first();
-  const std::string process = evidence.threads_by_process.size() > 1
-                                  ? fmt::format(" of process {}", evidence.recording.processes[task.process].pid)
-                                  : "";
-  const std::string who = group.tasks.size() == 1
-                              ? fmt::format("{} {}{}", task.kind == TaskKind::kGoroutine ? "Goroutine" : "Task",
-                                            members_of_group(group, look), process)
-                              : fmt::format("{}{}: {}", count_of(group.tasks.size(), task_noun(task.kind)), process,
-                                            members_of_group(group, look));
   out << '\n';
-  print_wrapped(out, look, fmt::format("{}, {}", who, task_activity_text(evidence.recording, group)), 2);
+  print_wrapped(out, look, task_group_title(evidence, group, look), 2);
   if (task.stack == kNone) {
     out << "    [no stack: it kept moving while it was read]\n";
   } else {
@@ -60,6 +52,19 @@ std::vector<const TaskGroup*> groups_of_findings(const Diagnosis& diagnosis) {
 }
 
 }  // namespace
+
+std::string task_group_title(const Evidence& evidence, const TaskGroup& group, const Look& look) {
+  const Task& task = group.first();
+  const std::string process = evidence.threads_by_process.size() > 1
+                                  ? fmt::format(" of process {}", evidence.recording.processes[task.process].pid)
+                                  : "";
+  const std::string members = members_of_group(group, look);
+  const std::string who =
+      group.tasks.size() == 1
+          ? fmt::format("{} {}{}", task.kind == TaskKind::kGoroutine ? "Goroutine" : "Task", members, process)
+          : fmt::format("{}{}: {}", count_of(group.tasks.size(), task_noun(task.kind)), process, members);
+  return fmt::format("{}, {}", who, task_activity_text(evidence.recording, group));
+}
 
 void print_tasks(std::ostream& out, const Diagnosis& diagnosis, const Look& look) {
   constexpr size_t kMostGroups = 40;

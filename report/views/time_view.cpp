@@ -63,34 +63,44 @@ std::string working_title(const Evidence& evidence) {
   return fmt::format("Working: {:.1f} of {}", evidence.working(), all_threads_text(evidence));
 }
 
-void print_waits(std::ostream& out, const Evidence& evidence, const Look& look) {
-  const double least = look.all_frames ? 0 : 0.02;
-  std::vector<const WaitTotal*> rows;
+std::string waiting_title(const Evidence& evidence) {
+  return fmt::format("Waiting: {:.1f} of {}", mean_of_all(evidence) - evidence.working(), all_threads_text(evidence));
+}
+
+std::vector<const WaitTotal*> order_waits(const Evidence& evidence, double least_threads) {
+  std::vector<const WaitTotal*> totals;
   for (const WaitTotal& total : evidence.waits) {
-    if (evidence.mean_threads(total.weight) >= least) rows.push_back(&total);
+    if (evidence.mean_threads(total.weight) >= least_threads) totals.push_back(&total);
   }
-  if (rows.empty()) return;
-  std::stable_partition(rows.begin(), rows.end(),
+  std::stable_partition(totals.begin(), totals.end(),
                         [](const WaitTotal* total) { return total->activity == Activity::kMidWork; });
-  print(out, "\n{}\n{}\n",
-        look.strong(fmt::format("Waiting: {:.1f} of {}", mean_of_all(evidence) - evidence.working(),
-                                all_threads_text(evidence))),
-        look.faint("  threads"));
+  return totals;
+}
+
+WaitRow describe_wait(const Evidence& evidence, const WaitTotal& total, size_t width) {
+  const std::string program = evidence.profile.has_several_programs()
+                                  ? clip(printable(evidence.recording.process_of(total.typical.thread).name), 16) + " "
+                                  : "";
+  const std::string wait = program + wait_phrase(evidence, total) +
+                           (total.lines > 1 ? fmt::format(", from {} lines, most", total.lines) : ",");
+  const size_t room = std::clamp<size_t>(width - std::min(width, wait.size() + 4), 32, 200);
+  WaitRow row{&total, purpose_text(evidence, total), fmt::format("{} at {}", wait, wait_place(evidence, total, room))};
+  const std::string doing = evidence.wait_of(total).is_for_lock() ? doing_phrase(evidence, total) : "";
+  if (!doing.empty()) row.text += "; the holder was " + doing;
+  return row;
+}
+
+void print_waits(std::ostream& out, const Evidence& evidence, const Look& look) {
+  constexpr size_t kColumns = 25;
+  const std::vector<const WaitTotal*> rows = order_waits(evidence, look.all_frames ? 0 : 0.02);
+  if (rows.empty()) return;
+  print(out, "\n{}\n{}\n", look.strong(waiting_title(evidence)), look.faint("  threads"));
   const size_t shown = look.all_frames ? rows.size() : std::min(rows.size(), kMostWaitRows);
   for (const WaitTotal* total : std::span(rows).first(shown)) {
-    const std::string start =
-        fmt::format("{:>9.2f}  {:<12}  ", evidence.mean_threads(total->weight), purpose_text(evidence, *total));
-    const std::string program =
-        evidence.profile.has_several_programs()
-            ? clip(printable(evidence.recording.process_of(total->typical.thread).name), 16) + " "
-            : "";
-    const std::string wait = program + wait_phrase(evidence, *total) +
-                             (total->lines > 1 ? fmt::format(", from {} lines, most", total->lines) : ",");
-    const size_t room = std::clamp<size_t>(look.width - std::min(look.width, start.size() + wait.size() + 4), 32, 200);
-    std::string text = fmt::format("{}{} at {}", start, wait, wait_place(evidence, *total, room));
-    const std::string doing = evidence.wait_of(*total).is_for_lock() ? doing_phrase(evidence, *total) : "";
-    if (!doing.empty()) text += "; the holder was " + doing;
-    print_wrapped(out, look, text, start.size() + 2);
+    const WaitRow row = describe_wait(evidence, *total, look.width - kColumns);
+    print_wrapped(out, look,
+                  fmt::format("{:>9.2f}  {:<12}  {}", evidence.mean_threads(total->weight), row.purpose, row.text),
+                  kColumns + 2);
   }
   if (shown < rows.size())
     print(out, "{}\n",

@@ -48,6 +48,15 @@ void show_samples(const report::Profile& profile, const Options& options) {
                : report::print_glimpses(std::cout, profile, glimpses, look);
 }
 
+void save_output(const std::string& path, std::string_view text, const std::vector<std::string>& recordings) {
+  for (const std::string& file : recordings) {
+    if (std::error_code error; std::filesystem::equivalent(file, path, error))
+      throw std::invalid_argument(fmt::format("writing {} would overwrite the recording. Name another file", path));
+  }
+  sampler::OutputFile file(path);
+  if (!file.create(text)) file.fail();
+}
+
 void show_diff(const Options& options) {
   const report::Recording first = load({options.files.at(0)}, options);
   const report::Recording second = load({options.files.at(1)}, options);
@@ -60,6 +69,11 @@ void show_diff(const Options& options) {
   if (filter.chooses_samples() && report::chosen_stays(before, true).empty() &&
       report::chosen_stays(after, true).empty())
     throw std::runtime_error(filter.describe() + " matches no sample of either recording. Widen the filter");
+  if (options.output) {
+    std::ostringstream page;
+    report::write_diff_html(page, before, after);
+    save_output(*options.output, page.view(), options.files);
+  }
   options.json ? report::print_diff_json(std::cout, before, after)
                : report::print_diff(std::cout, before, after, stdout_look(options.all_frames));
 }
@@ -71,16 +85,9 @@ void export_profile(const report::Profile& profile, report::RecordingSources& so
       throw std::invalid_argument("pprof's format is binary. Name a file with -o");
     return report::write_export(std::cout, options.format, profile, sources);
   }
-  const std::string& path = *options.output;
-  for (const std::string& file : files) {
-    if (std::error_code error; std::filesystem::equivalent(file, path, error)) {
-      throw std::invalid_argument(fmt::format("-o {} would overwrite the recording. Name another file", path));
-    }
-  }
-  sampler::OutputFile file(path);
   std::ostringstream text;
   report::write_export(text, options.format, profile, sources);
-  if (!file.create(text.view())) file.fail();
+  save_output(*options.output, text.view(), files);
 }
 
 int status_by_findings(const report::Profile& profile, const Options& options) {

@@ -301,6 +301,7 @@ void define_commands(CLI::App& app, Options& o) {
       .all_frames();
   command("diff", Command::kDiff, "Show what changed between two recordings, beyond chance")
       .files("Two recordings: before and after")
+      .value("--html", "FILE", "Also write the comparison as a web page", [&o](Text text) { o.output = text; })
       .filters()
       .sources()
       .all_frames()
@@ -329,6 +330,8 @@ void check(const Options& o) {
           "two targets. With --core, name the program with --exe, or not at all");
   require(o.command != Command::kDiff || o.files.size() == 2,
           "diff needs two recordings: pausestack diff BEFORE AFTER");
+  require(o.command != Command::kDiff || o.output != "-",
+          "the comparison goes to standard output, so the page cannot. Give --html a file");
   require(o.command != Command::kExport || !o.format.empty(),
           "export needs --format: pprof, folded, speedscope, callgrind or html");
   require(!o.is_live() || o.output != "-",

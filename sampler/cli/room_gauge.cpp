@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sampler/cli/terminal.h"
 #include "sampler/os/memory_limit.h"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "sampler/cli/commands.h"
 #include "sampler/cli/session_setup.h"

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <iostream>
 #include <sstream>
+#include <utility>
 
 #include "report/text.h"
 #include "report/views/report_view.h"

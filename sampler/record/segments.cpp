@@ -1,5 +1,7 @@
 // The part of Recorder that starts a new segment, so that its tables do not grow with the run.
 
+#include <utility>
+
 #include "report/recording/transplant.h"
 #include "sampler/record/recorder.h"
 

@@ -1,5 +1,7 @@
 #include "sampler/record/surveyor.h"
 
+#include <utility>
+
 #include "sampler/model/command_text.h"
 
 namespace pausestack::sampler {

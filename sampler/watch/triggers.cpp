@@ -26,7 +26,7 @@ Incident deadlock_incident(const report::Profile& profile, const report::Deadloc
 }
 
 Incident stall_incident(const report::Profile& profile, const report::Stall& stall, Duration least) {
-  const std::string place = stall.cause != report::StallCause::kNone
+  const std::string place = stall.cause != report::StallCause::kOwn
                                 ? std::string(report::kStallCauseNames.at(static_cast<size_t>(stall.cause)))
                             : stall.call != report::kNone
                                 ? "in " + report::clip(report::function_text(profile.places(), stall.call), 60)

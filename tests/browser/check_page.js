@@ -1,140 +1,214 @@
-// node check_page.js CHECK PAGE REPORT: uses PAGE as a reader would. REPORT is `report --json` of the same recording.
-// tests/report/export_test.cpp makes the recordings and runs this.
+// node check_page.js CHECK PAGE PAUSESTACK [TEXT]: uses PAGE as a reader would, and holds it against report.json, which
+// is `report --json` of the same recording. tests/report makes the recordings and runs this.
 import assert from 'node:assert/strict';
+import {execFileSync} from 'node:child_process';
 import {readFileSync} from 'node:fs';
 
 import {withPage} from './open_page.js';
+import {box, checkReadable, clickRow, dragOverTimeline, isInView, locations, lookAt, rows, tabTo, texts, timelinePoint} from './reader.js';
 
-const [check, path, reportPath, expectedText] = process.argv.slice(2);
-const report = JSON.parse(readFileSync(reportPath, 'utf8'));
+const [check, path, product, expectedText] = process.argv.slice(2);
+const report = JSON.parse(readFileSync('report.json', 'utf8'));
+const terminal = (...words) => execFileSync(product, words, {encoding: 'utf8'});
 
-const texts = (page, selector) => page.locator(selector).allTextContents();
-const rows = page =>
-    page.$$eval('#lines tbody tr', all => all.map(row => [...row.cells].map(cell => cell.textContent)));
-const locations = async page => (await rows(page)).map(row => row.at(-2));
-const clickRow = (page, text) => page.locator('#lines tbody tr', {hasText: text}).first().click();
-
-/** Points at a fraction of a plot's width, and returns its tooltip. */
-async function pointAt(page, plot, across, y, action = 'hover') {
-  const canvas = page.locator(`#${plot} canvas`);
-  await canvas[action]({position: {x: (await canvas.boundingBox()).width * across, y}});
-  return page.textContent('#tip');
-}
-
-const pixelAt = (page, plot, across, y) => page.$eval(
-    `#${plot} canvas`,
-    (canvas, [part, top]) => canvas.getContext('2d').getImageData(canvas.width * part, top, 1, 1).data.join(),
-    [across, y]);
-
-async function checkNumbersAgainstReport(page) {
-  const data = JSON.parse(await page.textContent('#data'));
-  const numbers = ({fraction, low, high}) => [fraction, low, high].map(value => value.toFixed(4));
-  assert.deepEqual(
-      data.groups.map(group => group.rows.line.map(row => [data.frames[row.frame].line, ...numbers(row)])),
-      report.groups.map(group => group.lines.map(row => [row.line ?? 0, ...numbers(row)])));
+/** Every row that the page has, with all frames shown, is the report's. */
+async function checkFigures(page, group) {
+  await page.check('#all-frames');
+  const shown = await rows(page);
+  assert(shown.length > 0);
+  const lines =
+      group.lines.filter(row => row.line).map(row => ({...row, place: `${row.file.split('/').at(-1)}:${row.line}`}));
+  for (const [place, share, range] of shown.filter(row => /:\d+$/.test(row[0]))) {
+    const fits = row => row.place === place && Math.abs(100 * row.fraction - share.match(/\d+/)[0]) <= 1 &&
+        range === `${Math.floor(100 * row.low + 1e-7)}-${Math.ceil(100 * row.high - 1e-7)}%`;
+    assert(lines.some(fits), `${place} ${share} ${range}`);
+  }
+  await page.uncheck('#all-frames');
 }
 
 async function checkTable(page) {
-  assert.deepEqual(
-      (await rows(page)).find(row => row.includes('shop.cpp:20')),
-      ['60%', '', '47-72%', '60%', '0%', 'solve', 'shop.cpp:20', 'solve(n - 1);']);
-  assert(!(await locations(page)).includes('vector:900'));
-  await page.check('#all-frames');
-  assert((await locations(page)).includes('vector:900'));
-  await page.uncheck('#all-frames');
-
-  const inOrder = [10, 11, 20, 21, 40, 41, 42].map(line => `shop.cpp:${line}`);
-  await page.click('th:has-text("Location") button');
-  assert.deepEqual(await locations(page), inOrder);
-  await page.click('th:has-text("Location") button');
-  assert.deepEqual(await locations(page), inOrder.reverse());
-  await page.fill('#search', 'SLEEP');
-  assert.deepEqual(await locations(page), ['shop.cpp:42']);
+  assert.deepEqual((await rows(page))[0], ['shop.cpp:21', '60%', '47-72%', '60%', '0%']);
+  await checkFigures(page, report.groups.find(group => group.name === 'main'));
+  await page.click('th a:has-text("Waiting")');
+  assert.equal((await locations(page))[0], 'shop.cpp:42');
+  await page.fill('#search', 'ODD');
+  assert.deepEqual((await locations(page)).sort(), ['shop.cpp:41', 'shop.cpp:42']);
+  await clickRow(page, 'shop.cpp:41');
   await page.fill('#search', '');
+  assert.equal(await page.textContent('#sample-count'), '20 samples with odd shop.cpp:41');
+  assert.deepEqual(await texts(page, '#sample .where'), [42, 40, 41, 40, 11].map(line => `shop.cpp:${line}`));
+  assert.deepEqual(await texts(page, '#source .selected span'), ['30%', '41']);
 }
 
-async function checkSamples(page) {
-  assert.match(await page.textContent('#selection'), /^60 samples/);
-  await clickRow(page, 'shop.cpp:40');
-  assert.equal(await page.textContent('#selection'), '20 samples with even shop.cpp:40');
-  assert.deepEqual(
-      await texts(page, '.sample:first-child .where'), [42, 40, 41, 40, 11].map(line => `shop.cpp:${line}`));
-  assert.deepEqual(await texts(page, '#source .selected span'), ['30%', '40']);
-  await page.click('#next');
-  assert.equal(await page.textContent('.sample h3'), '#4 at 0.195 s, shop (100)');
-  await page.click('#source .line:has-text("solve(n - 1)")');
-  assert.match(await page.textContent('.sample .selected'), /solve shop.cpp:20 2 times/);
-  await page.click('#clear');
-  assert.match(await page.textContent('#selection'), /^60 samples/);
+async function checkPlaceIsKept(page) {
+  for (let i = 0; i < 3; i++) await page.click('#next');
+  const title = await page.textContent('#sample h3');
+  await page.click('#sample .frame:has-text("shop.cpp:11")');
+  assert.equal(await page.textContent('#sample h3'), title);
+
+  await page.click('#tabs a:has-text("Flame")');
+  await box(page, 'even shop.cpp:40').click();
+  assert.equal(await box(page, 'solve').count(), 0);
+  assert(await isInView(page, '#source .selected'));
+  await page.fill('#search', 'sleep');
+  assert.deepEqual(await texts(page, '#flame .match'), ['odd shop.cpp:42 30%']);
+  const before = await lookAt(page);
+  await page.selectOption('#group', {label: 'park: 1 parked'});
+  assert.deepEqual(await texts(page, '#source .selected span'), ['100%', '60']);
+  await page.selectOption('#group', {label: 'main: 1 thread'});
+  assert.deepEqual(await lookAt(page), before);
 }
 
-async function checkPlots(page) {
-  assert.match(await pointAt(page, 'flame', 0.3, 30), /^60% +main shop.cpp:10/);
-  assert.match(await pointAt(page, 'flame', 0.8, 30), /^30% +main shop.cpp:11/);
-  await pointAt(page, 'flame', 0.8, 30, 'click');
-  assert.match(await pointAt(page, 'flame', 0.3, 50), /^30% +even shop.cpp:40/);
-  await page.click('#unzoom');
-  assert.match(await pointAt(page, 'flame', 0.3, 50), /^60% +solve shop.cpp:20/);
-
-  assert.deepEqual(await texts(page, '#legend span'), ['running', 'waiting', 'selected']);
-  const trackOf = {};
-  for (const y of [26, 46, 66]) trackOf[(await pointAt(page, 'timeline', 0.5, y)).match(/ s +(\w+)/)[1]] = y;
-  assert.equal(trackOf.shop, 26);
-  const isWarm = async y => {
-    const [red, , blue] = (await pixelAt(page, 'timeline', 0.5, y)).split(',').map(Number);
-    return red > blue;
+async function checkAddresses(page, opening) {
+  const [url, before] = [page.url(), await lookAt(page)];
+  await page.selectOption('#group', {label: 'serve: 1 thread'});
+  const after = await lookAt(page);
+  const expectView = async (action, wanted) => {
+    await action;
+    await page.evaluate(() => new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve))));
+    assert.deepEqual(await lookAt(page), wanted);
   };
-  assert.deepEqual([await isWarm(trackOf.worker), await isWarm(trackOf.idle)], [true, false]);
-  await pointAt(page, 'timeline', 0.5, trackOf.idle, 'click');
-  assert.equal(await page.textContent('#selection'), '60 samples of thread idle (102)');
-  assert.match(await page.textContent('.sample'), /park shop.cpp:60/);
+  await expectView(page.reload(), after);
+  await page.goto('about:blank');
+  await expectView(page.goBack(), after);
+  await expectView(page.goBack(), before);
+  await expectView(page.goForward(), after);
+  await expectView(page.goto(url), before);
+  for (const nonsense of ['group=none', 'from=9&to=2', 'line=1e9&tab=flame', '%zz', '__proto__=1', 'zoom=-1'])
+    await expectView(page.goto(`${url.split('#')[0]}#${nonsense}`), opening);
 }
 
-async function checkThemes(page) {
-  const look = async () =>
-      [await page.$eval('body', body => getComputedStyle(body).backgroundColor), await pixelAt(page, 'flame', 0.9, 10)];
-  const light = await look();
-  await page.emulateMedia({colorScheme: 'dark'});
-  await page.waitForSelector('[data-theme=dark]');
-  (await look()).forEach((colour, i) => assert.notEqual(colour, light[i]));
-  await page.click('#theme');
-  assert.deepEqual(await look(), light);
+async function checkKeyboard(page) {
+  await page.reload();
+  await tabTo(page, '#timeline');
+  for (const key of ['ArrowRight', 'ArrowRight', 'Shift+ArrowRight', 'Shift+ArrowRight'])
+    await page.keyboard.press(key);
+  assert.match(await page.textContent('#narrowing'), /^Only 0.\d+ s to 0.\d+ s/);
+  await page.keyboard.press('Escape');
+  await page.keyboard.press('ArrowDown');
+  assert.equal(await page.inputValue('#group'), 'main: 1 thread');
+  await tabTo(page, '#lines tr:nth-child(2) a');
+  const isCancelled = key => page.evaluate(
+      name => !document.activeElement.dispatchEvent(
+          new KeyboardEvent('keydown', {key: name, bubbles: true, cancelable: true})),
+      key);
+  assert.equal(await isCancelled('PageDown'), false);
+  await page.keyboard.press('Enter');
+  assert.match(await page.textContent('#sample-count'), /with odd shop.cpp:42/);
+  assert.equal(await page.evaluate(() => document.activeElement.textContent), 'odd');
+  await tabTo(page, '#tabs a:nth-child(2)');
+  await page.keyboard.press('Enter');
+  await tabTo(page, '#flame .box');
+  for (const key of ['ArrowDown', 'ArrowRight', 'Enter', 'ArrowDown', 'Enter']) await page.keyboard.press(key);
+  assert.match(await page.textContent('#sample-count'), /with even shop.cpp:40/);
+  for (const key of ['Escape', 'Escape']) await page.keyboard.press(key);
+  assert.equal(await page.locator('#unzoom').count(), 0);
 }
 
 const checks = {
   async shop(page) {
-    await checkNumbersAgainstReport(page);
-    assert.match(await page.textContent('#details'), /Waiting: .* 1\.00 .* at park shop.cpp:60/s);
-    await page.selectOption('#group', {label: 'serve: 1 thread'});
-    assert.deepEqual(await locations(page), ['shop.cpp:50']);
-    await page.selectOption('#group', {label: 'park: 1 parked'});
-    assert.match(await page.textContent('#table-notes'), /never ran/);
+    const opening = await lookAt(page);
+    assert.deepEqual(await texts(page, '#findings li'), report.findings.map(finding => finding.text));
+    assert.match(await page.textContent('#waits'), /1\.00.* at park shop.cpp:60/s);
     await page.selectOption('#group', {label: 'main: 1 thread'});
-    for (const part of [checkTable, checkSamples, checkPlots, checkThemes]) await part(page);
-    await page.selectOption('#grain', 'function');
-    assert.equal((await rows(page)).find(row => row.includes('main'))[0], '90%');
+    await checkTable(page);
+    await checkPlaceIsKept(page);
+    await checkReadable(page);
+    await checkAddresses(page, opening);
+    await checkKeyboard(page);
   },
 
   async nasty(page) {
-    for (const part
-             of ['#headline', '#caveats', '#lines', '#file', '#source', '.sample h3', '.sample .dot', '.frame']) {
+    await page.fill('#search', 'a;b');
+    for (const part of ['#headline', '#caveats', '#lines', '#source', '#sample h3', '#sample p', '#sample .frame'])
       assert((await page.textContent(part)).includes(expectedText), `${part}: ${await page.textContent(part)}`);
-    }
-    assert((await page.textContent('.frame')).includes(`name = ${expectedText}`));
-    assert((await pointAt(page, 'flame', 0.5, 50)).includes(expectedText));
+    assert((await page.textContent('#sample .frame')).includes(`name = ${expectedText}`));
+    await page.click('#tabs a:has-text("Flame")');
+    assert((await page.textContent('#flame')).includes(expectedText));
     assert.equal(await page.locator('img').count(), 0);
     assert.equal(await page.locator('script').count(), 2);
     assert.match(await page.getAttribute('meta[http-equiv=Content-Security-Policy]', 'content'), /^default-src 'none'/);
   },
 
   async deadlock(page) {
-    await checkNumbersAgainstReport(page);
-    assert.equal(await page.textContent('#verdict'), report.verdict);
-    const details = await page.textContent('#details');
-    assert.match(details, /^DEADLOCK/);
-    for (const tid of report.deadlocks[0]) assert.match(details, new RegExp(`${tid} waits for mutex`));
+    const [first] = report.deadlocks[0];
+    assert.match(await page.textContent('#grounds'), new RegExp(`^DEADLOCK.*${first} waits for mutex`, 's'));
+    assert.match(await page.textContent('#sample h3'), new RegExp(`\\(${first}\\)`));
     assert.match(await page.textContent('#legend'), /waiting for a lock/);
     assert(await page.locator('#source .line:not(.pick)').count() > 0, 'the source has no lines of context');
+    const groups = new Set();
+    for (const row of [0, 2, 4, 5]) {
+      await page.mouse.click(...await timelinePoint(page, 0.5, row));
+      groups.add(await page.inputValue('#group'));
+      await page.locator('#sample a.frame').first().click();
+      assert.match(await page.textContent('#sample-count'), /^[1-9]\d* samples with/);
+    }
+    assert(groups.size > 1);
+    await checkReadable(page);
+  },
+
+  async stalls(page) {
+    assert.match(await page.textContent('#sample'), /compact/);
+    assert.match(await page.textContent('#legend'), /stall/);
+    assert.equal(await page.locator('#stalls tr').count(), report.stalls.length);
+    await page.locator('#stalls a').first().click();
+    await checkFigures(page, JSON.parse(terminal('report', '--json', '--stall', '1')).groups[0]);
+
+    await page.click('#narrowing a');
+    await dragOverTimeline(page, 0.2, 0.6);
+    const {pauses} = JSON.parse(await page.textContent('#data')),
+          fields = new URLSearchParams(page.url().split('#')[1]);
+    const [from, to] = [pauses.us[fields.get('from')] - 1, pauses.us[fields.get('to')] + 1];
+    assert(Math.abs((to - from) / pauses.us.at(-1) - 0.4) < 0.05);
+    await checkFigures(
+        page, JSON.parse(terminal('report', '--json', '--from', `${from}us`, '--to', `${to}us`)).groups[0]);
+  },
+
+  async slow(page) {
+    const [, place, gain] = terminal('report').match(/if removed: (\S+) ([\d.-]+x)/);
+    assert.match(await page.textContent('#selection'), new RegExp(`${place}.*Called from.*if removed: ${gain}`));
+    assert.equal((await locations(page))[0], place);
+    await page.emulateMedia({media: 'print'});
+    await page.evaluate(() => dispatchEvent(new Event('beforeprint')));
+    assert(await box(page, place).isVisible());
+    assert(await page.isVisible('#lines'));
+  },
+
+  async convoy(page) {
+    const note = page.locator('#lines div', {hasText: 'the holder was at'}).first();
+    assert(terminal('report').includes(await note.textContent()));
+    const [place] = (await note.locator('a').first().textContent()).split(' ');
+    await note.locator('a').first().click();
+    assert.match(await page.textContent('#sample-count'), new RegExp(`^[1-9].* with .*${place}$`));
+  },
+
+  async build(page) {
+    assert(await page.isVisible('#programs'));
+    assert.match(await page.textContent('#programs'), /awk/);
+    await page.fill('#search', 'job=7');
+    assert.match(await page.textContent('#processes'), /awk -v job=7/);
+    await checkReadable(page);
+    await page.locator('#processes tr', {hasText: /^[^a-z]*m?s[^a-z]*awk/}).locator('a').click();
+    assert.match(await page.textContent('#basis'), /^Shares are of process \d+'s wall time/);
+    assert.match(await page.inputValue('#group'), /^awk\/main: \d+ processes/);
+  },
+
+  async tasks(page) {
+    assert.match(await page.textContent('#tasks tbody tr'), /^19 tasks: .*Lock.acquire.*fetch hangs.py/s);
+    await page.locator('#tasks .frame', {hasText: 'handle'}).first().click();
+    assert.match(await page.textContent('#source .selected'), /await fetch\(lock\)/);
+  },
+
+  async diff(page) {
+    assert.equal(await page.textContent('#headline'), expectedText);
+    assert.deepEqual(await texts(page, '#flame .grown'), ['▲ parse +30']);
+    assert.deepEqual(await texts(page, '#flame .shrunk'), ['▼ solve -32']);
+    assert(await box(page, 'tidy').isVisible());
+    assert.deepEqual(await texts(page, '#changes b'), ['* -32', '* +30']);
+    await checkReadable(page);
+    await box(page, 'parse').click();
+    await page.reload();
+    assert.match(await page.textContent('#flame-state'), /^parse: 20% to 50%/);
   },
 
   async empty(page) {
@@ -142,19 +216,16 @@ const checks = {
     assert(await page.isHidden('main'));
   },
 
-  // The page is quick because it makes elements only for what is in sight, so that is what is checked.
+  // The page is quick because it makes few elements, so that is what is checked.
   async large(page) {
-    assert.match(await page.textContent('#selection'), /^100,000 samples/);
-    await clickRow(page, 'pong');
-    assert.match(await page.textContent('#selection'), /^25,000 samples/);
-    await page.click('.fold:has-text("9,940 more frames")');
-    assert.match(await page.textContent('.sample .fold'), /9,880 more frames/);
-    assert(await page.locator('*').count() < 15_000);
-    await page.$eval('#flame', box => new Promise(resolve => {
-                                 box.addEventListener('scroll', resolve);
-                                 box.scrollTop = box.scrollHeight;
-                               }));
-    assert.match(await pointAt(page, 'flame', 0.9, 390), /^25% +pong/);
+    await page.fill('#search', 'pong');
+    await clickRow(page, 'shop.cpp:3');
+    assert.match(await page.textContent('#sample-count'), /^25,000 samples/);
+    await page.click('.fold:has-text("9,962 more frames")');
+    assert.match(await page.textContent('#sample .fold'), /9,924 more frames/);
+    await page.click('#tabs a:has-text("Flame")');
+    assert.match(await page.textContent('#flame-state'), /25% of the time. Zoom in/);
+    assert(await page.locator('*').count() < 3000);
   },
 };
 

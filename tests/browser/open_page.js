@@ -2,24 +2,36 @@ import assert from 'node:assert/strict';
 import {existsSync} from 'node:fs';
 import {delimiter, join} from 'node:path';
 import {pathToFileURL} from 'node:url';
-import {chromium} from 'playwright-core';
+import {chromium, firefox} from 'playwright-core';
 
-/** Opens a file in the chromium on PATH and runs `use(page)`. Fails if the page has an error or asks for anything. */
+function findProgram(name) {
+  const path = process.env.PATH.split(delimiter).map(folder => join(folder, name)).find(existsSync);
+  assert(path, `${name} is not on PATH`);
+  return path;
+}
+
+/** The chromium on PATH, or the Firefox that PAUSESTACK_FIREFOX names. */
+function launch() {
+  const other = process.env.PAUSESTACK_FIREFOX;
+  return other ? firefox.launch({channel: 'moz-firefox', executablePath: findProgram(other)}) :
+                 chromium.launch({executablePath: findProgram('chromium'), args: ['--disable-gpu', '--disable-quic']});
+}
+
+/** Opens a file and runs `use(page)`. Fails if the page has an error or asks for anything. */
 export async function withPage(path, use) {
-  const executablePath = process.env.PATH.split(delimiter).map(folder => join(folder, 'chromium')).find(existsSync);
-  assert(executablePath, 'chromium is not on PATH');
-  const browser = await chromium.launch({executablePath, args: ['--disable-gpu', '--disable-quic']});
+  const browser = await launch();
   try {
-    const page = await browser.newPage({viewport: {width: 1400, height: 1000}, colorScheme: 'light'});
+    const page = await browser.newPage({viewport: {width: 1280, height: 900}, colorScheme: 'light'});
+    page.setDefaultTimeout(20_000);
     const url = pathToFileURL(path).href;
     const problems = [];
+    const isOwn = address => address.startsWith(url) || /^(about|data):/.test(address);
     page.on('pageerror', error => problems.push(error.stack));
     page.on('console', message => message.type() === 'error' && problems.push(message.text()));
-    page.on('request', request => request.url() !== url && problems.push(`requested ${request.url()}`));
+    page.on('request', request => isOwn(request.url()) || problems.push(`requested ${request.url()}`));
     await page.goto(url);
     assert.deepEqual(problems, []);
-    await use(page);
-    assert.deepEqual(problems, []);
+    await use(page).finally(() => assert.deepEqual(problems, []));
   } finally {
     await browser.close();
   }

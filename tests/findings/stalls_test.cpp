@@ -86,7 +86,7 @@ TEST(StallsAlone, AStoppedProcessIsOneButAStoppedSamplerIsNone) {
   EXPECT_EQ(stalls[0]["cause"], "stopped");
   EXPECT_NEAR(stalls[0]["duration"], 0.4, 0.1);
 
-  std::filesystem::remove("pausestack.jsonl");
+  std::filesystem::remove(scratch() / "pausestack.jsonl");
   const Target even({"stalls", "even"});
   EXPECT_THAT(record_around(even, stop_for_a_while)["stalls"], IsEmpty());
 }
@@ -99,7 +99,7 @@ TEST(StallsAlone, AThrottledOrFrozenProcessIsOneWithThatCause) {
     const Target target({"stalls", "even"});
     cgroup.add(target.pid());
     if (is_limit) cgroup.limit(200'000, 100'000);
-    std::filesystem::remove("pausestack.jsonl");
+    std::filesystem::remove(scratch() / "pausestack.jsonl");
     const Json stalls = record_around(target, [&](const Child& /*sampler*/) {
       is_limit ? cgroup.limit(1000, 100'000) : cgroup.set_frozen(true);
       std::this_thread::sleep_for(600ms);

@@ -3,12 +3,14 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
 #include <random>
 #include <sstream>
 
 #include "report/views/json_view.h"
 #include "sampler/record/source_files.h"
 #include "tests/support/product.h"
+#include "tests/support/runtimes.h"
 
 namespace pausestack::test {
 namespace {
@@ -171,7 +173,14 @@ Json valid_speedscope(const Made& made, const Filter& filter = {}) {
   return Json::parse(text);
 }
 
-void check_page(const std::string& check) { run_node("check_page.js", {check, "out.html", "report.json"}); }
+void check_page(const std::string& check) { run_node("check_page.js", {check, "out.html", product_path()}); }
+
+// Of the default recording.
+void check_page_of_recording(const std::string& check) {
+  pausestack_text({"export", "--format", "html", "-o", "out.html"});
+  write_text("report.json", pausestack_text({"report", "--json"}));
+  check_page(check);
+}
 
 TEST(ExportPprof, ShowsOurSharesOfFunctionsAndLines) {
   shop().write("pprof");
@@ -307,16 +316,82 @@ TEST(ExportHtml, LeadsFromTheTableToTheSamples) {
 
 TEST(ExportHtml, KeepsAwkwardNamesAsText) {
   nasty().write("html");
-  run_node("check_page.js", {"nasty", "out.html", "report.json", kNastyShown});
+  run_node("check_page.js", {"nasty", "out.html", product_path(), kNastyShown});
 }
 
 TEST(ExportHtml, ShowsARealDeadlockWithItsSource) {
   const Target target({"waits", "deadlock"});
   wait_until_asleep(target.pid());
   pausestack_text({"record", target.id(), "-n", "10"});
-  pausestack_text({"export", "--format", "html", "-o", "out.html"});
-  write_text(scratch() / "report.json", pausestack_text({"report", "--json"}));
-  check_page("deadlock");
+  check_page_of_recording("deadlock");
+}
+
+TEST(ExportHtmlAlone, OpensOnAStallAndNarrowsAsTheTerminalDoes) {
+  const Target target({"stalls", "rare"});
+  pausestack_text({"record", target.id(), "-d", "1.3s", "-i", "3ms"});
+  target.signal(SIGKILL);
+  check_page_of_recording("stalls");
+}
+
+TEST(ExportHtmlAlone, OpensOnTheCostlyLine) {
+  const Child target({PAUSESTACK_BUILD_DIR "/word_count"});
+  pausestack_text({"record", target.id(), "-d", "700ms", "-i", "3ms"});
+  target.signal(SIGKILL);
+  check_page_of_recording("slow");
+}
+
+TEST(ExportHtml, LeadsFromAWaiterToItsHolder) {
+  const Target target(python_script("/usr/bin/python3", "hangs.py", "ordered_rlocks"));
+  pausestack_text({"record", target.id(), "-d", "500ms", "-i", "3ms"});
+  check_page_of_recording("convoy");
+}
+
+TEST(ExportHtml, StartsABuildFromItsPrograms) {
+  write_text(
+      "Makefile",
+      "all: 1 2 3 4 5 6 7 8 9 a b c\n%:\n\tawk -v job=$@ 'BEGIN { for (i = 0; i < 2e6; i++) n += i }'\nMakefile: ;\n");
+  pausestack_text({"record", "-i", "2ms", "--", "make", "-j2"});
+  check_page_of_recording("build");
+}
+
+TEST(ExportHtml, HasTasksAndPythonsLines) {
+  const Target target(python_script("/usr/bin/python3", "hangs.py", "tasks"));
+  pausestack_text({"record", target.id(), "-n", "5"});
+  check_page_of_recording("tasks");
+}
+
+TEST(DiffHtml, ColoursOnlyChangesBeyondChance) {
+  const auto save = [](const std::string& path, int solving, int parsing) {
+    std::string text = R"({"format":"pausestack","version":2,"interval_ns":1000000}
+{"type":"process","pid":1,"name":"shop"}
+{"type":"thread","process":0,"tid":1}
+{"type":"file","path":"/src/shop.cpp"}
+)";
+    int id = 0;
+    for (const char* name : {"main", "solve", "parse", "tidy"}) {
+      text += fmt::format(R"({{"type":"function","name":"{1}"}}
+{{"type":"frame","function":{0},"file":0,"line":1{0}}}
+{{"type":"stacks","caller":{2},"frames":[{0}]}}
+{{"type":"sample","stack":{0},"state":"running"}}
+)",
+                          id, name, id == 0 ? "null" : "0");
+      ++id;
+    }
+    for (int pause = 0; pause < 500; ++pause)
+      text += fmt::format(R"({{"type":"pause","ns":{},"ran":[0,{}]}})"
+                          "\n",
+                          pause,
+                          pause % 100 < solving             ? 1
+                          : pause % 100 < solving + parsing ? 2
+                                                            : 3);
+    write_text(path, text + R"({"type":"end"})");
+  };
+  save("before.jsonl", 60, 20);
+  save("after.jsonl", 28, 50);
+  write_text("report.json", "{}");
+  const std::string text = pausestack_text({"diff", "--html", "out.html", "before.jsonl", "after.jsonl"});
+  run_node("check_page.js", {"diff", "out.html", product_path(), text.substr(0, text.find('\n'))});
+  EXPECT_EQ(pausestack({"diff", "--html", "after.jsonl", "before.jsonl", "after.jsonl"}).status, 2);
 }
 
 TEST(ExportHtml, StaysSmallWithManySamplesAndDeepStacks) {

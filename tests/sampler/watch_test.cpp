@@ -19,7 +19,7 @@ using testing::SizeIs;
 Arguments captures() {
   Arguments paths;
   std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator("out", error)) {
+  for (const auto& entry : std::filesystem::directory_iterator(scratch() / "out", error)) {
     if (entry.path().extension() == ".jsonl" && entry.path().filename().string().starts_with("pausestack-"))
       paths.push_back(entry.path());
   }
@@ -61,7 +61,7 @@ TEST(WatchAlone, AStallIsSavedWithTheTimeAroundIt) {
   EXPECT_EQ(watch.end(), 0);
   ASSERT_THAT(captures(), SizeIs(1));
   const std::filesystem::path path = captures().front();
-  EXPECT_EQ(read_text("ran"), std::filesystem::absolute(path));
+  EXPECT_EQ(read_text("ran"), path);
   EXPECT_THAT(read_text(std::filesystem::path(path).replace_extension(".txt")), HasSubstr("running in compact"));
   const Result report = pausestack({"report", "--json", path});
   EXPECT_THAT(report.err, IsEmpty());
@@ -83,7 +83,7 @@ TEST(Watch, OneLongIncidentMakesOneCapture) {
       {{"loop", "--check", "exit 3"}, "status 3"},
       {{"loop", "--check", "sleep 100", "--check-timeout", "200ms"}, "took over 200 ms"}};
   for (auto [arguments, words] : cases) {
-    std::filesystem::remove_all("out");
+    std::filesystem::remove_all(scratch() / "out");
     const Target target({"stalls", arguments.front()});
     arguments.front() = target.id();
     arguments.insert(arguments.end(), {"--keep", "1s", "--check-interval", "100ms"});
@@ -116,7 +116,7 @@ TEST(Watch, OldSegmentsAreDroppedAndSleepersAreCarriedOver) {
 
 TEST(Watch, ANameIsFollowedOverRestartsAndStaysText) {
   const std::string name = fmt::format("a $(touch pwned) {}", getpid());
-  std::filesystem::copy_file(target_path("stalls"), name);
+  std::filesystem::copy_file(target_path("stalls"), scratch() / name);
   std::optional<Target> target(std::in_place, Arguments{"./" + name, "loop"});
   Watch watch({"--run", "ls", name});
   for (size_t life = 1; life <= 2; ++life) {
@@ -130,11 +130,11 @@ TEST(Watch, ANameIsFollowedOverRestartsAndStaysText) {
   }
   EXPECT_EQ(watch.end(), 0);
   EXPECT_THAT(captures(), SizeIs(2));
-  EXPECT_FALSE(std::filesystem::exists("pwned"));
+  EXPECT_FALSE(std::filesystem::exists(scratch() / "pwned"));
 }
 
 TEST(Watch, OnlyItsOwnOldestFilesAreRemoved) {
-  std::filesystem::create_directory("out");
+  std::filesystem::create_directory(scratch() / "out");
   const std::string old = "out/pausestack-20200101T000000.000Z-1-stall";
   const Arguments others = {"out/mine.jsonl", old + ".jsonl.kept", "out/pausestack.txt"};
   for (const std::string& path : others) write_text(path, std::string(300'000, 'x'));
@@ -145,8 +145,8 @@ TEST(Watch, OnlyItsOwnOldestFilesAreRemoved) {
   watch.signal(SIGUSR1);
   watch.wait_for_lines(1);
   EXPECT_THAT(captures(), testing::ElementsAre(testing::EndsWith("-signal.jsonl")));
-  EXPECT_FALSE(std::filesystem::exists(old + ".txt"));
-  for (const std::string& path : others) EXPECT_TRUE(std::filesystem::exists(path)) << path;
+  EXPECT_FALSE(std::filesystem::exists(scratch() / (old + ".txt")));
+  for (const std::string& path : others) EXPECT_TRUE(std::filesystem::exists(scratch() / path)) << path;
 }
 
 TEST(Watch, AFullDiskLosesNothingAndItGoesOn) {
@@ -157,7 +157,7 @@ TEST(Watch, AFullDiskLosesNothingAndItGoesOn) {
   shell(fmt::format("prlimit --pid {} --fsize=3000:", watch.id()));
   watch.signal(SIGUSR1);
   EXPECT_TRUE(eventually([] { return read_text("watch.log").find("no capture of SIGUSR1") != std::string::npos; }));
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator("out"), {}), 2);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch() / "out"), {}), 2);
   shell(fmt::format("prlimit --pid {} --fsize=unlimited:", watch.id()));
   watch.signal(SIGUSR1);
   watch.wait_for_lines(2);

@@ -1,6 +1,8 @@
-// Building blocks of the views. Text from a recording only ever becomes text nodes, never markup.
+// Building blocks of both pages. Text from a recording only ever becomes text nodes, never markup.
+// The build joins the scripts of this folder into one module, in the order that report/CMakeLists.txt gives.
 
 const byId = id => document.getElementById(id);
+const data = JSON.parse(byId('data').textContent);
 
 function element(tag, properties, ...children) {
   const result = Object.assign(document.createElement(tag), properties);
@@ -8,22 +10,61 @@ function element(tag, properties, ...children) {
   return result;
 }
 
+/** If the keyboard's focus was inside, it goes to what has taken that element's place. */
 function fill(parent, children) {
+  const stops = () => [...parent.querySelectorAll('a, button')];
+  const focused = parent.contains(document.activeElement) ? document.activeElement : null;
+  const index = focused ? stops().indexOf(focused) : -1;
   const fragment = new DocumentFragment();
   for (const child of children) fragment.append(child);
   parent.replaceChildren(fragment);
+  if (index < 0) return;
+  const now = stops();
+  const same = now.filter(stop => stop.textContent === focused.textContent);
+  const successor = same.includes(now[index]) ? now[index] : same[0] ?? now[Math.min(index, now.length - 1)];
+  successor?.focus({preventScroll: true});
 }
 
-/** Makes an element select its frame, by mouse or keyboard. */
-function pickable(item, frame) {
-  item.classList.add('pick');
-  item.classList.toggle('selected', isSelected(frame));
-  return Object.assign(item, {
-    frame,
-    tabIndex: 0,
-    onclick: () => select(isSelected(frame) ? null : frame),
-    onkeydown: event => event.key === 'Enter' && item.click(),
-  });
+const joined = (items, separator) => items.flatMap((item, i) => i > 0 ? [separator, item] : [item]);
+const cell = (className, ...children) => element('td', {className}, ...children);
+
+/** `headings` are pairs of a class and content. */
+function table(headings, rows) {
+  const head = headings.map(([className, content]) => element('th', {className, scope: 'col'}, content));
+  const top = headings.length > 0 ? [element('thead', {}, element('tr', {}, ...head))] : [];
+  return element('table', {}, ...top, element('tbody', {}, ...rows));
+}
+
+/** A table with the first few of `items`, and a button for more. Rows are made only when they are shown. */
+function fillTable(parent, headings, items, makeRow, count) {
+  const rest = items.length - count;
+  const more = () => fillTable(parent, headings, items, makeRow, count + 200);
+  const button = element('button', {className: 'fold', onclick: more}, `${numberText(rest)} more`);
+  fill(parent, [table(headings, items.slice(0, count).map(makeRow)), ...(rest > 0 ? [button] : [])]);
+}
+
+/** Runs `work` again only when one of the values that `inputs` gives has changed. */
+function cached(inputs, work) {
+  let last, result;
+  return () => {
+    const now = inputs();
+    if (!last || now.some((value, i) => value !== last[i])) result = work();
+    last = now;
+    return result;
+  };
+}
+
+/** The first index below `count` for which `isPast` holds, or `count`. */
+function bisect(count, isPast) {
+  let low = 0;
+  while (low < count) {
+    const middle = (low + count) >>> 1;
+    if (isPast(middle))
+      count = middle;
+    else
+      low = middle + 1;
+  }
+  return low;
 }
 
 // These round as the terminal's views do.
@@ -34,53 +75,21 @@ function percent(fraction) {
   return `${nearest - 100 * fraction === 0.5 && nearest % 2 ? nearest - 1 : nearest}%`;
 }
 const percentRange = row => `${Math.floor(100 * row.low + 1e-7)}-${Math.ceil(100 * row.high - 1e-7)}%`;
-const numberText = count => count.toLocaleString('en');
-const countOf = (count, noun) => `${numberText(count)} ${noun}${count === 1 ? '' : 's'}`;
-const timeText = us => `${(us / 1e6).toFixed(3)} s`;
+const numberFormat = new Intl.NumberFormat('en');
+const numberText = count => numberFormat.format(count);
+const countOf = (count, noun, plural = `${noun}s`) => `${numberText(count)} ${count === 1 ? noun : plural}`;
 
 const themeValue = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
-/** A drawing of any height in a scrolling box. Only the part in sight is painted. */
-class Plot {
-  /** `paint(context, width, top, bottom)` draws; `find(x, y)` gives {text, click} for what is there, if anything. */
-  constructor(id, paint, find) {
-    this.box = byId(id);
-    this.canvas = this.box.querySelector('canvas');
-    this.paint = paint;
-    this.resizes = new ResizeObserver(() => this.draw());
-    const at = event => find(event.offsetX, event.offsetY + this.box.scrollTop);
-    const tip = byId('tip');
-    this.canvas.onclick = event => at(event)?.click();
-    this.canvas.onmouseleave = () => tip.hidden = true;
-    this.canvas.onmousemove = event => {
-      tip.textContent = at(event)?.text ?? '';
-      tip.hidden = !tip.textContent;
-      tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
-      tip.style.top = `${Math.min(event.clientY + 16, innerHeight - tip.offsetHeight)}px`;
-    };
-    this.box.onscroll = () => this.draw();
-  }
-
-  setHeight(height) {
-    this.resizes.observe(this.box);
-    this.canvas.parentElement.style.height = `${height}px`;
-  }
-
-  draw() {
-    const {clientWidth: width, clientHeight: height, scrollTop: top} = this.box;
-    this.canvas.style.height = `${height}px`;
-    this.canvas.width = width * devicePixelRatio;
-    this.canvas.height = height * devicePixelRatio;
-    const context = this.canvas.getContext('2d');
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.translate(0, -top);
-    context.font = `11.5px ${themeValue('mono')}`;
-    context.textBaseline = 'middle';
-    this.paint(context, width, top, top + height);
-  }
-}
-
-function drawText(context, text, x, y, room) {
-  const fits = Math.floor(room / context.measureText('m').width);
-  if (fits >= 3) context.fillText(text.length > fits ? `${text.slice(0, fits - 1)}\u2026` : text, x, y);
+/** Follows the system's setting until the reader chooses. Paper is always light. */
+function startThemes(repaint) {
+  const dark = matchMedia('screen and (prefers-color-scheme: dark)');
+  const root = document.documentElement.dataset;
+  const use = isDark => {
+    root.theme = isDark ? 'dark' : 'light';
+    repaint();
+  };
+  root.theme = dark.matches ? 'dark' : 'light';
+  dark.onchange = () => use(dark.matches);
+  byId('theme').onclick = () => use(root.theme !== 'dark');
 }

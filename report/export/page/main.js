@@ -1,88 +1,70 @@
-// Joins the views to the controls.
+// Draws the view that the address names, and lets the controls change that.
 
-/** Selects a frame's line or function in every view; null selects nothing. */
-function select(frame) {
-  view.selected = frame;
-  timeline.holds = frame && selectionTest();
-  for (const item of document.querySelectorAll('.pick')) item.classList.toggle('selected', isSelected(item.frame));
-  const stays = staysToBrowse();
-  if (frame)
-    browse(stays.filter(stay => timeline.holds(stay.sample)), `with ${labelOf(frame)}`);
-  else
-    browse(stays, `of ${view.group.name}. Click a line to see those that contain it.`);
-  revealSelectedSource();
-  flame.plot.draw();
-  timeline.plot.draw();
+const tabDrawers = {
+  lines: drawTable,
+  flame: drawFlame,
+  processes: drawProcesses,
+  tasks: drawTasks
+};
+
+function drawControls() {
+  byId('group').selectedIndex = data.groups.indexOf(view.group);
+  byId('grain').value = view.by;
+  byId('all-frames').checked = view.all;
+  if (byId('search').value !== view.find) byId('search').value = view.find;
+  const chip = (text, changes) =>
+      [`Only ${text}: `,
+       address.link(() => changes, {}, ['show all'], () => byId('search').focus({preventScroll: true})), '. '];
+  fill(byId('narrowing'), [
+    ...(view.from === null ? [] : chip(`${timeText(view.from)} to ${timeText(view.to)}`, {from: null, to: null})),
+    ...(view.process ? chip(`process ${view.process.pid}`, {process: null}) : []),
+  ]);
+  for (const link of byId('tabs').children) {
+    link.ariaCurrent = link.tab === view.tab ? 'page' : null;
+    byId(`${link.tab}-tab`).classList.toggle('open', link.tab === view.tab);
+  }
 }
 
-function basisText() {
-  const {group} = view;
-  if (group.active === 0) return '';
-  const whole =
-      `Shares are of the time of ${countOf(group.active, 'thread')}${data.scope && `, within ${data.scope}`}: ${group.time}.`;
-  return data.choice ? `${whole} ${data.choice} keeps ${percent(group.chosen / group.total)} of it.` : whole;
+function draw() {
+  const {group, line, zoom, thread, at} = view;
+  placesInGroups.set(group, {line, zoom, thread, at});
+  drawControls();
+  tabDrawers[view.tab]();
+  drawSelection();
+  drawSource();
+  drawSamples();
+  drawTimeline();
+  for (const item of document.querySelectorAll('.pick')) {
+    if (item.frame) item.classList.toggle('selected', isSelected(item.frame));
+  }
 }
 
-function showGroup() {
-  view.group = data.groups[byId('group').selectedIndex];
-  view.grain = byId('grain').value;
-  view.allFrames = byId('all-frames').checked;
-  byId('basis').textContent = basisText();
-  showTable();
-  buildFlame();
-  buildTimeline();
-  listFiles();
-  select(view.selected);
+function startControls() {
+  fill(byId('group'), data.groups.map(group => element('option', {}, `${group.name}: ${group.members}`)));
+  fill(byId('tabs'), Object.entries(tabNames).map(([tab, name]) => address.link(() => ({tab}), {tab}, [name])));
+  for (const tab of Object.keys(tabDrawers)) byId(`${tab}-tab`).hidden = !(tab in tabNames);
+  byId('group').onchange = event => address.go(viewOfGroup(data.groups[event.target.selectedIndex]));
+  byId('grain').onchange = event => address.go({by: event.target.value});
+  byId('all-frames').onchange = event => address.go({all: event.target.checked});
+  byId('search').oninput = event => address.go({find: event.target.value}, true);
+  byId('previous').onclick = () => stepThroughSamples(-1);
+  byId('next').onclick = () => stepThroughSamples(1);
+  byId('random').onclick = showRandomSample;
 }
 
-function showVerdict() {
-  document.title = `${data.headline} - pausestack`;
-  Object.assign(byId('verdict'), {textContent: data.verdict, className: data.verdict, hidden: !data.verdict});
-  byId('headline').textContent = data.headline;
-  const findingOf = ({text, next}) => element('li', {}, text, ...(next ? [' ', element('code', {}, next)] : []));
-  fill(byId('findings'), data.findings.map(findingOf));
-  byId('details').textContent = data.details.trim();
-  fill(byId('caveats'), data.caveats.map(text => element('li', {}, text)));
+function repaint() {
+  if (data.groups.length === 0) return;
+  drawLegend();
+  paintTimeline();
 }
 
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? 'dark' : 'light';
-  if (!flame.root) return;
-  flame.plot.draw();
-  timeline.plot.draw();
-}
-
-function connectControls() {
-  const sizeOf = group => [group.active && countOf(group.active, 'thread'), group.parked && `${group.parked} parked`];
-  fill(
-      byId('group'),
-      data.groups.map(group => element('option', {}, `${group.name}: ${sizeOf(group).filter(Boolean).join(', ')}`)));
-  byId('group').onchange = () => {
-    view.selected = null;
-    showGroup();
-  };
-  byId('grain').onchange = byId('all-frames').onchange = showGroup;
-  byId('search').oninput = showTable;
-  byId('file').onchange = showSource;
-  byId('clear').onclick = () => select(null);
-  byId('unzoom').onclick = () => {
-    zoomFlame(flame.root);
-    flame.plot.draw();
-  };
-  byId('previous').onclick = () => showSamples(browser.position - SAMPLES_AT_ONCE);
-  byId('next').onclick = () => showSamples(browser.position + SAMPLES_AT_ONCE);
-  byId('random').onclick = () => showSamples(Math.floor(Math.random() * browser.count));
-  byId('position').oninput = () => showSamples(byId('position').valueAsNumber);
-}
-
-const prefersDark = matchMedia('(prefers-color-scheme: dark)');
-prefersDark.onchange = () => setTheme(prefersDark.matches);
-byId('theme').onclick = () => setTheme(document.documentElement.dataset.theme !== 'dark');
-setTheme(prefersDark.matches);
-showVerdict();
-if (view.group) {
-  connectControls();
-  showGroup();
-} else {
-  for (const part of document.querySelectorAll('nav, main')) part.hidden = true;
+startThemes(repaint);
+drawSummary();
+byId('workspace').hidden = data.groups.length === 0;
+if (data.groups.length > 0) {
+  startControls();
+  startTimeline();
+  address.start();
+  addEventListener('beforeprint', () => Object.keys(tabNames).forEach(tab => tabDrawers[tab]()));
+  matchMedia('print').onchange = repaint;
 }

@@ -1,71 +1,145 @@
-// The data that page_data.cpp wrote, what the reader has picked, and the searches over both.
-// The build joins the scripts of this folder into one module, in the order that report/CMakeLists.txt gives.
+// The data that page_data.cpp wrote, and what the reader has picked.
 
-const data = JSON.parse(document.getElementById('data').textContent);
 const {frames, stacks, samples, pauses} = data;
+const pauseCount = pauses.us.length;
+const threads = data.groups.flatMap(group => group.threads);
+const threadById = new Map(threads.map(thread => [thread.id, thread]));
 
-const view = {
-  group: data.groups[0],
-  grain: 'line',
-  allFrames: false,
-  selected: null,  // A frame, which stands for its line or function.
-};
-
-const weightBefore = new Float64Array(pauses.weight.length + 1);
+const weightBefore = new Float64Array(pauseCount + 1);
 pauses.weight.forEach((weight, i) => weightBefore[i + 1] = weightBefore[i] + weight);
 
 // A stay is one thread found the same in the pauses [first, end).
-for (const thread of data.groups.flatMap(group => group.threads)) {
+threads.forEach((thread, row) => {
   const numbers = thread.stays;
-  thread.stays = [];
-  for (let i = 0; i < numbers.length; i += 3) {
-    const first = numbers[i + 1], end = first + numbers[i + 2];
+  Object.assign(thread, {row, stays: []});
+  for (let i = 0; i < numbers.length; i += 3)
     thread.stays.push(
-        {thread, sample: samples[numbers[i]], first, end, weight: weightBefore[end] - weightBefore[first]});
-  }
-}
+        {thread, sample: samples[numbers[i]], first: numbers[i + 1], end: numbers[i + 1] + numbers[i + 2]});
+});
 for (const group of data.groups) {
-  group.stays = group.threads.filter(thread => !thread.parked).flatMap(thread => thread.stays);
-  group.parkedStays = group.threads.filter(thread => thread.parked).flatMap(thread => thread.stays);
-  for (const row of [...group.rows.line, ...group.rows.function]) row.frame = frames[row.frame];
+  for (const thread of group.threads) thread.group = group;
+  group.isParked = group.threads.every(thread => thread.parked);
+  for (const row of [...group.tables.line.rows, ...group.tables.function.rows]) row.frame = frames[row.frame];
 }
 for (const file of data.files) file.lines = new Map(file.lines);
 
-const keyOf = frame => frame.key[view.grain];
-const isSelected = frame => view.selected !== null && keyOf(frame) === keyOf(view.selected);
+const tabNames = {
+  lines: 'Lines',
+  flame: 'Flame graph'
+};
+if (data.processes.length > 1) tabNames.processes = 'Processes';
+if (data.tasks.length > 0) tabNames.tasks = 'Tasks';
+
+/** The changes that show the evidence which page_summary.cpp has linked to. */
+function viewOfLink(link, tab = 'lines') {
+  const thread = threadById.get(link?.thread);
+  const place = thread ? {group: thread.group, thread, at: link.pause} : {thread: null, at: null};
+  const line = frames[link?.frame] ?? null;
+  return {
+    ...place,
+    line,
+    tab: tab in tabNames ? tab : 'lines',
+    zoom: null,
+    from: null,
+    to: null,
+    process: null,
+    find: ''
+  };
+}
+
+function firstView() {
+  const finding = data.findings[0];
+  const isHung = ['deadlock', 'blocked', 'stopped', 'crash'].includes(finding?.kind);
+  const hasManyProcesses = data.processes.length >= 10 && !isHung;
+  return viewOfLink(finding?.link, finding?.tab ?? (hasManyProcesses ? 'processes' : 'lines'));
+}
+
+const address = new Address(
+    {
+      group: field.item(data.groups, group => group.name, data.groups[0]),
+      tab: field.word(Object.keys(tabNames)),
+      by: field.word(['line', 'function']),
+      all: field.flag(),
+      line: field.item(frames, (frame, i) => i),  // A frame, which stands for its line or function.
+      zoom: field.index(stacks.frame.length),     // A stack, which stands for its path in the flame graph.
+      find: field.text(),
+      sort: field.word(['share', 'running', 'waiting', 'place']),
+      from: field.index(pauseCount),  // Pauses, both included.
+      to: field.index(pauseCount),
+      process: field.item(data.processes, process => process.id),
+      thread: field.item(threads, thread => thread.id),  // These two name the sample on show.
+      at: field.index(pauseCount),
+    },
+    firstView(), view => (view.from === null) === (view.to === null) && view.from <= view.to, () => draw());
+const view = address.view;
+
+const keyOf = frame => frame.key[view.by];
+const isSelected = frame => view.line !== null && keyOf(frame) === keyOf(view.line);
 const sourceOf = frame => (data.files[frame.file]?.lines.get(frame.line) ?? '').trim();
-const locationOf = frame => view.grain === 'line' ? frame.location : frame.location.replace(/:\d+$/, '');
-const labelOf = frame => view.grain === 'line' && frame.line ? `${frame.name} ${frame.location}` : frame.name;
+const locationOf = frame => view.by === 'line' ? frame.location : frame.location.replace(/:\d+$/, '');
+const labelOf = frame => view.by === 'line' && frame.line ? `${frame.name} ${frame.location}` : frame.name;
+const timeText = pause => `${(pauses.us[pause] / 1e6).toFixed(3)} s`;
 
-// A group with no code of the user's has nothing else to show.
-const showsLibraries = () => view.allFrames || view.group.rows.line.every(row => row.frame.library);
-
-/** A test for the samples that contain the selected line or function. Callers come first, so one pass does it. */
-function selectionTest() {
-  const wanted = frames.map(isSelected);
-  const holds = new Uint8Array(stacks.frame.length);
-  for (let i = 0; i < holds.length; i++) {
-    holds[i] = wanted[stacks.frame[i]] || (stacks.caller[i] >= 0 && holds[stacks.caller[i]]);
-  }
-  return sample => holds[sample.stack] === 1;
+function matchesSearch(frame) {
+  const wanted = view.find.trim().toLowerCase();
+  frame.searched ??= `${frame.fullName ?? frame.name} ${frame.location} ${sourceOf(frame)}`.toLowerCase();
+  return wanted !== '' && frame.searched.includes(wanted);
 }
 
 /** Innermost first. */
-function framesOf(sample) {
+function framesOf(stack) {
   const result = [];
-  for (let stack = sample.stack; stack >= 0; stack = stacks.caller[stack]) result.push(frames[stacks.frame[stack]]);
+  for (; stack >= 0; stack = stacks.caller[stack]) result.push(frames[stacks.frame[stack]]);
   return result;
 }
 
-/** The first index below `count` for which `isPast` holds, or `count`. */
-function bisect(count, isPast) {
-  let low = 0;
-  while (low < count) {
-    const middle = (low + count) >>> 1;
-    if (isPast(middle))
-      count = middle;
-    else
-      low = middle + 1;
-  }
-  return low;
+/** For each stack, whether it has such a frame. Callers come first, so one pass does it. */
+function stacksWith(isWanted) {
+  const wanted = frames.map(isWanted);
+  const holds = new Uint8Array(stacks.frame.length);
+  for (let i = 0; i < holds.length; i++)
+    holds[i] = wanted[stacks.frame[i]] || (stacks.caller[i] >= 0 && holds[stacks.caller[i]]);
+  return holds;
+}
+
+const selectedStacks = cached(() => [view.line, view.by], () => stacksWith(isSelected));
+
+// Each group's selection, zoom and sample, for when the reader comes back to it.
+const placesInGroups = new Map();
+
+function viewOfGroup(group) {
+  if (group === view.group) return {};
+  return {
+    group,
+    process: null,
+    ...placesInGroups.get(group) ??
+        {
+          line: null, zoom: null, thread: null, at: null
+        }
+  };
+}
+
+/** Selects a frame, in a group whose samples have it. A lock's holder may be in another. */
+function viewOfFrame(frame) {
+  const holds = stacksWith(other => keyOf(other) === keyOf(frame));
+  const hasIt = group => group.threads.some(thread => thread.stays.some(stay => holds[stay.sample.stack]));
+  return {...viewOfGroup([view.group, ...data.groups].find(hasIt) ?? view.group), line: frame};
+}
+
+/** Where the page has one column, the source and samples lie below what was clicked. */
+function revealDetail() {
+  const {top, bottom} = byId('source').getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) byId('source').scrollIntoView({block: 'nearest'});
+}
+
+const frameLink = (frame, properties, ...children) =>
+    address.link(() => viewOfFrame(frame), {frame, ...properties}, children, revealDetail);
+
+/** A link from the top of the page. */
+function evidenceLink(changes, ...children) {
+  return address.link(changes, {}, children, () => {
+    byId('workspace').scrollIntoView();
+    revealDetail();
+    byId('detail').focus({preventScroll: true});
+  });
 }

@@ -1,96 +1,145 @@
-// The browser of raw samples: a few at a time, in time order.
+// Whole stacks: the sample on show, and the tasks.
 
-const SAMPLES_AT_ONCE = 3, FRAMES_AT_ONCE = 60;
-const browser = {
-  stays: [],
-  before: [],
-  count: 0,
-  position: 0
-};
-
-/** Lists the samples of `stays`, starting at `pause`. They are only counted: a long stay stands for very many. */
-function browse(stays, description, pause = 0) {
-  const change = new Int32Array(pauses.us.length + 1);
-  for (const stay of stays) {
-    change[stay.first]++;
-    change[stay.end]--;
-  }
-  const before = new Float64Array(change.length);
-  for (let i = 0, present = 0; i < pauses.us.length; i++) before[i + 1] = before[i] + (present += change[i]);
-  Object.assign(browser, {stays, before, count: before.at(-1)});
-  fill(byId('selection'), [element('b', {}, countOf(browser.count, 'sample')), ` ${description}`]);
-  byId('clear').disabled = stays === staysToBrowse();
-  byId('position').max = Math.max(0, browser.count - 1);
-  showSamples(before[pause]);
-}
-
-const staysToBrowse = () => view.group.stays.length ? view.group.stays : view.group.parkedStays;
-
-function frameItem(frame, repeats, argumentTexts) {
-  const remarks =
-      [frame.inlined && 'inlined', frame.guessed && 'guessed', repeats > 1 && `${numberText(repeats)} times`];
-  const item = element(
-      'div', {
-        className: `frame code${frame.library ? ' library' : ''}`,
-        title: `${frame.fullName ?? frame.name}\n${frame.location}\n${sourceOf(frame)}`.trim()
-      },
-      element(
-          'div', {}, element('b', {}, frame.name), ' ', element('span', {className: 'where'}, frame.location), ' ',
-          element('span', {className: 'faint'}, remarks.filter(Boolean).join(', '))));
-  for (const text of [frame.library ? '' : sourceOf(frame), ...argumentTexts]) {
-    if (text) item.append(element('div', {}, text));
-  }
-  return pickable(item, frame);
-}
-
-/** Items for stack[from] up to stack[to]. What is left out becomes a button that puts it in. */
-function stackItems(sample, stack, from, to, foldLibraries) {
-  const fold = (text, start, end, foldAgain) => {
-    const onclick = () => item.replaceWith(...stackItems(sample, stack, start, end, foldAgain));
-    const item = element('div', {}, element('button', {className: 'fold', onclick}, text));
-    return item;
-  };
-  const argumentsAt = depth =>
-      (sample.arguments ?? []).filter(argument => argument.depth === depth).map(({text}) => text);
-  const isFolded = depth => foldLibraries && stack[depth].library && !isSelected(stack[depth]);
-  const items = [];
-  for (let depth = from, end; depth < to; depth = end) {
-    if (items.length >= FRAMES_AT_ONCE)
-      return [...items, fold(countOf(to - depth, 'more frame'), depth, to, foldLibraries)];
-    end = depth + 1;
-    if (isFolded(depth)) {
-      while (end < to && isFolded(end)) end++;
-      // The call that entered the library says what it was asked to do.
-      const entry = end < stack.length ? end - 1 : end;
-      if (entry > depth) items.push(fold(countOf(entry - depth, 'library frame'), depth, entry, false));
-      if (entry < end) items.push(frameItem(stack[entry], 1, argumentsAt(entry)));
-    } else {
-      while (!view.allFrames && end < to && stack[end] === stack[depth]) end++;
-      items.push(frameItem(stack[depth], end - depth, argumentsAt(depth)));
+/** The stays in the narrowed time that have the selected line. Parked threads' come too. */
+const matchingStays = cached(() => [...scopeInputs(), view.line, view.by], () => {
+  const {members, pausesOf} = scope(), holds = view.line && selectedStacks(), stays = [];
+  let count = 0;
+  for (const thread of members) {
+    for (const stay of thread.stays) {
+      if (pausesOf(stay) === 0 || (holds && !holds[stay.sample.stack])) continue;
+      stays.push(stay);
+      count += pausesOf(stay);
     }
+  }
+  return {stays, count};
+});
+
+const firstPauseOf = stay => Math.max(stay.first, scope().first);
+const orderOf = stay => firstPauseOf(stay) * threads.length + stay.thread.row;
+
+function leastBy(items, measure) {
+  let best = null, least = Infinity;
+  for (const item of items) {
+    const size = measure(item);
+    if (size < least) [best, least] = [item, size];
+  }
+  return best;
+}
+
+/** The one that the view names, or else the nearest that matches. Null if none does. */
+const shownSample = cached(() => [matchingStays(), view.thread, view.at], () => {
+  const wanted = view.at ?? 0;
+  const nearest = stay => Math.max(firstPauseOf(stay), Math.min(wanted, stay.end - 1, scope().end - 1));
+  const strangeness = stay => stay.thread === view.thread ? 0 : (stay.thread.parked ? 2 : 1) * pauseCount;
+  const stay = leastBy(matchingStays().stays, other => strangeness(other) + Math.abs(nearest(other) - wanted));
+  return stay && {stay, pause: nearest(stay)};
+});
+
+function showStay(stay) {
+  if (stay) address.go({thread: stay.thread, at: firstPauseOf(stay)}, true);
+}
+
+/** In time order, and round from the last to the first. */
+function stepThroughSamples(direction) {
+  if (!shownSample()) return;
+  const now = orderOf(shownSample().stay), round = pauseCount * threads.length;
+  showStay(leastBy(matchingStays().stays, stay => (direction * (orderOf(stay) - now) + round - 1) % round));
+}
+
+function showRandomSample() {
+  const {stays, count} = matchingStays();
+  let left = Math.random() * count;
+  showStay(stays.find(stay => (left -= scope().pausesOf(stay)) < 0));
+}
+
+function frameItem(frame, values = []) {
+  const marks = [frame.inlined && 'inlined', frame.guessed && 'guessed'].filter(Boolean).map(text => ` (${text})`);
+  const texts = [sourceOf(frame), ...values].filter(Boolean).map(text => element('code', {}, text));
+  const item = frameLink(
+      frame, {className: 'frame pick'}, view.all ? frame.fullName ?? frame.name : frame.name, ' ',
+      element('span', {className: 'where'}, frame.location, ...marks), ...texts);
+  item.classList.toggle('selected', isSelected(frame));
+  return item;
+}
+
+/** A button that gives way to what it stands for. */
+function fold(text, makeItems) {
+  const button = element('button', {className: 'fold'}, text);
+  button.onclick = () => {
+    const items = makeItems();
+    button.replaceWith(...items);
+    items.find(item => item.tabIndex >= 0)?.focus();
+  };
+  return button;
+}
+
+/**
+ * `entries` are pairs of a frame and its arguments. Library frames are folded, and so is the middle of a long stack.
+ */
+function stackItems(entries, isKept) {
+  const head = 30, tail = 8;
+  if (entries.length > 3 * head) {
+    const middle = entries.slice(head, -tail);
+    const button = fold(`${numberText(middle.length)} more frames`, () => stackItems(middle, isKept));
+    return [...stackItems(entries.slice(0, head), isKept), button, ...stackItems(entries.slice(-tail), isKept)];
+  }
+  const items = [];
+  for (let i = 0; i < entries.length;) {
+    const start = i;
+    while (i < entries.length && !isKept(entries[i][0])) i++;
+    const folded = entries.slice(start, i),
+          text = `${countOf(folded.length, 'library frame')}: ${folded.at(-1)?.[0].name}`;
+    items.push(i > start ? fold(text, () => stackItems(folded, () => true)) : frameItem(...entries[i++]));
   }
   return items;
 }
 
-function sampleCard(position) {
-  const pause = bisect(pauses.us.length, i => browser.before[i + 1] > position);
-  const present = browser.stays.filter(stay => stay.first <= pause && pause < stay.end);
-  const {thread, sample} = present[position - browser.before[pause]];
-  const stack = framesOf(sample);
-  return element(
-      'div', {className: 'sample'},
-      element('h3', {}, `#${numberText(position + 1)} at ${timeText(timeOf(pause))}, ${thread.name}`),
-      element('div', {className: `dot ${sample.state}`}, data.activities[sample.activity]),
-      ...stackItems(sample, stack, 0, stack.length, !view.allFrames && stack.some(frame => !frame.library)),
-      element('div', {className: 'faint'}, sample.end ?? ''));
+function stackOf(stack, values = []) {
+  const all = framesOf(stack), isOwn = frame => !frame.library || frame.python;
+  const keepsAll = view.all || !all.some(isOwn);
+  const entries =
+      all.map((frame, depth) => [frame, values.filter(value => value.depth === depth).map(value => value.text)]);
+  return stackItems(entries, frame => keepsAll || isOwn(frame) || isSelected(frame));
 }
 
-function showSamples(position) {
-  browser.position = Math.max(0, Math.min(position, browser.count - 1));
-  const shown = Math.min(SAMPLES_AT_ONCE, browser.count - browser.position);
-  fill(byId('samples'), Array.from({length: shown}, (_, i) => sampleCard(browser.position + i)));
-  byId('samples').scrollTop = 0;
-  byId('position').value = browser.position;
-  byId('previous').disabled = browser.position === 0;
-  byId('next').disabled = browser.position + shown >= browser.count;
+const drawSample =
+    cached(() => [shownSample()?.stay, shownSample()?.pause, view.all, view.line?.library && view.line], () => {
+      if (!shownSample()) return fill(byId('sample'), []);
+      const {stay, pause} = shownSample(), {sample} = stay;
+      const lasting = stay.end - stay.first > 1 ? `; the same for ${countOf(stay.end - stay.first, 'pause')}` : '';
+      const kernelItems = () => sample.kernel.map(
+          name => element(
+              'div', {className: 'frame', tabIndex: 0}, name, ' ', element('span', {className: 'where'}, '[kernel]')));
+      const kernel = !sample.kernel ? [] :
+          view.all                  ? kernelItems() :
+                     [fold(`${countOf(sample.kernel.length, 'kernel frame')}: ${sample.kernel[0]}`, kernelItems)];
+      fill(byId('sample'), [
+        element('h3', {}, `Sample ${pause + 1} at ${timeText(pause)}, ${stay.thread.name}`),
+        element('p', {}, data.activities[sample.activity], lasting),
+        ...kernel,
+        ...stackOf(sample.stack, sample.arguments),
+        element('p', {className: 'faint'}, sample.end ? `The stack is incomplete: ${sample.end}.` : ''),
+      ]);
+    });
+
+function drawSamples() {
+  const {count} = matchingStays();
+  const isOfTasks = count === 0 && view.tab === 'tasks';
+  byId('sample-count').textContent = isOfTasks ?
+      'No thread was on this line.' :
+      `${countOf(count, 'sample')}${view.line ? ` with ${labelOf(view.line)}` : ''}`;
+  byId('steps').hidden = count === 0;
+  drawSample();
 }
+
+const drawTasks = cached(() => [view.all, view.find], () => {
+  const tasks = data.tasks.filter(task => !view.find.trim() || framesOf(task.stack).some(matchesSearch));
+  const taskRow = ({title, stack, creator}) => element(
+      'tr', {},
+      cell('', element('b', {}, title), ...stackOf(stack), ...(creator < 0 ? [] : [
+             element(
+                 'div', {className: 'faint'}, 'started by ', frameLink(frames[creator], {}, labelOf(frames[creator])))
+           ])));
+  const heading = `As they were at the end: ${tasks.length} of ${countOf(data.taskGroupCount, 'group')}`;
+  fillTable(byId('tasks'), [['', heading]], tasks, taskRow, 20);
+});

@@ -1,67 +1,69 @@
-// Source text with each line's share in the margin.
+// The selected line: its share, its callers, and the source around it.
 
-const source = {
-  rowsOfFile: new Map()
-};
+/** Without a selection, the innermost of the user's lines in the sample on show. */
+function focusedFrame() {
+  const stack = framesOf(shownSample()?.stay.sample.stack ?? -1);
+  return view.line ?? stack.find(frame => !frame.library) ?? stack[0] ?? null;
+}
 
-// The end of a path tells files apart, and is what a narrow control would cut off.
-const pathEnd = path => path.replace(/^.+((?:\/[^/]*){3})$/, '...$1');
-
-function listFiles() {
-  source.rowsOfFile = new Map();
-  const withLibraries = showsLibraries();
-  for (const row of view.group.rows.line) {
-    const {file, line, library} = row.frame;
-    if (file < 0 || !line || (library && !withLibraries)) continue;
-    if (!source.rowsOfFile.has(file)) source.rowsOfFile.set(file, new Map());
-    source.rowsOfFile.get(file).set(line, row);
+/** The heaviest few, with their shares of the group's time. */
+function callersOfSelection() {
+  const {weight} = stackCosts(), holds = selectedStacks(), callers = new Map();
+  const isOwnCaller = frame => !frame.library || view.all || view.line.library;
+  for (let stack = 0; stack < weight.length; stack++) {
+    let above = stacks.caller[stack];
+    if (!holds[stack] || holds[above] || weight[stack] === 0) continue;
+    while (above >= 0 && !isOwnCaller(frames[stacks.frame[above]])) above = stacks.caller[above];
+    if (above < 0) continue;
+    const frame = frames[stacks.frame[above]];
+    callers.set(keyOf(frame), {frame, weight: weight[stack] + (callers.get(keyOf(frame))?.weight ?? 0)});
   }
-  const isLibrary = file => source.rowsOfFile.get(file).values().next().value.frame.library ?? false;
-  const files = [...source.rowsOfFile.keys()].sort((a, b) => isLibrary(a) - isLibrary(b));
-  fill(
-      byId('file'),
-      files.map(
-          file => element('option', {value: file, title: data.files[file].path}, pathEnd(data.files[file].path))));
-  byId('file').hidden = files.length === 0;
-  showSource();
+  return [...callers.values()].sort((one, other) => other.weight - one.weight).slice(0, 4);
 }
 
-function sourceLine(number, text, row, isAfterGap) {
-  const share = element('span', {className: 'share number'}, row ? percent(row.fraction) : '');
-  const line = element(
-      'div', {className: `line code${isAfterGap ? ' after-gap' : ''}`}, share,
-      element('span', {className: 'faint number'}, number), text);
-  if (!row) return line;
-  share.style.setProperty('--heat', `${8 + 60 * row.fraction}%`);
-  return pickable(line, row.frame);
+function drawSelection() {
+  if (!view.line)
+    return fill(byId('selection'), [element('h2', {}, 'Source ', element('small', {}, 'of the sample below'))]);
+  const row = tallies[view.by]().get(keyOf(view.line));
+  const merged = isNarrowed() ? null : view.group.tables[view.by].rows.find(other => isSelected(other.frame));
+  const callers = callersOfSelection().map(
+      ({frame, weight}) => frameLink(frame, {}, `${labelOf(frame)} (${percent(weight / scope().total)})`));
+  const clear =
+      address.link(() => ({line: null}), {id: 'clear'}, ['Clear'], () => byId('detail').focus({preventScroll: true}));
+  fill(byId('selection'), [
+    element('h2', {}, labelOf(view.line), ' ', element('small', {}, clear)),
+    element(
+        'p', {},
+        row ? `${percent(row.fraction)} (${percentRange(row)}) of the time, ${percent(row.running)} running` : ''),
+    element('p', {}, ...(callers.length > 0 ? ['Called from ', ...joined(callers, ', ')] : [])),
+    ...(merged ? notesOf({...merged, callers: []}) : []),
+  ]);
 }
 
-function showSource() {
-  if (byId('file').hidden) {
-    return fill(byId('source'), [element('p', {className: 'faint'}, 'No source lines are known for these threads.')]);
+const drawSource = cached(() => [focusedFrame(), ...scopeInputs()], () => {
+  const reach = 40;
+  const frame = focusedFrame(), file = data.files[frame?.file], box = byId('source');
+  if (!frame?.line || !file)
+    return fill(
+        box, [element('p', {className: 'faint'}, frame ? `No source line is known for ${frame.name}.` : 'No stack.')]);
+  const rows = new Map(
+      [...tallies.line().values()].filter(row => row.frame.file === frame.file).map(row => [row.frame.line, row]));
+  const lines = [element('div', {className: 'faint'}, file.path)];
+  let focused;
+  for (let number = Math.max(1, frame.line - reach); number <= frame.line + reach; number++) {
+    if (!file.lines.has(number)) continue;
+    if (lines.length > 1 && !file.lines.has(number - 1)) lines.push(element('div', {className: 'faint'}, '…'));
+    const row = rows.get(number);
+    const parts = [
+      element('span', {}, row ? percent(row.fraction) : ''), element('span', {}, number),
+      element('code', {}, file.lines.get(number))
+    ];
+    const line = row ? frameLink(row.frame, {className: 'line pick', frame: null}, ...parts) :
+                       element('div', {className: 'line'}, ...parts);
+    if (number === frame.line) focused = line;
+    lines.push(line);
   }
-  const file = Number(byId('file').value);
-  const rows = source.rowsOfFile.get(file);
-  const {lines} = data.files[file];
-  fill(byId('source'), [
-    ...lines
-  ].map(([number, text], i) => sourceLine(number, text, rows.get(number), i > 0 && !lines.has(number - 1))));
-  scrollSource(byId('source').querySelector('.selected') ?? byId('source').querySelector('.pick'));
-}
-
-// Only the box scrolls: the page stays where the reader has it.
-function scrollSource(line) {
-  const box = byId('source');
-  if (line &&
-      (line.offsetTop < box.scrollTop || line.offsetTop + line.offsetHeight > box.scrollTop + box.clientHeight)) {
-    box.scrollTop = line.offsetTop - box.clientHeight / 2;
-  }
-}
-
-function revealSelectedSource() {
-  const file = view.selected?.file;
-  if (!source.rowsOfFile.has(file)) return;
-  if (Number(byId('file').value) === file) return scrollSource(byId('source').querySelector('.selected'));
-  byId('file').value = file;
-  showSource();
-}
+  fill(box, lines);
+  focused.classList.add('selected');
+  box.scrollTop = focused.offsetTop - box.clientHeight / 2;
+});

@@ -1,98 +1,84 @@
-// The table of lines or functions. Its numbers are those of `pausestack report`, not computed here.
+// The lines or functions, by their shares.
 
-const ROWS_AT_ONCE = 200;
+/** The terminal's own table, which merges callers and leaves out waits for work, unless the reader asks for more. */
+const showsMergedTable = () => !view.all && !view.find.trim() && !isNarrowed() && !view.group.isParked &&
+    view.group.tables[view.by].rows.length > 0;
 
-const columns = [
-  {title: 'Share', width: '58px', kind: 'number', value: row => row.fraction, show: row => percent(row.fraction)},
-  {title: '', width: '8%', show: shareBar},
-  {title: '95% range', width: '84px', kind: 'number', value: row => row.low, show: percentRange},
-  {title: 'Running', width: '70px', kind: 'number', value: row => row.running, show: row => percent(row.running)},
-  {title: 'Waiting', width: '66px', kind: 'number', value: waitingOf, show: row => percent(waitingOf(row))},
-  {
-    title: 'Threads',
-    width: '68px',
-    kind: 'number',
-    value: row => row.threads,
-    show: row => row.threads.toFixed(1),
-    applies: () => view.group.active > 1
-  },
-  {title: 'Function', kind: 'code', value: row => row.frame.name, width: '15%'},
-  {
-    title: 'Location',
-    kind: 'code',
-    width: '15%',
-    show: row => locationOf(row.frame),
-    value: row => row.frame.location.replace(/\d+$/, line => line.padStart(10, '0'))
-  },
-  {title: 'Source', kind: 'code', value: row => view.grain === 'line' ? sourceOf(row.frame) : ''},
-];
-const table = {
-  column: columns[0],
-  descending: true,
-  limit: ROWS_AT_ONCE
+const chainOf = (numbers, arrow) =>
+    joined(numbers.map(number => number < 0 ? '…' : frameLink(frames[number], {}, labelOf(frames[number]))), arrow);
+
+function notesOf(row) {
+  const notes = (row.remarks ?? []).map(text => [text]);
+  if (row.callers?.length > 0) notes.push(['from ', ...chainOf(row.callers, ' < ')]);
+  if (row.holders) {
+    const places = row.holders.map(({frame, text}) => frame < 0 ? text : frameLink(frames[frame], {}, text));
+    const isUnknown = row.holders.every(holder => holder.frame < 0);
+    notes.push(isUnknown ? ['holder unknown'] : ['the holder was at ', ...joined(places, ', ')]);
+  }
+  if (row.gain) notes.push([`Speed-up at most, if removed: ${row.gain}`]);
+  return notes.map(parts => element('div', {className: 'faint'}, ...parts));
+}
+
+function lineRow(row) {
+  const {frame} = row;
+  const link = frameLink(frame, {}, view.all ? frame.fullName ?? frame.name : frame.name);
+  const source = view.by === 'line' ? [element('code', {}, sourceOf(frame))] : [];
+  const item = element(
+      'tr', {className: 'pick', frame, onclick: () => getSelection().isCollapsed && link.click()},
+      cell('number', element('b', {}, percent(row.fraction))), cell('number extra', percentRange(row)),
+      cell('number extra', percent(row.running)), cell('number extra', percent(row.fraction - row.running)),
+      ...(scope().counted.length > 1 ? [cell('number extra', row.threads.toFixed(1))] : []),
+      cell('', link, ' ', element('span', {className: 'where'}, locationOf(frame)), ...source, ...notesOf(row)));
+  item.classList.toggle('selected', isSelected(frame));
+  return item;
+}
+
+const placeOrder = new Intl.Collator('en', {numeric: true});
+const rowOrders = {
+  share: (one, other) => other.fraction - one.fraction,
+  running: (one, other) => other.running - one.running,
+  waiting: (one, other) => other.fraction - other.running - (one.fraction - one.running),
+  place: (one, other) => placeOrder.compare(one.frame.location, other.frame.location),
 };
 
-function waitingOf(row) {
-  return Math.max(0, row.fraction - row.running);
+function lineHeadings() {
+  const sorter = (sort, text) =>
+      address.link(() => ({sort}), {title: `Sort by ${sort}`}, [view.sort === sort ? `${text} ▾` : text]);
+  return [
+    ['number', sorter('share', 'Share')],
+    ['number extra', '95% range'],
+    ['number extra', sorter('running', 'Running')],
+    ['number extra', sorter('waiting', 'Waiting')],
+    ...(scope().counted.length > 1 ? [['number extra', view.group.areProcesses ? 'Processes' : 'Threads']] : []),
+    ['', sorter('place', view.by === 'line' ? 'Line' : 'Function')],
+  ];
 }
 
-function shareBar(row) {
-  const part = (tag, className, left, width) =>
-      element(tag, {className, style: `left: ${100 * left}%; width: ${100 * width}%`});
-  return element(
-      'div', {className: 'bar'}, part('i', 'running', 0, row.running), part('i', 'sleeping', 0, waitingOf(row)),
-      part('b', '', row.low, row.high - row.low));
-}
-
-function headCell(column) {
-  const cell =
-      element('th', {className: column.kind === 'number' ? 'number' : '', style: `width: ${column.width ?? 'auto'}`});
-  if (column === table.column) cell.setAttribute('aria-sort', table.descending ? 'descending' : 'ascending');
-  const onclick = () => {
-    table.descending = column === table.column ? !table.descending : column.kind === 'number';
-    table.column = column;
-    showTable();
-    byId('lines').querySelector('[aria-sort] button').focus();
-  };
-  if (column.value) cell.append(element('button', {onclick}, column.title));
-  return cell;
-}
-
-function tableRow(row, shown) {
-  const {frame} = row;
-  const cells = shown.map(column => element('td', {className: column.kind ?? ''}, (column.show ?? column.value)(row)));
-  if (row.holders) cells.at(-1).append(element('div', {className: 'holders'}, `holder at ${row.holders.join(', ')}`));
-  const title = [
-    frame.fullName ?? frame.name, data.files[frame.file]?.path,
-    ...[...cells.at(-1).childNodes].map(node => node.textContent)
-  ].filter(Boolean).join('\n');
-  return pickable(element('tr', {className: frame.library ? 'library' : '', title}, ...cells), frame);
-}
-
-function showTable() {
-  const wanted = byId('search').value.toLowerCase();
-  const matches = frame => `${frame.name} ${frame.location} ${sourceOf(frame)}`.toLowerCase().includes(wanted);
-  const found = view.group.rows[view.grain].filter(row => matches(row.frame));
-  const rows = showsLibraries() ? found : found.filter(row => !row.frame.library);
-  const {value} = table.column;
-  rows.sort((a, b) => ((value(a) > value(b)) - (value(a) < value(b))) * (table.descending ? -1 : 1));
-
-  const shown = columns.filter(column => column.applies?.() ?? true);
-  fill(byId('lines').tHead, [element('tr', {}, ...shown.map(headCell))]);
-  fill(byId('lines').tBodies[0], rows.slice(0, table.limit).map(row => tableRow(row, shown)));
-
-  const notes = [];
-  if (rows.length > table.limit) {
-    const onclick = () => {
-      table.limit *= 2;
-      showTable();
-    };
-    notes.push(element('button', {onclick}, `Show more of ${countOf(rows.length, 'row')}`), ' ');
+function basisParagraphs(rowCount) {
+  const {group} = view, merged = group.tables[view.by];
+  const whose = view.process ? `process ${view.process.pid}'s` : `${group.name}'s (${group.members})`;
+  const time = view.from === null ? '' : ` from ${timeText(view.from)} to ${timeText(view.to)}`;
+  const lines = [[`Shares are of ${whose} wall time${time}${data.scope && ` under ${data.scope}`}.`]];
+  if (data.choice) lines.push([`Only samples that match ${data.choice} are here.`]);
+  if (group.isParked) lines.push(['These threads never ran, so the report leaves them out of its shares.']);
+  if (showsMergedTable()) {
+    if (merged.time) lines.push([`Time: ${merged.time}`]);
+    if (merged.trunk.length > 0) lines.push([`${merged.trunkLabel}: `, ...chainOf(merged.trunk, ' > ')]);
+    lines.push(...merged.notes.map(text => [text]));
+    if (merged.rowCount > rowCount)
+      lines.push([`These are the first ${rowCount} of ${merged.rowCount} rows. A search finds any.`]);
+    if (group.libraryWork.length > 0)
+      lines.push([`Library work that many lines ask for: ${group.libraryWork.join('; ')}`]);
   }
-  if (rows.length === 0)
-    notes.push(view.group.active ? 'No rows. ' : 'These threads never ran, so they have no shares. ');
-  if (view.group.libraryWork.length) notes.push(`Library work: ${view.group.libraryWork.join('; ')}. `);
-  if (found.length > rows.length)
-    notes.push(`"All frames" adds ${countOf(found.length - rows.length, 'library row')}.`);
-  fill(byId('table-notes'), notes);
+  if (rowCount === 0)
+    lines.push([view.find.trim() ? 'Nothing here matches the search.' : 'This group has no stacks in that time.']);
+  return lines.map(parts => element('p', {className: 'faint'}, ...parts));
 }
+
+const drawTable = cached(() => [...scopeInputs(), view.by, view.all, view.find, view.sort], () => {
+  const isWanted = row => view.find.trim() ? matchesSearch(row.frame) : isShown(row.frame);
+  const rows =
+      showsMergedTable() ? [...view.group.tables[view.by].rows] : [...tallies[view.by]().values()].filter(isWanted);
+  fill(byId('basis'), basisParagraphs(rows.length));
+  fillTable(byId('lines'), lineHeadings(), rows.sort(rowOrders[view.sort]), lineRow, 40);
+});

@@ -135,8 +135,8 @@ size_t Launch::end_tree() {
     kill(pid, SIGCONT);
   }
   for (;; std::this_thread::sleep_for(20ms)) {
-    poll();
     const std::vector<pid_t> tree = list_tree();
+    poll();
     if (tree.empty() || Clock::now() > end_of_grace + 5s) return tree.size();
     if (Clock::now() < end_of_grace) continue;
     for (const pid_t pid : tree) kill(pid, SIGKILL);

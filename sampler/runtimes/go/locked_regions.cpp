@@ -1,6 +1,7 @@
 #include "sampler/runtimes/go/locked_regions.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "report/knowledge/known_functions.h"
 

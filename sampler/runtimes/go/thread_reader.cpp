@@ -1,5 +1,7 @@
 #include "sampler/runtimes/go/thread_reader.h"
 
+#include <utility>
+
 #include "sampler/runtimes/go/goroutine.h"
 
 namespace pausestack::sampler::go {

@@ -1,0 +1,153 @@
+#include "report/export/page_summary.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "report/export/page_links.h"
+#include "report/findings/stall_text.h"
+#include "report/text.h"
+#include "report/views/caveats_view.h"
+#include "report/views/core_text.h"
+#include "report/views/findings_view.h"
+#include "report/views/process_view.h"
+#include "report/views/task_view.h"
+#include "report/views/time_view.h"
+#include "report/words/frame_text.h"
+
+namespace pausestack::report {
+namespace {
+
+constexpr size_t kMostListed = 200;  // Of waits, stalls, groups of tasks, and processes with their places.
+
+class PageSummary {
+ public:
+  PageSummary(const Diagnosis& diagnosis, PageTables& tables)
+      : diagnosis_(diagnosis),
+        evidence_(diagnosis.shown()),
+        recording_(evidence_.recording),
+        tables_(tables),
+        links_(evidence_) {}
+
+  Json build() {
+    const Verdict::Kind verdict = diagnosis_.asked().verdict.kind;
+    const Filter& filter = evidence_.profile.filter();
+    return {{"verdict", verdict == Verdict::Kind::kNoSamples ? "" : name_of(verdict)},
+            {"headline", headline(diagnosis_)},
+            {"findings", findings_json()},
+            {"grounds", grounds_text()},
+            {"working", working_title(evidence_)},
+            {"waiting", waiting_title(evidence_)},
+            {"waits", waits_json()},
+            {"stalls", stalls_json()},
+            {"stallCount", diagnosis_.asked().stalls.size()},
+            {"processes", processes_json()},
+            {"tasks", tasks_json()},
+            {"taskGroupCount", evidence_.tasks.size()},
+            {"caveats", caveats(evidence_.profile)},
+            {"scope", printable(filter.describe_scope())},
+            {"choice", printable(filter.describe_choice())}};
+  }
+
+ private:
+  Json link_json(const std::optional<PageLink>& link) {
+    if (!link) return {};
+    return {{"thread", link->stay.thread},
+            {"pause", pause_number(evidence_.profile, link->stay.first)},
+            {"frame", tables_.frame(link->frame)}};
+  }
+
+  Json findings_json() {
+    Json findings = Json::array();
+    for (const Finding& finding : diagnosis_.findings()) {
+      Json& json = findings.emplace_back(Json{
+          {"kind", name_of(finding.kind)}, {"text", finding.text}, {"link", link_json(links_.to_finding(finding))}});
+      if (finding.report_flags == "--by process") json["tab"] = "processes";
+      if (finding.tasks.empty()) continue;
+      json["tab"] = "tasks";
+      json["link"] = {{"frame", tables_.frame(evidence_.places.own_frame(finding.tasks.front()->stack))}};
+    }
+    return findings;
+  }
+
+  [[nodiscard]] std::string grounds_text() const {
+    const Look look{.width = 140};
+    std::ostringstream text;
+    if (evidence_.profile.is_from_core()) print_core_details(text, evidence_.profile, evidence_.verdict, look);
+    if (const std::string advice = advice_on_names(evidence_.profile); !advice.empty()) text << advice << '\n';
+    print_grounds(text, diagnosis_, look);
+    print_peers(text, evidence_, look);
+    return trimmed(text.str());
+  }
+
+  Json waits_json() {
+    Json waits = Json::array();
+    for (const WaitTotal* total : order_waits(evidence_, 0.02)) {
+      if (waits.size() == kMostListed) break;
+      const WaitRow row = describe_wait(evidence_, *total, 120);
+      waits.push_back({{"threads", fmt::format("{:.2f}", evidence_.mean_threads(total->weight))},
+                       {"purpose", row.purpose},
+                       {"text", row.text},
+                       {"link", link_json(links_.to_stays(std::array{total->typical}))}});
+    }
+    return waits;
+  }
+
+  Json stalls_json() {
+    Json stalls = Json::array();
+    for (const Stall& stall : diagnosis_.asked().stalls) {
+      if (stalls.size() == kMostListed) break;
+      stalls.push_back({{"length", stall_length_text(stall)},
+                        {"clock", stall_clock_text(recording_, stall)},
+                        {"text", stall_doing_text(diagnosis_.asked(), stall)},
+                        {"thread", stall.thread},
+                        {"first", pause_number(evidence_.profile, stall.first)},
+                        {"end", pause_number(evidence_.profile, stall.end)},
+                        {"link", link_json(links_.to_stays(std::array{stall.typical}))}});
+    }
+    return stalls;
+  }
+
+  Json processes_json() {
+    Json processes = Json::array();
+    for (const ProcessTime& time : time_processes(evidence_.profile, evidence_.activities)) {
+      const Process& process = recording_.processes[time.process];
+      processes.push_back({{"id", time.process},
+                           {"pid", process.pid},
+                           {"program", printable(process.name)},
+                           {"command", clip(printable(evidence_.profile.command_of(time.process)), 400)},
+                           {"time", duration_text(time.wall)},
+                           {"seconds", std::chrono::duration<double>(time.wall).count()},
+                           {"working", time.running},
+                           {"midWork", time.mid_work},
+                           {"place", processes.size() < kMostListed ? main_place(evidence_, time) : ""}});
+    }
+    return processes;
+  }
+
+  Json tasks_json() {
+    Json tasks = Json::array();
+    for (const TaskGroup& group : evidence_.tasks) {
+      if (tasks.size() == kMostListed) break;
+      tasks.push_back({{"title", task_group_title(evidence_, group, {})},
+                       {"stack", tables_.stack(group.first().stack)},
+                       {"creator", tables_.frame(group.first().creator)}});
+    }
+    return tasks;
+  }
+
+  const Diagnosis& diagnosis_;
+  const Evidence& evidence_;
+  const Recording& recording_;
+  PageTables& tables_;
+  PageLinks links_;
+};
+
+}  // namespace
+
+int64_t pause_number(const Profile& profile, Id pause) {
+  return std::ranges::lower_bound(profile.pauses(), pause) - profile.pauses().begin();
+}
+
+Json page_summary(const Diagnosis& diagnosis, PageTables& tables) { return PageSummary(diagnosis, tables).build(); }
+
+}  // namespace pausestack::report
