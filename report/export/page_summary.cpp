@@ -96,7 +96,8 @@ class PageSummary {
     Json stalls = Json::array();
     for (const Stall& stall : diagnosis_.asked().stalls) {
       if (stalls.size() == kMostListed) break;
-      stalls.push_back({{"length", stall_length_text(stall)},
+      stalls.push_back({{"title", fmt::format("{}, at {:.3f} s", stall_length_text(stall),
+                                              std::chrono::duration<double>(stall.start).count())},
                         {"clock", stall_clock_text(recording_, stall)},
                         {"text", stall_doing_text(diagnosis_.asked(), stall)},
                         {"thread", stall.thread},

@@ -144,7 +144,10 @@ void find_queueing(const Evidence& evidence, Findings& findings) {
   const Subject who = subject_of(evidence, busy);
   // A glimpse of a little competition says nothing about the rest of the time.
   const bool is_lasting = !evidence.is_brief() || is_pinned || survey.rival_threads >= 2 * survey.cpu_count;
-  const bool is_cause = is_lasting && (is_pinned || !crowds_itself) && queued >= kMostlyQueued * split.runnable();
+  // The short steps of a build get in each other's way, and are gone before anything could count them.
+  const bool may_be_own_steps = !is_pinned && survey.rival_threads == 0 && evidence.threads_by_process.size() >= 10;
+  const bool is_cause =
+      is_lasting && !may_be_own_steps && (is_pinned || !crowds_itself) && queued >= kMostlyQueued * split.runnable();
   Finding finding{FindingKind::kQueued,
                   is_cause ? Rank::kCrowded : Rank::kAside,
                   evidence.mean_threads(queued * split.weight),

@@ -189,7 +189,7 @@ const checks = {
     assert.match(await page.textContent('#processes'), /awk -v job=7/);
     await checkReadable(page);
     await page.locator('#processes tr', {hasText: /^[^a-z]*m?s[^a-z]*awk/}).locator('a').click();
-    assert.match(await page.textContent('#basis'), /^Shares are of process \d+'s wall time/);
+    assert.match(await page.textContent('#basis'), /^Shares are of the wall time of process \d+/);
     assert.match(await page.inputValue('#group'), /^awk\/main: \d+ processes/);
   },
 

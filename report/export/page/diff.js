@@ -29,7 +29,7 @@ const callTree = cached(() => [view.group, view.widths], () => {
 
 const flameGraph = new FlameGraph(byId('flame'), {
   describe({path}) {
-    if (!path) return {label: view.group.name, title: `All of ${view.group.name}`, className: 'library'};
+    if (!path) return {label: `All of ${view.group.name}`, title: `All of ${view.group.name}`, className: 'library'};
     const title = `${path.name}: ${changeText(path)}`;
     if (!path.significant) return {label: path.name, title: `${title}, which may be chance`, className: 'library'};
     const hasGrown = path.after > path.before;

@@ -26,7 +26,7 @@ const callTree = cached(() => [...scopeInputs(), view.by, view.all], () => {
 
 const flameGraph = new FlameGraph(byId('flame'), {
   describe(node) {
-    if (!node.frame) return {label: view.group.name, title: `All of ${view.group.name}`, className: 'library'};
+    if (!node.frame) return {label: `All of ${view.group.name}`, title: `All of ${view.group.name}`, className: 'library'};
     const share = percent(node.value / scope().total), label = labelOf(node.frame);
     const className = node.frame.library ? 'library' : node.running < node.value / 2 ? 'waiting' : '';
     return {

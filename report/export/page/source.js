@@ -63,6 +63,7 @@ const drawSource = cached(() => [focusedFrame(), ...scopeInputs()], () => {
     if (number === frame.line) focused = line;
     lines.push(line);
   }
+  if (!sourceOf(frame)) lines.push(element('div', {className: 'faint'}, 'The text of this file was not to be had.'));
   fill(box, lines);
   focused.classList.add('selected');
   box.scrollTop = focused.offsetTop - box.clientHeight / 2;

@@ -28,10 +28,9 @@ function waitRow(wait) {
 function stallRow(stall, index) {
   const changes = () => ({...viewOfLink(stall.link), from: stall.first, to: stall.end - 1});
   const canShow = stall.first < stall.end;
-  const title = `${stall.length} at ${canShow ? timeText(stall.first) : 'an earlier time'}`;
   return element(
       'tr', {}, cell('number', index + 1),
-      cell('', canShow ? evidenceLink(changes, title) : title, `, ${stall.text} `, element('small', {}, stall.clock)));
+      cell('', canShow ? evidenceLink(changes, stall.title) : stall.title, `, ${stall.text} `, element('small', {}, stall.clock)));
 }
 
 function drawSummary() {

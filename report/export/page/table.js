@@ -56,9 +56,9 @@ function lineHeadings() {
 
 function basisParagraphs(rowCount) {
   const {group} = view, merged = group.tables[view.by];
-  const whose = view.process ? `process ${view.process.pid}'s` : `${group.name}'s (${group.members})`;
+  const whose = view.process ? `process ${view.process.pid}` : `${group.name} (${group.members})`;
   const time = view.from === null ? '' : ` from ${timeText(view.from)} to ${timeText(view.to)}`;
-  const lines = [[`Shares are of ${whose} wall time${time}${data.scope && ` under ${data.scope}`}.`]];
+  const lines = [[`Shares are of the wall time of ${whose}${time}${data.scope && ` under ${data.scope}`}.`]];
   if (data.choice) lines.push([`Only samples that match ${data.choice} are here.`]);
   if (group.isParked) lines.push(['These threads never ran, so the report leaves them out of its shares.']);
   if (showsMergedTable()) {
