@@ -4,8 +4,10 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "report/analysis/call_runs.h"
+#include "report/knowledge/known_functions.h"
 
 namespace pausestack::report {
 namespace {
@@ -34,6 +36,10 @@ class LongCallFinder {
       if (run.node != 0 && !run.has_rest && surprise(run) >= kSurpriseOfLongRun)
         long_spans_[nodes_[run.node].parent].push_back(span(run));
     }
+    for (const CallNode& node : nodes_) {
+      if (node.kind == CallNode::Kind::kFunction)
+        function_pauses_[profile.places().key(node.frame, Grain::kFunction)] += node.pauses;
+    }
     for (auto& [node, spans] : long_spans_) std::ranges::sort(spans, std::greater());
   }
 
@@ -46,10 +52,8 @@ class LongCallFinder {
       if (is_told || !(is_stall(run) || is_stuck_callback(run))) continue;
       const CallRun& core = runs_[innermost_part(id, 2)];
       const CallRun& function = runs_[innermost_part(id, (run.end - run.first) / 5)];
-      if (is_burst_of_usual_work(function)) continue;
-      Id node = function.node;
-      while (node != 0 && nodes_[node].frame == kNone) node = nodes_[node].parent;
-      found.push_back({run.thread, core.first, core.end, nodes_[node].frame, is_in_main_loop(run)});
+      if (is_burst_of_usual_work(function) || serves_requests(run)) continue;
+      found.push_back({run.thread, core.first, core.end, telling_frame(function.node, run.node), is_in_main_loop(run)});
     }
     std::ranges::sort(found, {}, [](const LongCall& stretch) { return std::pair(stretch.thread, stretch.first); });
     return found;
@@ -150,6 +154,38 @@ class LongCallFinder {
     return innermost;
   }
 
+  // The innermost function from `node` up to the call's own that is not mostly called from elsewhere, as a clock is.
+  [[nodiscard]] Id telling_frame(Id node, Id call) const {
+    for (; node != 0; node = nodes_[node].parent) {
+      const CallNode& known = nodes_[node];
+      if (known.kind != CallNode::Kind::kFunction) continue;
+      const bool is_outermost = known.depth <= nodes_[call].depth + 1;
+      if (is_outermost || function_pauses_.at(profile_.places().key(known.frame, Grain::kFunction)) <= 2 * known.pauses)
+        return known.frame;
+    }
+    return kNone;
+  }
+
+  // A server that is kept busy never sleeps in its wait, but goes on reading and answering.
+  [[nodiscard]] bool serves_requests(const CallRun& run) const {
+    if (run.node == 0 || !nodes_[nodes_[run.node].parent].has_rest) return false;
+    size_t reads = 0;
+    size_t writes = 0;
+    size_t hidden = 0;
+    for (Id pause = run.first; pause < run.end; ++pause) {
+      const Stay* stay = profile_.stay_at(run.thread, pause);
+      const Sample* sample = stay != nullptr ? &recording_.samples[stay->sample] : nullptr;
+      if (sample == nullptr || sample->state != State::kRunning) continue;
+      hidden += sample->end == End::kInKernel ? 1 : 0;
+      if (sample->stack == kNone) continue;
+      const std::string& name = profile_.places().function_name(recording_.stacks[sample->stack].frame);
+      reads += has_role(name, Role::kTakesInput) ? 1 : 0;
+      writes += has_role(name, Role::kGivesOutput) ? 1 : 0;
+    }
+    const size_t length = run.end - run.first;
+    return (reads > 0 && writes > 0 && 5 * (reads + writes) >= length) || 4 * hidden >= length;
+  }
+
   // Requests that follow each other without a rest look like one, but go through their usual calls again and again.
   [[nodiscard]] bool is_burst_of_usual_work(const CallRun& run) const {
     constexpr uint32_t kManyTurns = 4;
@@ -175,6 +211,7 @@ class LongCallFinder {
   const std::vector<CallNode>& nodes_;
   const std::vector<CallRun>& runs_;
   std::map<Id, std::vector<Duration>> long_spans_;  // By the caller's node, longest first.
+  std::unordered_map<Id, uint64_t> function_pauses_;
   mutable std::multimap<Id, Id> children_;
 };
 

@@ -10,7 +10,7 @@ namespace pausestack::report {
 struct LongCall {
   Id thread;
   Id first, end;
-  Id call;               ///< A frame of the innermost function that it was in throughout. kNone if that is a library's.
+  Id call;               ///< A frame of the function that best names it. kNone if that is a library's.
   bool is_in_main_loop;  ///< What made the call lasts as long as the thread, or waits for work between calls.
 };
 

@@ -20,7 +20,7 @@ struct Stall {
   Duration low{}, high{};                 ///< Bounds of its length within the recording.
   bool has_start = true, has_end = true;  ///< Else it reaches beyond what was recorded.
   StallCause cause = StallCause::kOwn;
-  Id call = kNone;  ///< A frame of the innermost function that it was in throughout.
+  Id call = kNone;  ///< A frame of the function that best names it.
   Stay typical{};   ///< With the sample that has most of its time.
   bool is_in_main_loop = true;
 

@@ -78,6 +78,8 @@ enum class Role {
   kInterpreterExit,  ///< It waits for the program's threads first, and some servers stay there.
   kDestructor,
   // What work it does.
+  kTakesInput,  ///< These two are the C library's wrappers of system calls.
+  kGivesOutput,
   kUnwinding,
   kGarbageCollection,
   kCollectorThread,  ///< The name of a thread, and not of a function.

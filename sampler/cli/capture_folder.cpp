@@ -48,12 +48,13 @@ CaptureFolder::CaptureFolder(std::filesystem::path path, uint64_t most_bytes)
   const sampler::OutputFile trial(path_ / "pausestack-trial");
 }
 
-std::string CaptureFolder::save(const std::string& kind, pid_t pid, std::string_view recording,
-                                std::string_view report) {
-  const std::string name = capture_name(kind, pid);
+std::string CaptureFolder::new_path(const std::string& kind, pid_t pid) const {
+  return path_ / (capture_name(kind, pid) + ".jsonl");
+}
+
+void CaptureFolder::save(const std::filesystem::path& path, std::string_view recording, std::string_view report) const {
   // Whoever waits for the recording then finds the report beside it.
-  const std::string text_path = path_ / (name + ".txt");
-  std::string path = path_ / (name + ".jsonl");
+  const std::string text_path = std::filesystem::path(path).replace_extension(".txt");
   write_file(text_path, report);
   try {
     write_file(path, recording);
@@ -61,8 +62,7 @@ std::string CaptureFolder::save(const std::string& kind, pid_t pid, std::string_
     unlink(text_path.c_str());
     throw;
   }
-  prune(name);
-  return path;
+  prune(path.stem());
 }
 
 void CaptureFolder::prune(const std::string& newest) const {

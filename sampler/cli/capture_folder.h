@@ -14,9 +14,11 @@ class CaptureFolder {
   /// Makes it if need be. Throws std::runtime_error if it cannot be written.
   CaptureFolder(std::filesystem::path path, uint64_t most_bytes);
 
-  /// Saves a recording and its report, then removes the oldest captures that are over the limit. Returns the
-  /// recording's path. Throws std::runtime_error if it cannot, and then has removed nothing.
-  std::string save(const std::string& kind, pid_t pid, std::string_view recording, std::string_view report);
+  /// For the recording of a capture that is made now.
+  [[nodiscard]] std::string new_path(const std::string& kind, pid_t pid) const;
+  /// Saves a recording there and its report beside it, then removes the oldest captures that are over the limit.
+  /// Throws std::runtime_error if it cannot, and then has removed nothing.
+  void save(const std::filesystem::path& path, std::string_view recording, std::string_view report) const;
 
   [[nodiscard]] uint64_t most_bytes() const { return most_bytes_; }
 

@@ -28,7 +28,8 @@ Duration thread_time() {
 }
 
 // A busy time or a failing check would be lost in the shares of the whole.
-std::string report_of(const std::string& recording_text, const sampler::Incident& incident, Duration end) {
+std::string report_of(const std::string& recording_text, const std::string& path, const sampler::Incident& incident,
+                      Duration end) {
   report::Recording recording;
   report::Reader reader("the capture", std::nullopt, recording);
   reader.feed(recording_text);
@@ -39,7 +40,7 @@ std::string report_of(const std::string& recording_text, const sampler::Incident
   if (is_of_a_time && from > Duration() && !recording.pauses().empty() && from < recording.pauses().back().time)
     filter.from = std::chrono::floor<std::chrono::milliseconds>(from);
   std::ostringstream text;
-  report::print_report(text, report::Profile(recording, filter), {}, {.saved_as = "FILE"});
+  report::print_report(text, report::Profile(recording, filter), {}, {.saved_as = report::shell_word(path)});
   return text.str();
 }
 
@@ -83,7 +84,7 @@ Watcher::Watcher(const WatchOptions& options, const sampler::LiveOptions& live, 
 
 // What is kept has to be looked at several times before it is dropped, whatever that costs.
 void Watcher::look_at_samples() {
-  constexpr int kTimesItsCost = 400;
+  constexpr int kTimesItsCost = 800;
   const Duration before = thread_time();
   const bool has_looked = session_.with_recording([this](const report::Recording& recording, Duration start) {
     sighting_ = sampler::look_for_incidents(recording, start, options_.stall);
@@ -136,7 +137,8 @@ void Watcher::save(const sampler::Incident& incident) {
     const Duration end = now();
     log_.add_capture(end);
     if (recording.empty()) throw std::runtime_error("even its last seconds are larger than --max-size");
-    const std::string path = folder_.save(incident.kind, pid_, recording, report_of(recording, incident, end));
+    const std::string path = folder_.new_path(incident.kind, pid_);
+    folder_.save(path, recording, report_of(recording, path, incident, end));
     std::cout << fmt::format("{}: process {}: {}. Saved {}\n", clock, pid_, incident.text, report::printable(path))
               << std::flush;
     hook_.add(std::filesystem::absolute(path));

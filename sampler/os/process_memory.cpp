@@ -18,23 +18,40 @@ size_t ThreadMemory::read(uint64_t address, std::span<uint8_t> out) const {
   return std::max<ssize_t>(size, 0);
 }
 
+namespace {
+
 // One call reads many, but ends at the first that fails.
-unwind::Buffer ThreadMemory::read_pieces(std::span<const Piece> pieces) const {
+std::optional<unwind::Buffer> read_at_once(pid_t tid, std::span<const unwind::Memory::Piece> pieces) {
   std::vector<iovec> remote;
   remote.reserve(pieces.size());
   size_t total = 0;
-  for (const Piece& piece : pieces) {
+  for (const unwind::Memory::Piece& piece : pieces) {
     remote.push_back({reinterpret_cast<void*>(piece.address), piece.size});
     total += piece.size;
   }
   unwind::Buffer buffer(total);
   const iovec local{buffer.writable().data(), total};
   const bool is_whole =
-      total == 0 || process_vm_readv(tid_, &local, 1, remote.data(), remote.size(), 0) == static_cast<ssize_t>(total);
-  return is_whole ? std::move(buffer) : Memory::read_pieces(pieces);
+      total == 0 || process_vm_readv(tid, &local, 1, remote.data(), remote.size(), 0) == static_cast<ssize_t>(total);
+  return is_whole ? std::optional(std::move(buffer)) : std::nullopt;
 }
 
-ProgramMemory::ProgramMemory(pid_t tid) : file_(open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {}
+}  // namespace
+
+unwind::Buffer ThreadMemory::read_pieces(std::span<const Piece> pieces) const {
+  std::optional<unwind::Buffer> bytes = read_at_once(tid_, pieces);
+  return bytes ? std::move(*bytes) : Memory::read_pieces(pieces);
+}
+
+// If the file still reads afterwards, the id has meant the same program throughout.
+unwind::Buffer ProgramMemory::read_pieces(std::span<const Piece> pieces) const {
+  std::optional<unwind::Buffer> bytes = read_at_once(tid_, pieces);
+  const auto first = std::ranges::find_if(pieces, [](const Piece& piece) { return piece.size > 0; });
+  const bool is_own = bytes && (first == pieces.end() || read_integer(first->address, 1));
+  return is_own ? std::move(*bytes) : Memory::read_pieces(pieces);
+}
+
+ProgramMemory::ProgramMemory(pid_t tid) : tid_(tid), file_(open(proc_path(tid, "mem").c_str(), O_RDONLY | O_CLOEXEC)) {}
 
 size_t ProgramMemory::read(uint64_t address, std::span<uint8_t> out) const {
   return std::max<ssize_t>(pread(file_.get(), out.data(), out.size(), static_cast<off_t>(address)), 0);

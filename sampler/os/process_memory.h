@@ -23,8 +23,10 @@ class ProgramMemory final : public unwind::Memory {
  public:
   explicit ProgramMemory(pid_t tid);
   [[nodiscard]] size_t read(uint64_t address, std::span<uint8_t> out) const override;
+  [[nodiscard]] unwind::Buffer read_pieces(std::span<const Piece> pieces) const override;
 
  private:
+  pid_t tid_;
   FileDescriptor file_;
 };
 

@@ -39,12 +39,14 @@ bool SnapshotQueue::take(std::vector<Snapshot>& batch) {
   is_recording_ = false;
   taken_bytes_ = 0;
   changed_.notify_all();
-  if (!is_closed_ && bytes_ <= kWakingBytes && (waiting_.empty() || pushes_ > kUrgentPushes))
+  if (!is_closed_ && bytes_ <= kWakingBytes && !is_sparse_ && (waiting_.empty() || pushes_ > kUrgentPushes))
     changed_.wait_for(lock, 20ms);
   // At a low rate, looking again and again would cost more than a wake-up for each pause.
+  const TimePoint start = Clock::now();
   is_awaited_ = true;
   changed_.wait(lock, [this] { return !waiting_.empty() || is_closed_; });
   is_awaited_ = false;
+  is_sparse_ = Clock::now() - start > 20ms;
   std::swap(batch, waiting_);
   taken_bytes_ = std::exchange(bytes_, 0);
   is_recording_ = !batch.empty();

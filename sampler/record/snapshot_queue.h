@@ -33,7 +33,7 @@ class SnapshotQueue final : public SnapshotSink {
   size_t bytes_ = 0, taken_bytes_ = 0;
   uint64_t pushes_ = 0;
   bool is_recording_ = false;
-  bool is_awaited_ = false;
+  bool is_awaited_ = false, is_sparse_ = false;
   bool is_closed_ = false;
 };
 

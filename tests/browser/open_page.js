@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import {existsSync} from 'node:fs';
 import {delimiter, join} from 'node:path';
 import {pathToFileURL} from 'node:url';
-import {chromium, firefox} from 'playwright-core';
+import playwright from 'playwright-core';
 
 function findProgram(name) {
   const path = process.env.PATH.split(delimiter).map(folder => join(folder, name)).find(existsSync);
@@ -13,8 +13,8 @@ function findProgram(name) {
 /** The chromium on PATH, or the Firefox that PAUSESTACK_FIREFOX names. */
 function launch() {
   const other = process.env.PAUSESTACK_FIREFOX;
-  return other ? firefox.launch({channel: 'moz-firefox', executablePath: findProgram(other)}) :
-                 chromium.launch({executablePath: findProgram('chromium'), args: ['--disable-gpu', '--disable-quic']});
+  return other ? playwright._bidiFirefox.launch({channel: 'moz-firefox', executablePath: findProgram(other)}) :
+                 playwright.chromium.launch({executablePath: findProgram('chromium'), args: ['--disable-gpu', '--disable-quic']});
 }
 
 /** Opens a file and runs `use(page)`. Fails if the page has an error or asks for anything. */

@@ -65,7 +65,7 @@ TEST(StallsAlone, EvenRequestsPhasesAndRestsAreNone) {
 }
 
 // Runs `during` in the middle of a recording of a program that has no stalls of its own.
-Json record_around(const Target& target, const std::function<void(const Child& sampler)>& during) {
+Json record_around(const Child& target, const std::function<void(const Child& sampler)>& during) {
   Child sampler(product({"record", "--json", "-d", "2s", target.id()}));
   wait_for_a_pause();
   std::this_thread::sleep_for(500ms);
@@ -109,6 +109,20 @@ TEST(StallsAlone, AThrottledOrFrozenProcessIsOneWithThatCause) {
     EXPECT_EQ(stalls[0]["cause"], is_limit ? "throttled" : "frozen");
     EXPECT_NEAR(stalls[0]["duration"], 0.6, 0.2);
   }
+}
+
+TEST(StallsAlone, RedisStallsInAScriptButNotInABurstOfRequests) {
+  const Child redis({"redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""});
+  redis.wait_for_output("eady to accept");
+  const auto stalls_during = [&](const std::string& command) {
+    std::filesystem::remove(scratch() / "pausestack.jsonl");
+    return record_around(redis, [&](const Child& /*sampler*/) { shell(command); })["stalls"];
+  };
+  EXPECT_THAT(stalls_during("redis-benchmark -s redis.sock -q -n 40000 -t set,get"), IsEmpty());
+  const Json stalls =
+      stalls_during("redis-cli -s redis.sock eval 'local sum = 0 for i = 1, 4e7 do sum = sum + i end' 0");
+  ASSERT_EQ(stalls.size(), 1U);
+  EXPECT_THAT(functions_of(stalls[0]), Contains("evalGenericCommand"));
 }
 
 TEST(Stalls, AreFoundInTheFirstFormatToo) {

@@ -19,6 +19,11 @@
 #include "sampler/os/status.h"
 #include "sampler/os/syscall_file.h"
 #include "sampler/resolve/futex_layouts.h"
+#include "sampler/runtimes/go/runtime.h"
+#include "sampler/runtimes/go/waits.h"
+#include "sampler/runtimes/python/await_chain.h"
+#include "sampler/runtimes/python/frame_chain.h"
+#include "sampler/runtimes/python/line_table.h"
 #include "unwind/arch/architectures.h"
 #include "unwind/elf/go_table.h"
 #include "unwind/frames/instruction_set.h"
@@ -76,6 +81,8 @@ inline void expression(Bytes input) {
 inline void go_table(Bytes input) {
   const std::unique_ptr<unwind::ElfFile> file = unwind::ElfFile::from_memory(unwind::Buffer::copy_of(input));
   const std::unique_ptr<unwind::GoTable> table = file ? unwind::GoTable::find(*file) : nullptr;
+  if (const auto layout = file ? sampler::go::find_layout(*file) : std::nullopt)
+    require(layout->id < layout->size, "a field lies in its struct");
   for (size_t index = 0; table && index < std::min<size_t>(table->size(), 32); ++index) {
     const unwind::GoTable::Function function = table->function(index);
     require(function.name.size() <= input.size(), "a name lies in the file");
@@ -177,16 +184,79 @@ inline void lock_layout(Bytes input) {
   static_cast<void>(layouts.owner_id(word, architecture, memory));
 }
 
+// Memory in which every address holds something, and words tend to point at each other.
+class FoldedMemory final : public unwind::Memory {
+ public:
+  explicit FoldedMemory(Bytes bytes) : bytes_(bytes) {}
+  [[nodiscard]] size_t read(uint64_t address, std::span<uint8_t> out) const override {
+    const Bytes bytes = bytes_.empty() ? Bytes() : unwind::slice(bytes_, address % bytes_.size(), out.size());
+    std::ranges::copy(bytes, out.begin());
+    return bytes.size();
+  }
+
+ private:
+  Bytes bytes_;
+};
+
+inline void python_heap(Bytes input) {
+  namespace python = sampler::python;
+  python::Interpreter interpreter{.version = {python::kOldestMinor + take<uint8_t>(input) % 4}, .runtime = kBase};
+  interpreter.layout = python::find_layout(interpreter.version, {}).value_or(python::Layout());
+  const uint64_t object = take<uint16_t>(input);
+  const FoldedMemory memory(input);
+  const python::Objects objects(interpreter, memory);
+  require(objects.text(object, 10).value_or("").size() <= 40, "text is cut");
+  static_cast<void>(objects.integer(object));
+  static_cast<void>(objects.members(object));
+  static_cast<void>(objects.attribute(object, "a"));
+  static_cast<void>(python::follow_awaits(objects, object));
+  python::CodeCache codes;
+  python::Stack stack;
+  python::read_chain(objects, codes, object, stack);
+  require(!stack.is_torn || stack.frames.empty(), "a torn stack has no frames");
+  const python::Code code{.line_table = {input.begin(), input.end()}};
+  static_cast<void>(python::line_at(code, static_cast<int64_t>(object), interpreter.version));
+}
+
+inline void goroutines(Bytes input) {
+  namespace go = sampler::go;
+  const go::Runtime runtime{{.size = 96,
+                             .saved_sp = 16,
+                             .saved_pc = 24,
+                             .saved_self = 32,
+                             .status = 40,
+                             .id = 48,
+                             .wait_reason = 44,
+                             .waiter = 56,
+                             .waiter_address = 8,
+                             .waiter_channel = 16,
+                             .next_waiter = 24,
+                             .wait_reasons = {"", "select", "semacquire"}},
+                            0,
+                            256};
+  const FoldedMemory memory(input);
+  require(go::list_goroutines(runtime, memory, 50).size() <= 50, "the list is cut");
+  static_cast<void>(go::find_thread_lists(runtime, memory));
+  go::WaitReader waits(runtime.layout, memory);
+  go::copy_goroutines(runtime.layout, *unwind::find_architecture(EM_X86_64, 8), memory, std::array<uint64_t, 2>{0, 96},
+                      [&](const go::GoroutineCopy& copy) {
+                        require(!copy.registers || copy.stack.size() > 0, "one that can be walked has a stack");
+                        static_cast<void>(waits.read(copy, copy.goroutine.word(16), go::Blocker::kMutex));
+                      });
+}
+
 struct Parser {
   const char* name;
   void (*feed)(Bytes);
 };
 
-inline constexpr std::array<Parser, 6> kAll = {{{"expression", expression},
+inline constexpr std::array<Parser, 8> kAll = {{{"expression", expression},
                                                 {"go_table", go_table},
                                                 {"perf_map", perf_map},
                                                 {"proc_text", proc_text},
                                                 {"prologue", prologue},
-                                                {"lock_layout", lock_layout}}};
+                                                {"lock_layout", lock_layout},
+                                                {"python_heap", python_heap},
+                                                {"goroutines", goroutines}}};
 
 }  // namespace pausestack::test::parsers

@@ -9,6 +9,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kWatchedPauses = 200;  // After the last stack that needed it.
+constexpr int kPausesOfSteadyWork = 30;
+constexpr double kLeastKernelWork = 0.03;
 constexpr size_t kShallowStack = 32 << 10;
 constexpr Duration kLongestCopy = 50ms;
 constexpr Duration kLongestRetake = 100ms;
@@ -61,15 +63,21 @@ bool DeepStacks::watch(const LiveThread& thread) {
 void DeepStacks::preempt(std::span<Capture* const> captures) {
   Preemption::Cores cores;
   Duration copy_time{};
+  bool only_computes = true;
   for (Capture* const capture : captures) {
     const std::optional<Stat> stat = capture->thread->probe().read_stat();
     if (!stat) continue;
     cores[stat->cpu] |= stat->state == 'R';
+    Watch& watch = watches_.at(capture->thread->key());
+    watch.kernel_share.update(stat->user_ticks, stat->system_ticks);
+    watch.running_in_a_row = stat->state == 'R' ? std::min(watch.running_in_a_row + 1, kWatchedPauses) : 0;
+    only_computes &=
+        watch.running_in_a_row >= kPausesOfSteadyWork && watch.kernel_share.value().value_or(1) < kLeastKernelWork;
     // The helpers let go as soon as the copies are made, so this only has to be enough.
     const Duration by_size(4 * capture->thread->last_sample().stack_size);
-    copy_time += 2ms + std::max(by_size, 2 * watches_.at(capture->thread->key()).last_copy);
+    copy_time += 2ms + std::max(by_size, 2 * watch.last_copy);
   }
-  preemption_.take(cores, std::min(copy_time, kLongestCopy));
+  preemption_.take(cores, std::min(copy_time, kLongestCopy), only_computes);
 }
 
 bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {

@@ -7,6 +7,7 @@
 #include "sampler/live/pause/pause.h"
 #include "sampler/live/strategies/perf_event.h"
 #include "sampler/live/strategies/preemption.h"
+#include "sampler/live/strategies/stop_risk.h"
 
 namespace pausestack::sampler {
 
@@ -36,6 +37,8 @@ class DeepStacks {
   struct Watch {
     std::unique_ptr<PerfEvent> switches;
     int pauses_left;
+    KernelShare kernel_share;
+    int running_in_a_row = 0;
     Duration last_copy{};  // How long that took, also if it came to nothing.
   };
 

@@ -18,7 +18,9 @@ constexpr size_t kMostHelpers = 32;
 // For a helper to wake, set its timer and let the target run again. One that wakes too late preempts the target where
 // its own wake-up found it: rightly at the end of a long call, but at that of a short one too often.
 constexpr Duration kLead = 130us;
-constexpr Duration kJitter = 500us;  // So that the target's phase at that first wake-up is forgotten.
+constexpr Duration kJitter = 40us;  // So that the target's phase at that first wake-up is forgotten.
+// That wake-up also ends a short sleep early, which puts a loop of under a millisecond in step with us.
+constexpr Duration kJitterOfCopy = 500us;
 constexpr Duration kPatience = 100us;
 constexpr Duration kLongestPreemption = 200us;
 
@@ -57,7 +59,7 @@ class Preemption::Helper {
       const TimePoint at = at_;
       const TimePoint end = until_;
       const timespec until = to_timespec(at.time_since_epoch());
-      clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
+      if (Clock::now() < at) clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, nullptr);
       State expected = State::kAsked;
       if (!state_.compare_exchange_strong(expected, State::kOnCore)) continue;
       while (is_on_core() && Clock::now() < end) {
@@ -75,7 +77,7 @@ class Preemption::Helper {
 Preemption::Preemption() : random_(std::random_device()()) {}
 Preemption::~Preemption() = default;
 
-bool Preemption::take(const Cores& cores, Duration extra_time) {
+bool Preemption::take(const Cores& cores, Duration extra_time, bool at_once) {
   std::vector<Helper*> asked;
   std::vector<Helper*> awaited;
   for (const auto& [cpu, is_busy] : cores) {
@@ -86,7 +88,8 @@ bool Preemption::take(const Cores& cores, Duration extra_time) {
     if (is_busy) awaited.push_back(helper.get());
   }
   if (asked.empty()) return true;
-  const TimePoint at = Clock::now() + kLead + Duration(random_() % kJitter.count());
+  const Duration jitter = extra_time > Duration() ? kJitterOfCopy : kJitter;
+  const TimePoint at = Clock::now() + (at_once ? Duration() : kLead + Duration(random_() % jitter.count()));
   for (Helper* helper : asked) helper->ask(at, at + kLongestPreemption + extra_time);
   // A long hold is for a copy, which a late start does not spoil.
   const TimePoint deadline = at + kPatience + extra_time / 2;

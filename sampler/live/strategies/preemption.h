@@ -22,7 +22,8 @@ class Preemption {
 
   /// Takes the processors, but for the caller's own, all at one instant a little later, and returns then. False if a
   /// busy one could not be taken in time. An idle one is not waited for: it is taken in case its thread wakes first.
-  bool take(const Cores& cores, Duration extra_time = {});
+  /// `at_once` saves each a wake-up, but is only for threads that hardly make calls.
+  bool take(const Cores& cores, Duration extra_time = {}, bool at_once = false);
   /// They are also given back after a fraction of a millisecond and `extra_time`, whatever the caller does.
   void give_back();
 
