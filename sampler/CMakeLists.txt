@@ -15,8 +15,8 @@ set_target_properties(pausestack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 
 # The tests try it too.
 if((PAUSESTACK_STATIC OR PAUSESTACK_TESTS) AND NOT PAUSESTACK_SANITIZE AND NOT PAUSESTACK_LINT)
-  # Its own copy of debuginfod.cpp, which loads no library, is linked in place of the usual one.
-  add_executable(pausestack-static cli/main.cpp ../unwind/elf/debuginfod.cpp)
+  # Its own copy of debuginfod_client.cpp, which loads no library, is linked in place of the usual one.
+  add_executable(pausestack-static cli/main.cpp ../unwind/elf/debuginfod_client.cpp)
   target_compile_definitions(pausestack-static PRIVATE PAUSESTACK_STATIC)
   target_link_libraries(pausestack-static PRIVATE
     pausestack_cli pausestack_sampler pausestack_unwind dw elf unwind-ptrace unwind-generic unwind lzma bz2 z)

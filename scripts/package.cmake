@@ -7,7 +7,9 @@ list(TRANSFORM templates APPEND .in)
 add_custom_command(OUTPUT ${reference}
   COMMAND ${PROJECT_SOURCE_DIR}/scripts/make-reference $<TARGET_FILE:pausestack> ${PROJECT_BINARY_DIR}
   DEPENDS pausestack scripts/make-reference ${templates})
-add_custom_target(reference ALL DEPENDS ${reference})
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_target(reference ALL DEPENDS ${reference})
+endif()
 
 install(TARGETS pausestack)
 install(FILES ${PROJECT_BINARY_DIR}/pausestack.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -23,4 +25,10 @@ set(CPACK_PACKAGE_CONTACT "pausestack maintainers")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, libc6-dbg")
+set(CPACK_RPM_FILE_NAME RPM-DEFAULT)
+set(CPACK_RPM_PACKAGE_DESCRIPTION ${PROJECT_DESCRIPTION})
+set(CPACK_RPM_PACKAGE_SUGGESTS elfutils-debuginfod-client)
+set(CPACK_RPM_PACKAGE_RELOCATABLE OFF)
+# Other packages own these.
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/man /usr/share/man/man1 /usr/share/zsh)
 include(CPack)

@@ -25,8 +25,9 @@ test_target(lifetimes_O0 lifetimes.cpp -O0)
 test_target(waits_stripped waits.cpp -O0)
 target_link_options(waits_stripped PRIVATE -static -s)
 target_link_options(plt_calls PRIVATE -Wl,-z,lazy)
+set(PAUSESTACK_MUSL_CC musl-gcc CACHE STRING "The command that compiles C against musl")
 add_custom_command(OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/targets/hangs_musl DEPENDS targets/hangs.c
-  COMMAND musl-gcc -g -O2 -o targets/hangs_musl ${CMAKE_CURRENT_SOURCE_DIR}/targets/hangs.c)
+  COMMAND ${PAUSESTACK_MUSL_CC} -g -O2 -o targets/hangs_musl ${CMAKE_CURRENT_SOURCE_DIR}/targets/hangs.c)
 add_custom_target(musl_targets ALL DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/targets/hangs_musl)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS support/*.cpp sampler/*.cpp *_test.cpp)
@@ -40,6 +41,9 @@ target_link_libraries(pausestack_tests PRIVATE
   pausestack_cli fmt::fmt-header-only nlohmann_json::nlohmann_json GTest::gmock_main)
 target_precompile_headers(pausestack_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h> <filesystem>)
 
+if(CMAKE_CROSSCOMPILING)
+  return()
+endif()
 # Suites named *Alone compare shares with the target's own clock, or count on having the processors.
 gtest_discover_tests(pausestack_tests TEST_FILTER "-*Alone.*" DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 gtest_discover_tests(pausestack_tests TEST_FILTER "*Alone.*" DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES

@@ -19,7 +19,8 @@ const std::vector<Layer> kLayers = {
     {"unwind/base", {}},
     {"unwind/frames", {"unwind/base"}},
     {"unwind/arch/x86", {"unwind/base", "unwind/frames"}},
-    {"unwind/arch", {"unwind/base", "unwind/arch/x86"}},
+    {"unwind/arch/aarch64", {"unwind/base", "unwind/frames"}},
+    {"unwind/arch", {"unwind/base", "unwind/arch/x86", "unwind/arch/aarch64"}},
     {"unwind/elf", {"unwind/base", "unwind/frames", "unwind/arch"}},
     {"unwind/cfi", {"unwind/frames", "unwind/elf"}},
     {"unwind", {"unwind/base", "unwind/elf", "unwind/cfi"}},
@@ -59,7 +60,8 @@ const std::vector<Layer> kLayers = {
     {"sampler/live/host", {"report/recording", "sampler/model", "sampler/os"}},
     {"sampler/live/thread", {"unwind/base", "sampler/model", "sampler/os", "sampler/copy"}},
     {"sampler/live/pause",
-     {"unwind/arch/x86", "unwind/walk", "sampler/model", "sampler/os", "sampler/copy", "sampler/live/thread"}},
+     {"unwind/arch/x86", "unwind/arch/aarch64", "unwind/walk", "sampler/model", "sampler/os", "sampler/copy",
+      "sampler/live/thread"}},
     {"sampler/live/strategies",
      {"unwind/base", "report", "sampler/model", "sampler/os", "sampler/live/thread", "sampler/live/pause"}},
     {"sampler/live/target",
@@ -67,7 +69,7 @@ const std::vector<Layer> kLayers = {
       "sampler/copy", "sampler/live/thread", "sampler/live/pause"}},
     {"sampler/live", {"report", "sampler/model", "sampler/os", "sampler/live/"}},
     {"sampler/watch", {"report", "report/recording", "report/analysis", "report/words", "sampler/model", "sampler/os"}},
-    {"sampler/cli", {"report", "report/", "sampler/"}},
+    {"sampler/cli", {"unwind/elf", "report", "report/", "sampler/"}},
 };
 
 // The lines of every source file, by its path in the source tree.
@@ -128,14 +130,15 @@ TEST(Layers, OnlyTheLiveSourceKnowsOfProcAndPtrace) {
   EXPECT_GT(users.size(), 5U);
   EXPECT_THAT(users, testing::Each(AnyOf(StartsWith("sampler/live/"), StartsWith("sampler/os/"))));
   EXPECT_THAT(files_that_mention(R"(ptrace\(PTRACE)"),
-              testing::ElementsAre("sampler/live/pause/host_registers.cpp", "sampler/live/pause/ptrace_tracer.cpp"));
+              testing::ElementsAre("sampler/live/pause/aarch64_host.cpp", "sampler/live/pause/ptrace_tracer.cpp",
+                                   "sampler/live/pause/x86_host.cpp"));
 }
 
 TEST(Layers, AnInstructionSetIsNamedOnlyWhereItBelongs) {
-  std::set<std::string> files = files_that_mention("kAmd64|kI386|x86|X86|user_regs");
+  std::set<std::string> files = files_that_mention("kAmd64|kI386|x86|X86|user_regs|[Aa]arch64");
   EXPECT_GT(std::erase_if(files, [](const std::string& file) { return file.starts_with("unwind/arch/"); }), 5U);
-  EXPECT_THAT(files,
-              testing::ElementsAre("sampler/live/pause/host_registers.cpp", "sampler/resolve/futex_layouts.cpp"));
+  EXPECT_THAT(files, testing::ElementsAre("sampler/live/pause/aarch64_host.cpp", "sampler/live/pause/x86_host.cpp",
+                                          "sampler/resolve/control_blocks.cpp"));
 }
 
 }  // namespace

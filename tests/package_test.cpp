@@ -1,9 +1,9 @@
-// What a stranger gets: the installed files, the .deb and the static binary.
+// What a stranger gets: the installed files, the packages and the static binary.
 #include <fmt/format.h>
 
 #include <set>
 
-#include "tests/support/product.h"
+#include "tests/unwind/variants.h"
 
 namespace pausestack::test {
 namespace {
@@ -30,7 +30,7 @@ TEST(Package, ManualAndCompletionsAreInStepWithHelp) {
   const std::string flags = " | grep -oE '(^ +|, ?|[*])--[a-z-]+' | tr -d ',*'";
   const std::set<std::string> commands =
       words_of(shell("installed/bin/pausestack --help | sed '1,/^Commands/d' | awk '{print $1}'"));
-  ASSERT_EQ(commands.size(), 8U);
+  ASSERT_EQ(commands.size(), 9U);
   for (const std::string& command : commands) {
     const auto flags_in = [&](const std::string& line) {
       return words_of(shell(fmt::format("C={}; {}{}", command, line, flags)));
@@ -55,6 +55,28 @@ TEST(Package, DebRunsOutsideTheCheckout) {
   EXPECT_THAT(shell("unpacked/usr/bin/pausestack -n 20 " + target.id()), HasSubstr("burn"));
 }
 
+TEST(Package, RpmHasTheProgramAndNamesItsLibraries) {
+  shell("cpack -G RPM --config " PAUSESTACK_BUILD_DIR "/CPackConfig.cmake -B packages");
+  EXPECT_THAT(words_of(shell("rpm -qlp packages/*.rpm")),
+              testing::AllOf(testing::Contains("/usr/bin/pausestack"), Not(testing::Contains("/usr/share/man"))));
+  EXPECT_THAT(shell("rpm -qRp packages/*.rpm"), HasSubstr("libdw.so.1"));
+}
+
+TEST(Package, StaticBinaryDownloadsThroughDebuginfodFindOrSaysThatItCannot) {
+  const std::string directory = build_variant(
+      "gcc -g -O2 -pthread -Wl,--build-id=0x0123456789abcdef $V/chain.c -o chain; served=buildid/0123456789abcdef;"
+      "mkdir -p $served; cp chain $served/debuginfo; strip -g chain");
+  const Target target({directory + "/chain"});
+  const auto dump_with = [&](const std::string& path) {
+    return unwrapped(
+        run({PAUSESTACK_BUILD_DIR "/pausestack-static", "dump", "--debuginfod", target.id()},
+            {.environment = {"DEBUGINFOD_URLS=file://" + directory, "DEBUGINFOD_CACHE_PATH=cache", "PATH=" + path}})
+            .out);
+  };
+  EXPECT_THAT(dump_with("/nowhere"), HasSubstr("debuginfod-find, which is not on PATH"));
+  EXPECT_THAT(dump_with("/usr/bin"), HasSubstr(fmt::format("chain.c:{}", mark("variants/chain.c", "last"))));
+}
+
 TEST(Package, StaticBinaryRunsInAnEmptyRoot) {
   SKIP_UNLESS_ROOT();
   const Target target({"hazards", "busy"});
@@ -64,6 +86,8 @@ TEST(Package, StaticBinaryRunsInAnEmptyRoot) {
   EXPECT_THAT(report, testing::AllOf(HasSubstr(fmt::format("hazards.cpp:{}", mark("hazards.cpp", "burn"))),
                                      Not(HasSubstr("incomplete"))));
   EXPECT_THAT(run({"empty/pausestack-static", "4194304"}).err, HasSubstr("no such process"));
+  EXPECT_THAT(shell("TERM=xterm script -qc 'chroot empty /pausestack-static top " + target.id() + "' /dev/null; true"),
+              HasSubstr("TERMINFO"));
 }
 
 }  // namespace

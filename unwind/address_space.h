@@ -32,6 +32,8 @@ class AddressSpace {
   [[nodiscard]] const CodeRegion* find(uint64_t address) const;
   /// A region of the module whose code or data, .bss included, covers `address`.
   [[nodiscard]] const CodeRegion* find_owner(uint64_t address) const;
+  /// A return address without the signature that pointer authentication puts in the bits that no address uses.
+  [[nodiscard]] uint64_t without_signature(uint64_t address) const;
 
  private:
   Architecture architecture_;

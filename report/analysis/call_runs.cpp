@@ -15,6 +15,7 @@ CallRuns::CallRuns(const Profile& profile, const Activities& activities) : profi
   }
   for (auto id = static_cast<Id>(nodes_.size()); id-- > 1;) {
     Node& parent = nodes_[nodes_[id].parent];
+    parent.rest_pauses += nodes_[id].rest_pauses;
     parent.wakes += nodes_[id].wakes;
     parent.child_runs += nodes_[id].wakes;
     parent.has_rest |= nodes_[id].has_rest;
@@ -97,13 +98,26 @@ void CallRuns::add_thread(Id thread, const Activities& activities) {
     if (kind == Node::Kind::kRest) {
       if (stay.ran && !open_.empty() && open_.back().run.node == leaf) ++nodes_[leaf].wakes;
       nodes_[leaf].has_rest = true;
+      nodes_[leaf].rest_pauses += stay.end - stay.first;
       nodes_[leaf].has_event_loop |= rests.is_event_loop();
+    } else if (std::vector<std::pair<Id, Id>>& work = work_[thread];
+               !work.empty() && work.back().second == stay.first) {
+      work.back().second = stay.end;
+    } else {
+      work.emplace_back(stay.first, stay.end);
     }
     move_to(leaf, stay);
     open_.back().run.has_rest = kind == Node::Kind::kRest;
     last_end_ = stay.end;
   }
   close_to(0, last_end_);
+}
+
+Id CallRuns::work_around(const Run& run) const {
+  const std::vector<std::pair<Id, Id>>& work = work_.at(run.thread);
+  const auto first = std::ranges::upper_bound(work, run.first, {}, &std::pair<Id, Id>::second);
+  const auto last = std::ranges::lower_bound(work, run.end, {}, &std::pair<Id, Id>::second);
+  return last == work.end() ? 0 : (run.first - first->first) + (last->second - run.end);
 }
 
 }  // namespace pausestack::report

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "report/analysis/activity.h"
@@ -20,8 +21,9 @@ class CallRuns {
     Id parent = kNone, frame = kNone;
     uint32_t depth = 0;
     uint64_t pauses = 0;
-    uint64_t child_runs = 0;  ///< Of its children, with work that was too short to be seen between two rests.
-    uint64_t wakes = 0;       ///< Such work, anywhere below it.
+    uint64_t rest_pauses = 0;  ///< Those of them that were rests.
+    uint64_t child_runs = 0;   ///< Of its children, with work that was too short to be seen between two rests.
+    uint64_t wakes = 0;        ///< Such work, anywhere below it.
     Id first_seen = kNone, last_seen = 0;
     bool has_rest = false, has_event_loop = false;
   };
@@ -37,6 +39,8 @@ class CallRuns {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   /// Those of two pauses or more. Each comes right after its parts.
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
+  /// How many pauses in a row found the thread at work just before the run, and just after it.
+  [[nodiscard]] Id work_around(const Run& run) const;
 
  private:
   struct OpenRun {
@@ -57,6 +61,8 @@ class CallRuns {
   std::vector<Run> runs_;
   std::vector<OpenRun> open_;  // By depth.
   std::vector<Id> entered_;
+  std::map<Id, std::vector<std::pair<Id, Id>>>
+      work_;  // For each thread, the first and end of each stretch without a rest.
   Id last_end_ = 0;
 };
 

@@ -54,6 +54,16 @@ bool is_up_to_owners(const Profile& profile, const Stay& stay, const Wait& wait)
          wait.kind != WaitKind::kPoll && wait.service.empty();
 }
 
+// A thread that waits for the GIL has let go of it, though it may have been its holder when that was read.
+bool has_outdated_holder(const Profile& profile, const Stay& stay, const Wait& wait, Id pause) {
+  if (wait.object != kPythonLock) return false;
+  return std::ranges::any_of(profile.threads_of(wait.owners.front(), stay.thread), [&](Id thread) {
+    const Stay* holder = profile.stay_at(thread, pause);
+    const Wait* its_wait = holder != nullptr ? profile.wait_of(*holder) : nullptr;
+    return its_wait != nullptr && its_wait->object == kPythonLock;
+  });
+}
+
 // The processes that have a thread which waits for anything but a lock or another thread's end, or has a timeout.
 std::set<Id> processes_that_may_move(const Profile& profile, const Run& run, Id pause) {
   std::set<Id> processes;
@@ -80,6 +90,7 @@ class WaitGraph {
       if (stay != nullptr && !is_unmoved) stay = interrupted_wait(profile, *stay, is_in_handler);
       const Wait* wait = stay != nullptr ? profile.wait_of(*stay) : nullptr;
       if (wait == nullptr || !is_up_to_owners(profile, *stay, *wait)) continue;
+      if (has_outdated_holder(profile, *stay, *wait, pause)) continue;
       // If no thread of the process can move, it makes no difference which of them has the lock.
       const bool is_certain = !wait->owners.front().inferred || wait->is_inference_certain ||
                               !may_move.contains(profile.recording().threads[thread].process);

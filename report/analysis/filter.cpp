@@ -1,6 +1,7 @@
 #include "report/analysis/filter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fnmatch.h>
 
 #include <algorithm>

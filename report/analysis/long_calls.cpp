@@ -33,6 +33,10 @@ class LongCallFinder {
         nodes_(calls_.nodes()),
         runs_(calls_.runs()) {
     for (const CallRun& run : runs_) {
+      own_pauses_[{run.thread, run.node}] += run.end - run.first;
+      if (span(run) >= kShortestStall) long_pauses_[run.node] += run.end - run.first;
+    }
+    for (const CallRun& run : runs_) {
       if (run.node != 0 && !run.has_rest && surprise(run) >= kSurpriseOfLongRun)
         long_spans_[nodes_[run.node].parent].push_back(span(run));
     }
@@ -70,9 +74,36 @@ class LongCallFinder {
     const CallNode& node = nodes_[run.node];
     if (node.kind == CallNode::Kind::kWait) return INFINITY;
     const double length = run.end - run.first;
-    const double share = (static_cast<double>(node.pauses) - length + 1) /
-                         (static_cast<double>(nodes_[node.parent].pauses) - length + 2);
-    return -length * std::log(share);
+    const auto share = [length](uint64_t part, uint64_t whole) {
+      return (static_cast<double>(part) - length + 1) / (static_cast<double>(whole) - length + 2);
+    };
+    // One thread may be far busier than the others that run the same code.
+    const uint64_t own_whole = own_pauses_.at({run.thread, node.parent});
+    const double own_share =
+        own_whole / 2 >= run.end - run.first ? share(own_pauses_.at({run.thread, run.node}), own_whole) : 0;
+    return -length * std::log(std::max(share(node.pauses, nodes_[node.parent].pauses), own_share));
+  }
+
+  // The same for the chance that the pauses which found the caller elsewhere would leave so long a gap somewhere.
+  [[nodiscard]] double surprise_of_gap(const CallRun& run) const {
+    const auto all = static_cast<double>(nodes_[nodes_[run.node].parent].pauses);
+    const double others = all - static_cast<double>(nodes_[run.node].pauses);
+    return others == 0 ? 0 : -others * std::log1p(-(run.end - run.first) / all) - std::log1p(others);
+  }
+
+  // In a burst of requests, some pauses in a row fall on their largest step by chance.
+  [[nodiscard]] bool is_chance_in_burst(const CallRun& run, double needed) const {
+    constexpr double kSurpriseOfBurst = 3;
+    const CallNode& node = nodes_[run.node];
+    const CallNode& caller = nodes_[node.parent];
+    if (!caller.has_rest || is_mostly_waiting(run)) return false;
+    const auto usual =
+        static_cast<double>(node.pauses - node.rest_pauses) - static_cast<double>(long_pauses_.at(run.node));
+    const double work = static_cast<double>(caller.pauses - caller.rest_pauses - (node.pauses - node.rest_pauses)) +
+                        std::max(usual, 0.0);
+    const double busy_share = (work + 1) / (work + static_cast<double>(caller.rest_pauses) + 2);
+    const bool is_in_burst = -std::log(busy_share) * calls_.work_around(run) >= kSurpriseOfBurst;
+    return is_in_burst && -std::log((std::max(usual, 0.0) + 1) / (work + 2)) * (run.end - run.first) < needed;
   }
 
   [[nodiscard]] bool is_far_longer_than_usual(const CallRun& run) const {
@@ -117,9 +148,10 @@ class LongCallFinder {
     const bool is_in_loop = outer.has_rest || outer.node == 0 || span(outer) > 2 * span(run) || spans_history(outer);
     const double needed = std::log(static_cast<double>(caller.pauses) / kChanceOfFalseStall);
     const bool is_one_stretch =
-        surprise(run) >= needed ||
-        (caller.has_event_loop && span(run) >= 5 * kShortestInEventLoop && surprise(run) >= kSurpriseOfLongRun);
-    return is_in_loop && is_one_stretch && is_far_longer_than_usual(run) && interrupts_loop(run);
+        surprise(run) >= needed || (caller.has_event_loop && span(run) >= 5 * kShortestInEventLoop &&
+                                    std::min(surprise(run), surprise_of_gap(run)) >= kSurpriseOfLongRun);
+    return is_in_loop && is_one_stretch && !is_chance_in_burst(run, needed) && is_far_longer_than_usual(run) &&
+           interrupts_loop(run);
   }
 
   [[nodiscard]] bool spans_history(const CallRun& run) const {
@@ -212,6 +244,8 @@ class LongCallFinder {
   const std::vector<CallRun>& runs_;
   std::map<Id, std::vector<Duration>> long_spans_;  // By the caller's node, longest first.
   std::unordered_map<Id, uint64_t> function_pauses_;
+  std::unordered_map<Id, uint64_t> long_pauses_;      // By node, in runs as long as a stall.
+  std::map<std::pair<Id, Id>, uint64_t> own_pauses_;  // By thread and node, in runs.
   mutable std::multimap<Id, Id> children_;
 };
 

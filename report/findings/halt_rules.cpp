@@ -1,4 +1,6 @@
 // A process that will not go on: crashed, deadlocked, stopped or frozen.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "report/findings/phrases.h"

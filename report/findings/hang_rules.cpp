@@ -1,4 +1,6 @@
 // Threads that nothing will wake, though no lock's owner proves it: after a fork, in exit, or in an inferred cycle.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "report/findings/phrases.h"

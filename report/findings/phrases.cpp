@@ -1,5 +1,7 @@
 #include "report/findings/phrases.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "report/analysis/call_tree.h"

@@ -1,4 +1,6 @@
 // Where running time goes: to a limit, to a queue, to the kernel, or to the program's own code.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "report/findings/phrases.h"

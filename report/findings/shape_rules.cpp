@@ -1,4 +1,6 @@
 // How the work is spread: over a team of threads, the steps of a build, the stages of a pipeline, or like workers.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <sstream>
 

@@ -1,4 +1,6 @@
 // Waits in the middle of work: for a lock, a disk, a peer or a child.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "report/findings/phrases.h"

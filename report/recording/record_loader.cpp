@@ -1,6 +1,7 @@
 #include "report/recording/record_loader.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "report/recording/writer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "report/views/core_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,5 +1,7 @@
 #include "report/views/findings_view.h"
 
+#include <fmt/ranges.h>
+
 #include <set>
 #include <sstream>
 

@@ -1,11 +1,13 @@
 #include "report/views/table_view.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "report/analysis/cost_table.h"
+#include "report/analysis/coverage.h"
 #include "report/analysis/holders.h"
 #include "report/analysis/library_work.h"
 #include "report/views/frame_table.h"
@@ -142,6 +144,12 @@ void print_table(std::ostream& out, const Diagnosis& diagnosis, const Group& gro
                                  count_of(costs.rows.size() - rows.size(), "more row"),
                                  percent(group.share(costs.rows[rows.size()].row.cost.weight).fraction))));
   }
+  const auto is_unnamed = [&](const CostRow& entry) {
+    return profile.recording().frames[entry.row.frame].is_unnamed_generated_code();
+  };
+  if (std::ranges::any_of(rows, is_unnamed) && find_jit_runtime(places) == JitRuntime::kOther &&
+      measure_coverage(profile).has_unnamed_generated_code)
+    out << "  A note at the end says how to get names for generated code.\n";
   print_gains(out, places, rows, notes, grain, look);
   if (grain == Grain::kLine && !look.all_frames) print_library_work(out, profile, group, look);
 }

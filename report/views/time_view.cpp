@@ -1,5 +1,7 @@
 #include "report/views/time_view.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "report/findings/phrases.h"

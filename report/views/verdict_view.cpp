@@ -1,6 +1,7 @@
 #include "report/views/verdict_view.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

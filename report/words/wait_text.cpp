@@ -1,6 +1,7 @@
 #include "report/words/wait_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "report/text.h"
 

@@ -8,6 +8,8 @@
 
 #include "sampler/cli/commands.h"
 #include "sampler/cli/terminal.h"
+#include "unwind/elf/debuginfod.h"
+#include "unwind/elf/debuginfod_client.h"
 
 namespace pausestack::cli {
 namespace {
@@ -44,6 +46,8 @@ int run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   using pausestack::cli::tell;
+  if (argc == 3 && argv[0] == pausestack::unwind::kDebuginfodClient)
+    return pausestack::unwind::run_debuginfod_client(argv[1], argv[2]);
   pausestack::cli::fill_closed_streams();
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   try {

@@ -132,7 +132,9 @@ void check_terminal_for_top() {
   if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
     throw std::runtime_error("top needs a terminal. Use `pausestack record` in scripts and pipes");
   if (int error = 0; setupterm(nullptr, STDOUT_FILENO, &error) != OK)
-    throw std::runtime_error("this kind of terminal is not known here. Try TERM=xterm");
+    throw std::runtime_error(
+        "this kind of terminal is not known here. Try TERM=xterm, point TERMINFO at a copy of another machine's "
+        "terminfo folder, or use `pausestack record`");
 }
 
 void run_top(sampler::Session& session, const report::Filter& filter, const std::optional<std::string>& path) {

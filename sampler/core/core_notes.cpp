@@ -70,6 +70,7 @@ class NoteReader {
       const std::string owner = text_at(start.bytes(), sizeof header, header.n_namesz);
       if (owner == "GDB") notes_.is_from_gdb = true;
       if (owner == "CORE") read_note(header.n_type, contents, header.n_descsz);
+      if (owner == "LINUX" && header.n_type == NT_ARM_TLS) read_thread_pointer(contents);
       at = contents + padded(header.n_descsz);
     }
   }
@@ -106,6 +107,11 @@ class NoteReader {
     if (notes_.threads.empty()) return;
     notes_.threads.back().vector_registers =
         unwind::Buffer::copy_of(core_.architecture().instructions.vector_registers(note));
+  }
+
+  void read_thread_pointer(uint64_t offset) {
+    if (notes_.threads.empty()) return;
+    notes_.threads.back().registers.thread_pointer = integer_at(core_.read_at(offset, word_).bytes(), 0, word_);
   }
 
   void read_process(Bytes note) {

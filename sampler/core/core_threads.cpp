@@ -15,6 +15,7 @@ namespace {
 bool is_in_vfork(const CallExit& exit, const unwind::Memory& memory) {
   const SystemCall& call = exit.call;
   if (exit.result <= 0) return false;
+  if (!exit.has_first_argument) return false;
   if (call.name == "clone") return (call.arguments[0] & CLONE_VFORK) != 0;
   if (call.name == "clone3") return (memory.read_integer(call.arguments[0], 8).value_or(0) & CLONE_VFORK) != 0;
   return call.name == "vfork";
@@ -52,7 +53,7 @@ constexpr std::array<FatalSignal, 10> kFatalSignals = {{{SIGSEGV, "SIGSEGV", Fat
 
 std::optional<WaitPoint> infer_wait(const CoreThread& thread, const unwind::Architecture& architecture,
                                     const unwind::Memory& memory) {
-  const std::optional<CallExit> exit = call_exit_of(thread.registers, architecture);
+  const std::optional<CallExit> exit = call_exit_of(thread.registers, architecture, memory);
   if (!exit) return std::nullopt;
   WaitPoint point{exit->call, thread.registers.general.get(architecture.stack_pointer).value_or(0),
                   thread.registers.general.get(architecture.program_counter).value_or(0)};

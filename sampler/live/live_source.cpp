@@ -150,6 +150,7 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   for (auto& [pid, process] : processes_.processes()) {
     process.runtimes().configure({options_.capture.native_only, options_.capture.with_arguments}, layouts_);
     process.runtimes().use(process.view());
+    if (!options_.plan.is_dump) process.pass_over_dormant_threads();
     if (process.is_denied()) notes_.add(fmt::format("Process {} could not be sampled: {}.", pid, explain_refusal(pid)));
   }
 
@@ -247,7 +248,8 @@ SourceSummary LiveSource::summarize(const Pacer& pacer) const {
   if (options_.plan.is_dump) return summary;
   summary.missed = pacer.missed();
   summary.late = pacer.late();
-  pacer.add_notes(summary.duration, is_real_time_, summary.notes);
+  const double busy_share = static_cast<double>(busy_pauses_) / static_cast<double>(std::max<uint64_t>(pauses_, 1));
+  pacer.add_notes(summary.duration, is_real_time_, busy_share, summary.notes);
   return summary;
 }
 

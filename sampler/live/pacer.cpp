@@ -76,7 +76,7 @@ void Pacer::change_interval(Duration interval, TimePoint now) {
   schedule_.restart(now);
 }
 
-void Pacer::add_notes(Duration duration, bool is_real_time, std::vector<std::string>& notes) const {
+void Pacer::add_notes(Duration duration, bool is_real_time, double busy_share, std::vector<std::string>& notes) const {
   if (slowed_ > pauses_ / 20) {
     notes.push_back(fmt::format(
         "Slowed down to a pause every {} from {}, so as to hold the target at most {:.0f}% of the time "
@@ -88,10 +88,14 @@ void Pacer::add_notes(Duration duration, bool is_real_time, std::vector<std::str
         "{} skipped while the copies that waited to be walked filled their memory. --max-memory raises that.",
         report::count_of(skipped_, "pause") + (skipped_ == 1 ? " was" : " were")));
   }
-  if (overslept_ > 2 + pauses_ / 50) {
+  // At worst the target was running in every instant that was lost. Where some thread always is, others may not be.
+  constexpr double kErrorThatMatters = 0.03;
+  const double lost =
+      static_cast<double>(overslept_) / static_cast<double>(std::max({pauses_ + missed_, overslept_, uint64_t{1}}));
+  if (overslept_ > 2 && lost * std::max(1 - busy_share, 0.5) > kErrorThatMatters) {
     notes.push_back(fmt::format(
         "The shares may be off, with running time too low: the sampler had no processor for {:.0f}% of the time. {}",
-        100.0 * static_cast<double>(overslept_) / static_cast<double>(std::max(pauses_ + missed_, overslept_)),
+        100 * lost,
         is_real_time ? "In a virtual machine, its host may be overloaded." : "Run it as root, or on a free core."));
   }
 }

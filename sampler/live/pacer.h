@@ -37,7 +37,8 @@ class Pacer {
   [[nodiscard]] TimePoint last_pause() const { return last_pause_; }
 
   /// Says if the rate was lowered, or so many instants were slept through that the shares may be off.
-  void add_notes(Duration duration, bool is_real_time, std::vector<std::string>& notes) const;
+  /// `busy_share` is that of the pauses which found a thread running.
+  void add_notes(Duration duration, bool is_real_time, double busy_share, std::vector<std::string>& notes) const;
 
  private:
   Plan plan_;

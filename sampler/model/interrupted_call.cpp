@@ -50,7 +50,8 @@ uint64_t promised_size(const SystemCall& call, const unwind::Architecture& archi
 }  // namespace
 
 bool should_restart(const CallExit& exit, bool had_been_asleep) {
-  const auto& [call, result] = exit;
+  const auto& [call, result, has_first_argument] = exit;
+  if (!has_first_argument) return false;
   if (result == kResumeAsRestartSyscall)
     return !had_been_asleep && call.is_any({"nanosleep", "clock_nanosleep", "poll", "futex"});
   if (result != -EINTR) return false;

@@ -72,13 +72,29 @@ std::string_view system_call_name(const unwind::Architecture& architecture, int6
   return (*names)[number];
 }
 
-std::optional<CallExit> call_exit_of(const unwind::SavedRegisters& registers,
-                                     const unwind::Architecture& architecture) {
-  if (!registers.system_call) return std::nullopt;
-  CallExit exit{{system_call_name(architecture, *registers.system_call)}};
+std::optional<CallExit> call_exit_of(const unwind::SavedRegisters& registers, const unwind::Architecture& architecture,
+                                     const unwind::Memory& code) {
+  const auto value_of = [&](unsigned reg) { return registers.general.get(reg).value_or(0); };
+  CallExit exit{.result = architecture.as_signed(value_of(architecture.result_register))};
   for (size_t i = 0; i < exit.call.arguments.size(); ++i)
-    exit.call.arguments[i] = registers.general.get(architecture.system_call_arguments[i]).value_or(0);
-  exit.result = architecture.as_signed(registers.general.get(architecture.result_register).value_or(0));
+    exit.call.arguments[i] = value_of(architecture.system_call_arguments[i]);
+  if (!architecture.system_call_number) {
+    if (!registers.system_call) return std::nullopt;
+    exit.call.name = system_call_name(architecture, *registers.system_call);
+    return exit;
+  }
+
+  // The kernel has already set the thread back to make the call again, or has given it the result.
+  const auto number = static_cast<int32_t>(value_of(*architecture.system_call_number));
+  const uint64_t pc = value_of(architecture.program_counter);
+  exit.call.name = system_call_name(architecture, number);
+  if (architecture.instructions.is_system_call(code, pc)) {
+    exit.result = number;
+    return exit;
+  }
+  if (!architecture.instructions.is_system_call(code, pc - architecture.system_call_size)) return std::nullopt;
+  exit.call.arguments[0] = kLostArgument;
+  exit.has_first_argument = false;
   return exit;
 }
 

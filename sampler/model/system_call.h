@@ -24,16 +24,22 @@ std::string_view system_call_name(const unwind::Architecture& architecture, int6
 struct WaitPoint {
   std::optional<SystemCall> call;  ///< Nothing in a page fault, or when it was stopped in its own code.
   uint64_t sp = 0, pc = 0;
+  std::optional<uint64_t> number;  ///< Of the call, as the program gave it.
 };
+
+/// As a descriptor it is -1, and as a pointer it leads nowhere.
+inline constexpr uint64_t kLostArgument = UINT64_MAX;
 
 /// A call that a stopped thread is on its way out of.
 struct CallExit {
   SystemCall call;
-  int64_t result = 0;  ///< What the stop has made of it.
+  int64_t result = 0;              ///< What the stop has made of it.
+  bool has_first_argument = true;  ///< Where the result goes in the same register, it is kLostArgument until recovered.
 };
 
 /// Nothing if the thread was stopped outside any call.
-std::optional<CallExit> call_exit_of(const unwind::SavedRegisters& registers, const unwind::Architecture& architecture);
+std::optional<CallExit> call_exit_of(const unwind::SavedRegisters& registers, const unwind::Architecture& architecture,
+                                     const unwind::Memory& code);
 
 /// The call that a sleep or poll was in before a stop turned it into restart_syscall. Other calls come back unchanged.
 SystemCall see_through_restart(const SystemCall& call, uint64_t pc, const unwind::Architecture& architecture,

@@ -19,6 +19,8 @@ struct Status {
   bool has_inner_ids = false;
   uint64_t capabilities = 0;
   uint64_t voluntary_switches = 0, involuntary_switches = 0;
+  uint64_t caught_signals = 0;       ///< Signal n is bit n - 1.
+  uint64_t deliverable_signals = 0;  ///< Pending, and not blocked.
 };
 
 Status parse_status(std::string_view text);

@@ -10,6 +10,7 @@ std::optional<WaitPoint> parse_syscall_file(std::string_view text, const unwind:
   WaitPoint point;
   if (const auto number = fields.number<int64_t>(); number >= 0) {
     point.call = {system_call_name(architecture, number)};
+    if (point.call->name != "restart_syscall") point.number = number;
     for (uint64_t& argument : point.call->arguments) argument = architecture.truncate(fields.number(16));
   }
   point.sp = fields.number(16);

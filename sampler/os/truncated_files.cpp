@@ -11,10 +11,10 @@ namespace pausestack::sampler {
 namespace {
 
 void map_zero_page(int signal, siginfo_t* info, void* /*context*/) {
-  constexpr uintptr_t kZeroPageSize = 4096;
-  void* const page = static_cast<char*>(info->si_addr) - reinterpret_cast<uintptr_t>(info->si_addr) % kZeroPageSize;
+  const auto size = static_cast<uintptr_t>(getpagesize());
+  void* const page = static_cast<char*>(info->si_addr) - reinterpret_cast<uintptr_t>(info->si_addr) % size;
   if (info->si_code != BUS_ADRERR ||
-      mmap(page, kZeroPageSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+      mmap(page, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
     _exit(128 + signal);
   }
 }

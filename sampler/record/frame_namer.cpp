@@ -1,6 +1,7 @@
 #include "sampler/record/frame_namer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -103,6 +104,8 @@ std::vector<Id> FrameNamer::name(const unwind::RawFrame& raw, const unwind::Code
   const uint32_t load = load_index(process, region);
   std::vector<Id> ids;
   for (report::Frame frame : symbolize(raw, region, program, callee)) {
+    if (raw.lacks_place && frame.inlined) continue;
+    if (raw.lacks_place) frame.line = 0;
     frame.offset = raw.point.pc - region.bias;
     frame.load = load;
     frame.guessed = raw.guessed;

@@ -11,6 +11,7 @@ namespace {
 using report::Id;
 
 constexpr size_t kMostFramesWithArguments = 256;
+constexpr std::string_view kUnknownCaller = "[unknown caller]";
 
 report::End end_of(unwind::WalkEnd end) {
   using report::End;
@@ -48,7 +49,8 @@ std::string StackRecorder::callee_at(uint64_t return_address) {
 }
 
 std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw, const unwind::RawStack& stack) {
-  const uint64_t key = raw.point.pc << 2U | (raw.point.exact ? 2U : 0U) | (raw.guessed ? 1U : 0U);
+  const uint64_t key =
+      raw.point.pc << 3U | (raw.lacks_place ? 4U : 0U) | (raw.point.exact ? 2U : 0U) | (raw.guessed ? 1U : 0U);
   const unwind::CodeRegion* region = space_->find(raw.point.lookup_address());
   if (region != nullptr && region->module) {
     KnownPoint& point = points_[key];
@@ -60,7 +62,8 @@ std::span<const Id> StackRecorder::frames_of(const unwind::RawFrame& raw, const 
     return frames;
   }
   jit_names_.refresh(*view_);
-  generated_frame_ = tables_.namer.name_outside_modules(raw, region, jit_names_.find(raw.point.lookup_address()));
+  const std::string_view name = raw.lacks_place ? kUnknownCaller : jit_names_.find(raw.point.lookup_address());
+  generated_frame_ = tables_.namer.name_outside_modules(raw, region, name);
   return {&generated_frame_, 1};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <netinet/in.h>
 #include <sys/file.h>
 #include <sys/wait.h>
@@ -100,7 +101,7 @@ void read_descriptor_call(const SystemCall& call, int fd, const WaitEvidence& ev
     if (wait.object.starts_with('/')) blocked.path = wait.object;
     if (evidence.descriptors->size() > 1) blocked.source = evidence.descriptors->back();
   } else {
-    wait.object = fmt::format("fd {}", fd);
+    wait.object = fd < 0 ? "an unrecorded fd" : fmt::format("fd {}", fd);
     wait.kind = kind_by_name(call);
   }
   if (call.is_any({"accept", "accept4"})) wait.far_end = report::FarEnd::kListener;
@@ -120,6 +121,8 @@ void read_poll(const SystemCall& call, const WaitEvidence& evidence, BlockedCall
   report::Wait& wait = blocked.wait;
   wait.timed = call.name == "poll" ? call.integer(2) >= 0 : call.arguments[call.name == "ppoll" ? 2 : 4] != 0;
   wait.kind = fds.empty() && wait.timed ? WaitKind::kSleep : WaitKind::kPoll;
+  // That is how pause() is made where it has no call of its own.
+  if (call.name == "ppoll" && call.arguments[1] == 0 && !wait.timed) wait.kind = WaitKind::kSignal;
 }
 
 ChildSet child_set(const SystemCall& call) {
@@ -152,7 +155,7 @@ void read_other_call(const SystemCall& call, const unwind::Memory& memory, repor
     wait.timed = call.arguments[2] != 0;
   } else if (call.is_any({"semop", "semtimedop"})) {
     wait.kind = WaitKind::kSemaphore;
-    wait.object = fmt::format("{} (System V)", call.integer(0));
+    wait.object = call.integer(0) < 0 ? "(System V)" : fmt::format("{} (System V)", call.integer(0));
     wait.timed = call.name == "semtimedop" && call.arguments[3] != 0;
   } else if (call.is_any({"msgrcv", "msgsnd"})) {
     wait.object = fmt::format("message queue {} (System V)", call.integer(0));

@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-bool has_known_layouts(const unwind::Architecture& architecture) { return architecture.elf_machine == EM_X86_64; }
-
 // glibc's start-up code brings this note into every program that is linked with it.
 bool has_abi_note(const unwind::ElfFile& file) {
   constexpr std::string_view kHead = "\4\0\0\0\x10\0\0\0\1\0\0\0GNU\0"sv;
@@ -26,9 +24,10 @@ bool has_abi_note(const unwind::ElfFile& file) {
   });
 }
 
-FutexRequest request_of(const SystemCall& call) {
+FutexRequest request_of(const FutexCall& futex) {
+  const SystemCall& call = futex.call;
   return {call.arguments[0], call.integer(1) & FUTEX_CMD_MASK, static_cast<uint32_t>(call.arguments[2]),
-          (call.integer(1) & FUTEX_PRIVATE_FLAG) != 0};
+          (call.integer(1) & FUTEX_PRIVATE_FLAG) != 0, ControlBlocks::of(futex.architecture)};
 }
 
 std::optional<FutexWait> recognise(const FutexCall& futex, const FutexRequest& request, const unwind::Memory& memory) {
@@ -42,7 +41,7 @@ std::optional<FutexWait> recognise(const FutexCall& futex, const FutexRequest& r
       request.address % 8 == 0)
     return FutexWait{.kind = report::WaitKind::kOnce, .address = request.address};
   // Rust, libstdc++'s atomics and home-made locks call syscall(), and what follows their word is anybody's data.
-  if (futex.library == CLibrary::kNone || !has_known_layouts(futex.architecture) ||
+  if (futex.library == CLibrary::kNone || request.blocks == nullptr ||
       futex.architecture.instructions.is_generic_system_call(memory, futex.pc)) {
     return std::nullopt;
   }
@@ -62,7 +61,7 @@ void copy_around(uint64_t word, const unwind::Memory& from, unwind::CopiedMemory
 }  // namespace
 
 FutexWait classify_futex(const FutexCall& futex, const unwind::Memory& copy) {
-  const FutexRequest request = request_of(futex.call);
+  const FutexRequest request = request_of(futex);
   FutexWait wait = recognise(futex, request, copy).value_or(FutexWait{.address = request.address});
   wait.timed = futex.call.arguments[3] != 0;
   wait.is_shared = !request.is_private;
@@ -82,24 +81,26 @@ CLibrary FutexLayouts::library_at(const ProcessView& process, uint64_t pc) const
 std::optional<OwnerWord> FutexLayouts::copy_object(const FutexCall& futex, const unwind::Memory& from,
                                                    unwind::CopiedMemory& to) const {
   constexpr uint64_t kCodeBefore = 16;
-  const FutexRequest request = request_of(futex.call);
+  const FutexRequest request = request_of(futex);
   copy_around(request.address, from, to);
   to.add(futex.pc - kCodeBefore, from.read_buffer(futex.pc - kCodeBefore, kCodeBefore));
-  if (futex.library == CLibrary::kGlibc) copy_glibc_thread(request, from, to);
+  if (futex.library == CLibrary::kGlibc && request.blocks != nullptr) copy_glibc_thread(request, from, to);
   return classify_futex(futex, to).owner;
 }
 
 std::optional<uint32_t> FutexLayouts::id_offset(uint64_t block, const unwind::Architecture& architecture,
                                                 const unwind::Memory& memory) const {
-  if (!has_known_layouts(architecture) || !is_control_block(block, memory)) return std::nullopt;
-  const std::optional<OwnerWord> word = glibc_thread_id(block, memory);
-  return word ? static_cast<uint32_t>(word->address - block) : kMuslIdOffset;
+  const ControlBlocks* blocks = ControlBlocks::of(architecture);
+  if (blocks == nullptr) return std::nullopt;
+  if (blocks->glibc_thread_id(block, memory)) return blocks->glibc_id;
+  return blocks->musl_thread_id(block, memory) ? std::optional(blocks->musl_id) : std::nullopt;
 }
 
 std::optional<pid_t> FutexLayouts::owner_id(uint64_t thread_pointer, const unwind::Architecture& architecture,
                                             const unwind::Memory& memory) const {
+  const ControlBlocks* blocks = ControlBlocks::of(architecture);
   const std::optional<OwnerWord> word =
-      has_known_layouts(architecture) ? glibc_thread_id(thread_pointer, memory) : std::nullopt;
+      blocks != nullptr ? blocks->glibc_id_by_thread_pointer(thread_pointer, memory) : std::nullopt;
   const pid_t id = word ? word->read_id(memory) : 0;
   return id != 0 ? std::optional(id) : std::nullopt;
 }

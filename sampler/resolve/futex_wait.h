@@ -4,6 +4,7 @@
 
 #include "report/recording/sample.h"
 #include "sampler/model/lock_layouts.h"
+#include "sampler/resolve/control_blocks.h"
 
 namespace pausestack::sampler {
 
@@ -13,6 +14,7 @@ struct FutexRequest {
   int command;
   uint32_t expected;
   bool is_private;
+  const ControlBlocks* blocks;  ///< Set if the layouts of a C library are asked about it.
 };
 
 /// What a futex call waits on, as far as the call and the bytes around the futex word show.
@@ -32,11 +34,6 @@ template <typename T>
 std::optional<T> read_object(const unwind::Memory& memory, uint64_t address) {
   std::array<uint8_t, sizeof(T)> bytes{};
   return memory.read(address, bytes) == sizeof(T) ? unwind::load<T>(bytes) : std::nullopt;
-}
-
-/// Every C library has a thread's control block start with its own address.
-inline bool is_control_block(uint64_t address, const unwind::Memory& memory) {
-  return memory.read_integer(address, 8) == address;
 }
 
 }  // namespace pausestack::sampler

@@ -7,9 +7,6 @@ namespace {
 
 using report::WaitKind;
 
-constexpr uint32_t kTidOffset = 0x2d0;  // In a thread's control block.
-constexpr uint64_t kBlockAlignment = 64;
-
 struct Mutex {
   uint32_t lock, count, owner, users, kind, spins;
   uint64_t previous, next;
@@ -82,10 +79,10 @@ bool may_be_recursive_lock(const FutexRequest& request) {
 
 std::optional<FutexWait> as_recursive_lock(const FutexRequest& request, const unwind::Memory& memory) {
   const auto lock = may_be_recursive_lock(request) ? read_object<RecursiveLock>(memory, request.address) : std::nullopt;
-  if (!lock || lock->count > kMaxTid || !glibc_thread_id(lock->owner, memory)) return std::nullopt;
+  if (!lock || lock->count > kMaxTid || !request.blocks->glibc_thread_id(lock->owner, memory)) return std::nullopt;
   return FutexWait{.kind = WaitKind::kMutex,
                    .address = request.address,
-                   .owner = OwnerWord{request.address + offsetof(RecursiveLock, owner), true, kTidOffset},
+                   .owner = OwnerWord{request.address + offsetof(RecursiveLock, owner), true, request.blocks->glibc_id},
                    .may_be_stream = true};
 }
 
@@ -98,17 +95,18 @@ std::optional<BlockRange> joined_blocks(const FutexRequest& request) {
   constexpr uint32_t kJoinable = 2;
   constexpr uint64_t kFarthestState = 0x700;
   if (request.is_private || request.expected == 0 || request.expected > kMaxTid) return std::nullopt;
-  const uint64_t nearest = (request.address - kTidOffset) & -kBlockAlignment;
-  return BlockRange{request.expected > kJoinable ? nearest : (request.address - kFarthestState) & -kBlockAlignment,
-                    nearest};
+  const uint64_t nearest = (request.address - request.blocks->glibc_id) & -request.blocks->alignment;
+  return BlockRange{
+      request.expected > kJoinable ? nearest : (request.address - kFarthestState) & -request.blocks->alignment,
+      nearest};
 }
 
 std::optional<FutexWait> as_join(const FutexRequest& request, const unwind::Memory& memory) {
   const std::optional<BlockRange> range = joined_blocks(request);
   if (!range) return std::nullopt;
-  for (uint64_t distance = 0; distance <= range->last - range->first; distance += kBlockAlignment) {
+  for (uint64_t distance = 0; distance <= range->last - range->first; distance += request.blocks->alignment) {
     const uint64_t block = range->last - distance;
-    const std::optional<OwnerWord> id = glibc_thread_id(block, memory);
+    const std::optional<OwnerWord> id = request.blocks->glibc_thread_id(block, memory);
     if (id) return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner = id};
   }
   return std::nullopt;
@@ -165,19 +163,13 @@ std::optional<FutexWait> recognise_glibc_object(const FutexRequest& request, con
 
 void copy_glibc_thread(const FutexRequest& request, const unwind::Memory& from, unwind::CopiedMemory& to) {
   const auto copy_blocks = [&](uint64_t first, uint64_t last) {
-    to.add(first, from.read_buffer(first, last - first + kTidOffset + sizeof(pid_t)));
+    to.add(first, from.read_buffer(first, last - first + request.blocks->glibc_head_size()));
   };
   if (const std::optional<BlockRange> range = joined_blocks(request)) copy_blocks(range->first, range->last);
   const auto lock = may_be_recursive_lock(request) ? read_object<RecursiveLock>(to, request.address) : std::nullopt;
   // A mutex has an owner and a count of users there, which would read as an address that is not aligned, or is small.
-  if (lock && lock->owner % kBlockAlignment == 0 && lock->owner > kMaxTid) copy_blocks(lock->owner, lock->owner);
-}
-
-// Unlike other C libraries, it has the block's address in the third word too.
-std::optional<OwnerWord> glibc_thread_id(uint64_t block, const unwind::Memory& memory) {
-  const bool is_block = block % kBlockAlignment == 0 && block > kMaxTid && is_control_block(block, memory) &&
-                        memory.read_integer(block + 16, 8) == block;
-  return is_block ? std::optional(OwnerWord{block + kTidOffset}) : std::nullopt;
+  if (lock && lock->owner % request.blocks->alignment == 0 && lock->owner > kMaxTid)
+    copy_blocks(lock->owner, lock->owner);
 }
 
 }  // namespace pausestack::sampler

@@ -25,10 +25,11 @@ struct MuslWaiter {
 };
 
 std::optional<FutexWait> as_musl_join(const FutexRequest& request, const unwind::Memory& memory) {
-  constexpr uint64_t kStateOffset = 0x38;
-  const uint64_t block = request.address - kStateOffset;
-  if (request.expected - 1 > 1 || !is_control_block(block, memory)) return std::nullopt;
-  return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner = OwnerWord{block + kMuslIdOffset}};
+  constexpr uint64_t kStateAfterId = 8;
+  const uint64_t block = request.address - kStateAfterId - request.blocks->musl_id;
+  const std::optional<OwnerWord> id = request.blocks->musl_thread_id(block, memory);
+  if (request.expected - 1 > 1 || !id) return std::nullopt;
+  return FutexWait{.kind = WaitKind::kJoin, .address = block, .owner = id};
 }
 
 // A plain mutex records no owner. Any other has its id in the futex word, and is on that thread's list.

@@ -1,6 +1,7 @@
 #include "sampler/resolve/poll_sets.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sampler/model/call_arguments.h"
 

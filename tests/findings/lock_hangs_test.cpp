@@ -6,6 +6,7 @@
 
 #include "tests/support/cores.h"
 #include "tests/unwind/variants.h"
+#include "unwind/arch/architectures.h"
 
 namespace pausestack::test {
 namespace {
@@ -68,6 +69,29 @@ void expect_hang(const Json& dump, const Hang& hang, const std::string& file) {
   for (const std::string& word : hang.words)
     EXPECT_THAT(finding["text"],
                 HasSubstr(word.starts_with('@') ? fmt::format("{}:{}", file, mark(file, word.substr(1))) : word));
+}
+
+TEST(ForeignCores, HaveWholeStacksAndTheSameFindings) {
+  const std::string folder =
+      source_path(unwind::host_architecture().name == "aarch64" ? "build-cores/x86_64/" : "build-cores/aarch64/");
+  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "needs what scripts/make-cores makes";
+  int cores = 0;
+  for (const Hang& hang : kHangs) {
+    const std::string core = folder + hang.scenario + ".core";
+    if (!std::filesystem::exists(core)) continue;
+    SCOPED_TRACE(core);
+    const Json dump =
+        pausestack_json({"dump", "--core", core, "--exe", folder + "hangs", "-o", hang.scenario + ".jsonl"});
+    expect_hang(dump, hang, "hangs.c");
+    expect_hang(pausestack_json({"report", hang.scenario + ".jsonl"}), hang, "hangs.c");
+    for (const Json& thread : dump["threads"]) {
+      EXPECT_EQ(thread["end"], "complete");
+      EXPECT_THAT(outline(thread),
+                  testing::AllOf(testing::ContainsRegex(" (main:|start_thread)"), Not(HasSubstr("~"))));
+    }
+    ++cores;
+  }
+  EXPECT_EQ(cores, 5);
 }
 
 class HangsInC : public testing::TestWithParam<std::string> {

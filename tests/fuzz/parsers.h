@@ -48,8 +48,9 @@ T take(Bytes& input) {
 }
 
 inline const unwind::Architecture& take_architecture(Bytes& input) {
-  return take<uint8_t>(input) % 2 == 0 ? *unwind::find_architecture(EM_X86_64, 8)
-                                       : *unwind::find_architecture(EM_386, 4);
+  constexpr std::array<uint16_t, 3> kMachines = {EM_X86_64, EM_386, EM_AARCH64};
+  const uint16_t machine = kMachines.at(take<uint8_t>(input) % kMachines.size());
+  return *unwind::find_architecture(machine, machine == EM_386 ? 4 : 8);
 }
 
 inline unwind::CopiedMemory memory_of(Bytes input) {
@@ -153,6 +154,8 @@ inline void prologue(Bytes input) {
   const unwind::FrameLayout layout = reader->trace_from_entry(kBase, point, kBase);
   require(layout.reached || (!layout.from_sp && !layout.from_fp), "a point that is not reached has no rule");
   reader->trace_to_return(point);
+  reader->may_pass(kBase, point.pc, {point.pc + 16, true}, {});
+  static_cast<void>(instructions.stub_rules(code, point.pc));
   CodeWithLocks surroundings(*reader);
   const unwind::FunctionLocks locks(architecture, surroundings, kBase, 500);
   if (const unwind::FunctionLocks::Point* found = locks.at(point.pc, !point.exact))

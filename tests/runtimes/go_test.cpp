@@ -1,6 +1,7 @@
 // Goroutines, on each release of Go that is installed.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 #include <regex>

@@ -170,6 +170,9 @@ TEST_P(Cores, OfEveryKindOfBuild) {
        {"gcc -g -O2 -pthread", "gcc -g -O0 -pthread -static", "clang -g -O2 -pthread -fuse-ld=lld",
         "gcc -g -O2 -pthread -m32", "musl-gcc -g -O2", "gcc -g -O2 -pthread -no-pie -Wl,--build-id=none"}) {
     SCOPED_TRACE(build);
+#ifndef __x86_64__
+    if (build.ends_with("-m32")) continue;
+#endif
     Target target({build_variant(build + " $V/chain.c -o chain") + "/chain"}, dumping_core());
     wait_until_main_sleeps(target.pid());
     const Json live = pausestack_json({"dump", target.id()});

@@ -1,6 +1,7 @@
 #include "tests/sampler/fake_kernel.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include "sampler/live/pause/evidence.h"
@@ -235,7 +236,7 @@ sampler::TraceEvent FakeKernel::poll(pid_t tid) {
   return {thread.is_job_stopped ? Kind::kJobControlStop : Kind::kStopped, thread.pending_signal, stopped};
 }
 
-void FakeKernel::restart_call(pid_t tid) {
+void FakeKernel::restart_call(pid_t tid, const sampler::SystemCall& /*call*/) {
   FakeThread& thread = threads_.at(tid);
   EXPECT_TRUE(thread.is_stopped || thread.activity == Activity::kDead);
   thread.result = sampler::kRestartUnlessHandled;

@@ -9,6 +9,9 @@
 
 namespace pausestack::test {
 
+/// The fake machine is an x86-64, whatever the real one is.
+enum FakeCall { kPauseCall = 34, kFutexCall = 202, kEpollWait = 232 };
+
 /// One thread of a FakeKernel. A test moves it by hand, at any moment of a pause.
 struct FakeThread {
   enum class Activity { kRunning, kQueued, kSleeping, kUninterruptible, kDead };
@@ -79,7 +82,8 @@ class FakeKernel final : private sampler::Tracer, private sampler::ProcessProbe 
   int seize(pid_t tid, bool is_leader) override;
   bool interrupt(pid_t tid) override;
   sampler::TraceEvent poll(pid_t tid) override;
-  void restart_call(pid_t tid) override;
+  void restart_call(pid_t tid, const sampler::SystemCall& call) override;
+  std::optional<uint64_t> last_first_argument(pid_t /*tid*/) override { return std::nullopt; }
   unwind::Buffer vector_registers(pid_t /*tid*/) override { return {}; }
   void detach(pid_t tid, int signal) override;
   void abandon(pid_t tid) override { threads_.at(tid).is_abandoned = true; }

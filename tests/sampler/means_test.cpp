@@ -29,7 +29,7 @@ TEST(Means, DebugInformationThatDoesNotFitIsLeftOutAndSaidToBe) {
   const Json tight = first_frame("8M");
   EXPECT_EQ(tight["function"], "clock_nanosleep");
   EXPECT_TRUE(tight["line"].is_null());
-  EXPECT_THAT(unwrapped(pausestack_text({"dump", "--max-memory", "8M", target.id()})),
+  EXPECT_THAT(unwrapped(pausestack_text({"dump", "--native-only", "--max-memory", "8M", target.id()})),
               HasSubstr("more than --max-memory leaves"));
 }
 

@@ -65,7 +65,7 @@ std::vector<std::string> notes_after_delays(int delays, Duration delay) {
   EXPECT_EQ(pacer.late(), delays);
   EXPECT_NEAR(static_cast<double>(pacer.missed()), static_cast<double>(delays * delay / 1ms), 200);
   std::vector<std::string> notes;
-  pacer.add_notes(1s, true, notes);
+  pacer.add_notes(1s, true, 0, notes);
   return notes;
 }
 
@@ -104,10 +104,12 @@ TEST(InterruptedCall, ANumberLeftForARestartIsNoResult) {
     return is_set_to_repeat({{"write"}, result}, reinterpret_cast<uintptr_t>(&kCode.at(at)), architecture,
                             ThreadMemory(gettid()));
   };
-  EXPECT_TRUE(repeats(SYS_write, 0, unwind::kAmd64));
-  EXPECT_TRUE(repeats(SYS_restart_syscall, 0, unwind::kAmd64));
+  constexpr int kWrite = 1;
+  constexpr int kRestart = 219;
+  EXPECT_TRUE(repeats(kWrite, 0, unwind::kAmd64));
+  EXPECT_TRUE(repeats(kRestart, 0, unwind::kAmd64));
   EXPECT_TRUE(repeats(4, 2, unwind::kI386));
-  EXPECT_FALSE(repeats(SYS_write, 4, unwind::kAmd64)) << "one byte was written";
+  EXPECT_FALSE(repeats(kWrite, 4, unwind::kAmd64)) << "one byte was written";
   EXPECT_FALSE(repeats(4, 0, unwind::kAmd64));
 }
 

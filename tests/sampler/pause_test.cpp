@@ -1,7 +1,6 @@
 // The thread states and the stop strategies against a fake kernel, in which each race is made to happen.
 #include <gmock/gmock.h>
 #include <linux/futex.h>
-#include <sys/syscall.h>
 
 #include <csignal>
 #include <random>
@@ -48,7 +47,7 @@ struct OneThread : testing::Test {
 };
 
 TEST_F(OneThread, ASleeperIsCopiedOnceAndThenCostsOneRead) {
-  thread.sleep(5, SYS_epoll_wait, kForEver);
+  thread.sleep(5, kEpollWait, kForEver);
   EXPECT_TRUE(is_in<states::New>(kernel, thread));
   const ThreadSnapshot sample = only_sample(kernel);
   EXPECT_EQ(place_of(sample), 5U);
@@ -62,9 +61,9 @@ TEST_F(OneThread, ASleeperIsCopiedOnceAndThenCostsOneRead) {
 }
 
 TEST_F(OneThread, ThatHasRunAndSleepsInTheSamePlaceIsSampledAgain) {
-  thread.sleep(5, SYS_pause);
+  thread.sleep(5, kPauseCall);
   kernel.take_pause();
-  thread.sleep(5, SYS_pause);
+  thread.sleep(5, kPauseCall);
   EXPECT_TRUE(only_sample(kernel).ran);
 }
 
@@ -82,7 +81,7 @@ TEST_F(OneThread, ThatRunsIsStoppedAndKnownByWhereItWas) {
 }
 
 TEST_F(OneThread, ThatWakesJustAfterItWasFoundAsleepIsSampledAsItRuns) {
-  thread.sleep(5, SYS_pause);
+  thread.sleep(5, kPauseCall);
   kernel.before(Request::kStack, thread, [&] { thread.run(6); });
   const ThreadSnapshot sample = only_sample(kernel);
   EXPECT_EQ(place_of(sample), 6U);
@@ -91,8 +90,8 @@ TEST_F(OneThread, ThatWakesJustAfterItWasFoundAsleepIsSampledAsItRuns) {
 }
 
 TEST_F(OneThread, ThatWakesDuringTheCopyAndSleepsElsewhereIsCopiedThere) {
-  thread.sleep(5, SYS_pause);
-  kernel.before(Request::kStack, thread, [&] { thread.sleep(6, SYS_epoll_wait, kForEver); });
+  thread.sleep(5, kPauseCall);
+  kernel.before(Request::kStack, thread, [&] { thread.sleep(6, kEpollWait, kForEver); });
   const ThreadSnapshot sample = only_sample(kernel);
   EXPECT_EQ(place_of(sample), 6U);
   EXPECT_EQ(sample.wait->call->name, "epoll_wait");
@@ -110,7 +109,7 @@ TEST_F(OneThread, ThatMovesOnBeforeItsDescriptorIsReadDoesNotGetThatDescriptor) 
 }
 
 TEST_F(OneThread, ThatFallsAsleepJustBeforeTheStopHasItsCallRestarted) {
-  kernel.before(Request::kSeize, thread, [&] { thread.sleep(5, SYS_epoll_wait); });
+  kernel.before(Request::kSeize, thread, [&] { thread.sleep(5, kEpollWait); });
   EXPECT_EQ(place_of(only_sample(kernel)), 5U);
   EXPECT_EQ(thread.restarts, 1);
   EXPECT_EQ(thread.broken_calls, 0);
@@ -179,7 +178,7 @@ TEST(GivingUp, AThreadThatStopsJustThenIsSampledAndHasItsCallRestarted) {
       FakeThread& thread = kernel.add_thread();
       const sampler::Duration limit = doing == Doing::kQueued ? 500ms : 20ms;
       bool is_being_checked = false;
-      kernel.before(Request::kSeize, thread, [&] { thread.sleep(5, SYS_epoll_wait, {}, doing); });
+      kernel.before(Request::kSeize, thread, [&] { thread.sleep(5, kEpollWait, {}, doing); });
       kernel.on_request = [&](Request request, FakeThread& /*thread*/) {
         is_being_checked |= request == Request::kRunCount && kernel.time_in_pause() > limit;
         if (is_being_checked && request == moment) thread.get_processor();
@@ -204,7 +203,7 @@ TEST_F(OneThread, IsGivenTheSignalThatItWasAboutToTake) {
 
 TEST_F(OneThread, ThatJobControlStopsKeepsWhatThatDidToItsCall) {
   kernel.before(Request::kSeize, thread, [&] {
-    thread.sleep(5, SYS_epoll_wait);
+    thread.sleep(5, kEpollWait);
     thread.is_job_stopped = true;
   });
   EXPECT_EQ(place_of(only_sample(kernel)), 5U);
@@ -234,9 +233,9 @@ TEST_F(OneThread, ThatDiesInOurHandsLeavesNoSample) {
 TEST_F(OneThread, IsSampledAgainOnlyWhenItsLockChangesHands) {
   FakeThread& first = kernel.add_thread();
   FakeThread& second = kernel.add_thread();
-  first.sleep(2, SYS_pause);
-  second.sleep(3, SYS_pause);
-  thread.sleep(5, SYS_futex, kLockWait);
+  first.sleep(2, kPauseCall);
+  second.sleep(3, kPauseCall);
+  thread.sleep(5, kFutexCall, kLockWait);
   kernel.set_mutex_owner(first.tid);
   EXPECT_EQ(kernel.take_pause().threads.at(0).wait->owner.tid, first.tid);
   EXPECT_TRUE(kernel.take_pause().threads.empty());
@@ -249,7 +248,7 @@ TEST_F(OneThread, IsSampledAgainOnlyWhenItsLockChangesHands) {
 
 TEST_F(OneThread, ThatGetsItsLockJustAfterItWasFoundWaitingDoesNotWaitForItself) {
   const FakeThread& holder = kernel.add_thread();
-  thread.sleep(5, SYS_futex, kLockWait);
+  thread.sleep(5, kFutexCall, kLockWait);
   kernel.set_mutex_owner(holder.tid);
   kernel.before(Request::kSeize, holder, [&] {
     thread.run(6);
@@ -259,7 +258,7 @@ TEST_F(OneThread, ThatGetsItsLockJustAfterItWasFoundWaitingDoesNotWaitForItself)
 }
 
 TEST_F(OneThread, ThatTakesItsOwnLockAgainDoesWaitForItself) {
-  thread.sleep(5, SYS_futex, kLockWait);
+  thread.sleep(5, kFutexCall, kLockWait);
   kernel.set_mutex_owner(thread.tid);
   EXPECT_EQ(only_sample(kernel).wait->owner.tid, thread.tid);
 }
@@ -268,7 +267,7 @@ struct StoppingAll : testing::Test {
   FakeKernel kernel{StopMode::kAll};
   FakeThread& thread = kernel.add_thread();
 
-  StoppingAll() { thread.sleep(5, SYS_epoll_wait, kForEver); }
+  StoppingAll() { thread.sleep(5, kEpollWait, kForEver); }
 };
 
 TEST_F(StoppingAll, OurOwnStopsDoNotCountAsRunning) {
@@ -281,7 +280,7 @@ TEST_F(StoppingAll, OurOwnStopsDoNotCountAsRunning) {
   }
   EXPECT_EQ(thread.stops, 5);
   EXPECT_EQ(thread.broken_calls, 0);
-  thread.sleep(5, SYS_epoll_wait, kForEver);
+  thread.sleep(5, kEpollWait, kForEver);
   EXPECT_TRUE(only_sample(kernel).ran);
 }
 
@@ -321,8 +320,8 @@ TEST(AnyRace, LeavesNoThreadStoppedNoCallBrokenAndNoSampleTorn) {
       const uint64_t place = 1 + random() % 50;
       const uint64_t move = random() % 24;
       if (move == 0) thread.run(place);
-      if (move == 1) thread.sleep(place, SYS_epoll_wait, kForEver);
-      if (move == 2) thread.sleep(place, SYS_epoll_wait, kForEver, Doing::kUninterruptible);
+      if (move == 1) thread.sleep(place, kEpollWait, kForEver);
+      if (move == 2) thread.sleep(place, kEpollWait, kForEver, Doing::kUninterruptible);
       if (move == 3 && !thread.is_stopped) thread.wake();
     };
     std::map<State, int> seen;

@@ -1,6 +1,7 @@
 #include "tests/support/product.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 

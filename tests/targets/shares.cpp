@@ -1,6 +1,5 @@
 // Programs that know, by their own clock, what share of their time one line takes.
 #include <sys/syscall.h>
-#include <x86intrin.h>
 
 #include <mutex>
 #include <utility>
@@ -11,13 +10,24 @@
 std::atomic<long> marked_ticks, total_ticks;
 volatile long sink;
 
+// It has to be read without a call, which would be on the stack.
+__attribute__((always_inline)) inline unsigned long read_counter() {
+#ifdef __aarch64__
+  unsigned long ticks = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+#else
+  return __builtin_ia32_rdtsc();
+#endif
+}
+
 // Charges the time since its last call to the marked line, or to the rest.
 struct Stopwatch {
-  unsigned long last = __rdtsc();
+  unsigned long last = read_counter();
   long marked = 0, total = 0;
 
   __attribute__((always_inline)) void lap(bool is_marked) {
-    const unsigned long now = __rdtsc();
+    const unsigned long now = read_counter();
     const auto ticks = static_cast<long>(now - std::exchange(last, now));
     marked += is_marked ? ticks : 0;
     total += ticks;
@@ -101,7 +111,7 @@ template <int kWay>
 void clocks() {
   measure([](Stopwatch& watch) {
     timespec time{};
-    for (int i = 0; i < 20000; ++i) sink = static_cast<long>(__rdtsc());  // @counter
+    for (int i = 0; i < 20000; ++i) sink = static_cast<long>(read_counter());  // @counter
     watch.lap(kWay == 0);
     for (int i = 0; i < 20000; ++i) clock_gettime(CLOCK_MONOTONIC, &time);  // @vdso
     watch.lap(kWay == 1);
@@ -171,7 +181,7 @@ void periodic() {
 
 void tiny_calls() {
   measure([](Stopwatch& watch) {
-    for (const unsigned long end = __rdtsc() + 12000; __rdtsc() < end;) {
+    for (const unsigned long end = read_counter() + 12000; read_counter() < end;) {
     }
     watch.lap(false);
     for (int i = 0; i < 8; ++i) syscall(SYS_getppid);  // @tiny_call

@@ -258,7 +258,7 @@ void serialised_pool() {
 }
 
 FRAME void wait_for_flag() {
-  while (g_flag == 0) asm volatile("pause");  // @spin
+  while (g_flag == 0) asm volatile("nop");  // @spin
 }
 
 void spin() {

@@ -64,9 +64,11 @@ const ChainBuild kChainBuilds[] = {
     {"frame_header_without_table", "gcc -g -O2 $C; $V/drop_frame_table.sh chain"},
     {"musl_dynamic", "musl-gcc -g -O2 $C", "has ld-musl"},
     {"musl_static", "musl-gcc -g -O2 -static $C", "lacks INTERP"},
+#ifdef __x86_64__
     {"i386", "gcc -g -O2 -m32 $C", "has ELF32"},
     {"i386_O0", "gcc -g -O0 -m32 $C", "has ELF32"},
     {"i386_static", "gcc -g -O2 -m32 -static $C", "has ELF32"},
+#endif
     {"symbols_only", "gcc -O2 $C", "lacks debug_info", Detail::kNames},
 
     {"debuglink", "gcc -g -O2 $C; split; objcopy --add-gnu-debuglink=chain.dbg chain", "lacks symtab"},
@@ -329,6 +331,19 @@ TEST(Debuginfod, IsAskedOnlyWithTheFlagAndGivenUpOnInTime) {
   EXPECT_FALSE(server.was_called());
   EXPECT_THAT(notes_on_chain(target, {"--debuginfod", "--debuginfod-timeout", "500ms"}, setup),
               HasSubstr("debuginfod timed out"));
+}
+
+TEST(Debuginfod, ATimeoutIsNotRememberedAsAMiss) {
+  const std::string directory = build_chain(
+      "gcc -g -O2 -Wl,--build-id=0x0123456789abcdef $C; split; served=buildid/0123456789abcdef; mkdir -p $served; mv "
+      "chain.dbg $served/debuginfo");
+  const SilentServer server;
+  const Target target({directory + "/chain"});
+  test::Setup setup = debuginfod_at(server.port, directory);
+  EXPECT_THAT(notes_on_chain(target, {"--debuginfod", "--debuginfod-timeout", "2s"}, setup),
+              HasSubstr("debuginfod timed out"));
+  setup.environment.front() = "DEBUGINFOD_URLS=file://" + directory;
+  expect_chain(target.pid(), Detail::kInlinedCalls, {"--debuginfod"}, setup);
 }
 
 // The running thread gives up its processor only when it is stopped, so its switches count the pauses.

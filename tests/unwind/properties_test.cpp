@@ -7,6 +7,7 @@
 #include "sampler/os/syscall_file.h"
 #include "tests/unwind/live_program.h"
 #include "tests/unwind/variants.h"
+#include "unwind/arch/architectures.h"
 #include "unwind/arch/x86/x86.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/symbols/perf_map.h"
@@ -31,7 +32,8 @@ uint64_t awkward_number(Dice& dice) {
 
 std::optional<uint64_t> value_of_expression(unwind::Expression expression) {
   for (size_t i = 0; i < expression.size(); ++i) expression[i].offset = 3 * i;
-  const auto location = unwind::evaluate(expression, {unwind::kAmd64, unwind::Registers(), unwind::CopiedMemory()});
+  const auto location =
+      unwind::evaluate(expression, {unwind::host_architecture(), unwind::Registers(), unwind::CopiedMemory()});
   return location ? std::optional(location->number) : std::nullopt;
 }
 
@@ -87,7 +89,7 @@ TEST(Expressions, OfRandomOperationsEndAndStayInTheWordSize) {
       const auto code = static_cast<uint8_t>(i < 3 ? uint64_t{DW_OP_constu} : dice() % (dice() % 4 == 0 ? 256 : 48));
       expression.push_back({code, dice() % 4 == 0 ? -3 * (dice() % 8) : awkward_number(dice), dice(), 3 * i});
     }
-    static_cast<void>(unwind::evaluate(expression, {unwind::kAmd64, registers, memory}));
+    static_cast<void>(unwind::evaluate(expression, {unwind::host_architecture(), registers, memory}));
     const auto location = unwind::evaluate(expression, {unwind::kI386, registers, memory});
     with_value += location ? 1 : 0;
     ASSERT_LE(location ? location->number : 0, UINT32_MAX) << round;
@@ -135,16 +137,18 @@ TEST_P(DamagedStacks, KeepTheFramesBelowTheDamageAndAddOnlyCode) {
   wait_until_asleep(target.pid());
   const LiveProgram image(target.pid());
   const auto state =
-      sampler::parse_syscall_file(read_text(sampler::proc_path(target.pid(), "syscall")), unwind::kAmd64);
+      sampler::parse_syscall_file(read_text(sampler::proc_path(target.pid(), "syscall")), unwind::host_architecture());
   ASSERT_TRUE(state);
   unwind::Registers registers;
-  registers.set(unwind::kAmd64.stack_pointer, state->sp);
-  registers.set(unwind::kAmd64.program_counter, state->pc);
+  registers.set(unwind::host_architecture().stack_pointer, state->sp);
+  registers.set(unwind::host_architecture().program_counter, state->pc);
   const unwind::CopiedMemory sound = image.copy_stack(registers);
   unwind::StackWalker walker = image.walker();
   const unwind::RawStack truth = walker.walk(registers, sound);
   ASSERT_EQ(truth.end, unwind::WalkEnd::kComplete);
-  const auto sp_of = [](const unwind::RawFrame& frame) { return *frame.registers.get(unwind::kAmd64.stack_pointer); };
+  const auto sp_of = [](const unwind::RawFrame& frame) {
+    return *frame.registers.get(unwind::host_architecture().stack_pointer);
+  };
 
   Dice dice(4);
   int noticed = 0;
@@ -201,7 +205,8 @@ TEST_P(DamagedFiles, CostAtMostTheirOwnNames) {
     const auto module =
         std::make_shared<unwind::Module>(std::move(file), unwind::ModuleOrigin{path}, unwind::DebugSearch());
     const auto space = std::make_shared<unwind::AddressSpace>(
-        unwind::kAmd64, std::vector<unwind::CodeRegion>{{text.address, text.address + text.size, module, 0, path}});
+        unwind::host_architecture(),
+        std::vector<unwind::CodeRegion>{{text.address, text.address + text.size, module, 0, path}});
     const auto stack = std::make_shared<unwind::CopiedMemory>();
     stack->add(0x7000, buffer_from(image.first(512)));
     unwind::StackWalker walker(space, stack, sampler::go_routine_role);
@@ -209,8 +214,8 @@ TEST_P(DamagedFiles, CostAtMostTheirOwnNames) {
     bool has_name = false;
     for (uint64_t address = text.address; address < text.address + text.size; address += 1 + dice() % 40) {
       unwind::Registers registers;
-      registers.set(unwind::kAmd64.stack_pointer, 0x7000);
-      registers.set(unwind::kAmd64.program_counter, address);
+      registers.set(unwind::host_architecture().stack_pointer, 0x7000);
+      registers.set(unwind::host_architecture().program_counter, address);
       const unwind::RawStack walked = walker.walk(registers, *stack);
       ASSERT_NE(walked.end, unwind::WalkEnd::kTooDeep) << round;
       has_name |= symbolizer.symbolize(*module, address).at(0).function == "work";

@@ -1,14 +1,17 @@
 // Symbols against llvm-symbolizer, and walks against the calls that single-stepping sees.
 #include <elf.h>
+#include <fmt/ranges.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include <random>
 
+#include "sampler/live/pause/host_registers.h"
 #include "sampler/os/process_memory.h"
 #include "tests/unwind/live_program.h"
 #include "tests/unwind/variants.h"
+#include "unwind/arch/architectures.h"
 #include "unwind/symbols/demangle.h"
 #include "unwind/symbols/symbolizer.h"
 #include "unwind/walk/stack_walker.h"
@@ -116,31 +119,38 @@ class Stepper {
       : child_({program}, {.before_exec = [] { ptrace(PTRACE_TRACEME, 0, nullptr, nullptr); }}) {
     waitpid(pid(), nullptr, 0);
     resume(PTRACE_CONT);
+    if (!unwind::host_architecture().link_register) return;
+    // There a breakpoint leaves pc on itself.
+    std::array<uint64_t, 34> set{};
+    iovec range{&set, sizeof set};
+    ptrace(PTRACE_GETREGSET, pid(), NT_PRSTATUS, &range);
+    set[32] += 4;
+    ptrace(PTRACE_SETREGSET, pid(), NT_PRSTATUS, &range);
+    now_.set(32, set[32]);
   }
 
   [[nodiscard]] pid_t pid() const { return child_.pid(); }
-
-  [[nodiscard]] unwind::Registers registers(const unwind::Architecture& architecture) const {
-    const user_regs_struct& r = now_;
-    const std::vector<uint64_t> values =
-        architecture.has_64_bit_words()
-            ? std::vector<uint64_t>{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                                    r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}
-            : std::vector<uint64_t>{r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.rip};
-    unwind::Registers registers;
-    for (unsigned reg = 0; reg < values.size(); ++reg) registers.set(reg, values[reg]);
-    return registers;
-  }
+  [[nodiscard]] const unwind::Registers& registers() const { return now_; }
 
   /// False at the second breakpoint.
-  bool step(unsigned word) {
+  bool step(const unwind::Architecture& architecture) {
     const sampler::ThreadMemory memory(pid());
-    const user_regs_struct before = now_;
-    if (memory.read_integer(before.rip, 2) == 0x03cd) return false;
+    const uint64_t old_pc = *now_.get(architecture.program_counter);
+    const uint64_t old_sp = *now_.get(architecture.stack_pointer);
+    if (architecture.link_register ? memory.read_integer(old_pc, 4) == 0xd4200060
+                                   : memory.read_integer(old_pc, 2) == 0x03cd)
+      return false;
     resume(PTRACE_SINGLESTEP);
-    while (!calls_.empty() && now_.rsp > calls_.back().slot) calls_.pop_back();
-    const uint64_t top = memory.read_integer(now_.rsp, word).value_or(0);
-    if (now_.rsp == before.rsp - word && top - before.rip - 2 < 8 && top != now_.rip) calls_.push_back({now_.rsp, top});
+    const uint64_t pc = *now_.get(architecture.program_counter);
+    const uint64_t sp = *now_.get(architecture.stack_pointer);
+    if (architecture.link_register) {
+      if (!calls_.empty() && pc == calls_.back().address && sp == calls_.back().slot) calls_.pop_back();
+      if (now_.get(*architecture.link_register) == old_pc + 4 && pc != old_pc + 4) calls_.push_back({sp, old_pc + 4});
+      return true;
+    }
+    while (!calls_.empty() && sp > calls_.back().slot) calls_.pop_back();
+    const uint64_t top = memory.read_integer(sp, architecture.word_size).value_or(0);
+    if (sp == old_sp - architecture.word_size && top - old_pc - 2 < 8 && top != pc) calls_.push_back({sp, top});
     return true;
   }
 
@@ -160,13 +170,20 @@ class Stepper {
     int status = 0;
     if (ptrace(how, pid(), nullptr, nullptr) != 0 || waitpid(pid(), &status, 0) != pid() || WSTOPSIG(status) != SIGTRAP)
       throw std::runtime_error("the program did not stop at a trap");
-    ptrace(PTRACE_GETREGS, pid(), nullptr, &now_);
+    now_ = sampler::host_registers().read(pid())->registers.general;
   }
 
   Child child_;
-  user_regs_struct now_{};
+  unwind::Registers now_;
   std::vector<Call> calls_;
 };
+
+#ifdef __aarch64__
+const ReferenceBuild kBuildOfThisHost{
+    "signed_and_far", "gcc -mbranch-protection=standard -no-pie -Wl,-z,lazy,--section-start=.far=0x20000000"};
+#else
+const ReferenceBuild kBuildOfThisHost{"i386", "gcc -m32"};
+#endif
 
 class SingleStepping : public testing::TestWithParam<ReferenceBuild> {};
 
@@ -183,8 +200,8 @@ TEST_P(SingleStepping, EveryInstructionIsWalkedToMainThroughItsTrueCallers) {
   int guesses = 0;
   std::map<std::string, std::string> wrong;
   std::set<std::pair<uint64_t, std::vector<uint64_t>>> seen_in_vdso;
-  for (bool goes_on = true; goes_on; goes_on = stepper.step(image.architecture().word_size), ++steps) {
-    const unwind::Registers registers = stepper.registers(image.architecture());
+  for (bool goes_on = true; goes_on; goes_on = stepper.step(image.architecture()), ++steps) {
+    const unwind::Registers registers = stepper.registers();
     // The vdso reads the clock again whenever a tick came between, so for ever if each round is slowed by walks.
     const uint64_t pc = *registers.get(image.architecture().program_counter);
     const unwind::CodeRegion& region = *image.space()->find(pc);
@@ -216,7 +233,7 @@ INSTANTIATE_TEST_SUITE_P(
                     ReferenceBuild{"no_tables", "gcc -fno-asynchronous-unwind-tables"},
                     ReferenceBuild{"frame_pointers", "gcc -fno-asynchronous-unwind-tables -fno-omit-frame-pointer"},
                     ReferenceBuild{"musl", "musl-gcc"}, ReferenceBuild{"musl_static", "musl-gcc -static"},
-                    ReferenceBuild{"i386", "gcc -m32"}),
+                    kBuildOfThisHost),
     kRowName);
 
 }  // namespace

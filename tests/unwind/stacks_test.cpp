@@ -1,5 +1,6 @@
 // Stacks of unusual shape, generated code, and libunwind as a second opinion.
 #include "tests/unwind/variants.h"
+#include "unwind/arch/architectures.h"
 
 namespace pausestack::test {
 namespace {
@@ -33,13 +34,17 @@ const StackShape kStackShapes[] = {
     {"alternate_stack", "gcc", "signals-altstack", kNestedSignals},
     {"alternate_stack_musl", "musl-gcc", "signals-altstack", kNestedSignals},
     {"alternate_stack_static", "gcc -static", "signals-altstack", kNestedSignals},
+#ifdef __x86_64__
     {"nested_signals_i386", "gcc -m32", "signals", kNestedSignals},
     {"alternate_stack_i386", "gcc -m32", "signals-altstack", kNestedSignals},
     {"alternate_stack_siginfo_i386", "gcc -m32", "signals-altstack-siginfo", kNestedSignals},
+#endif
     {"first_instruction", "gcc", "first", "stay second_handler [signal] faults_at_once main"},
     {"call_to_nowhere", "gcc", "null", "stay second_handler [signal] ? main"},
     {"makecontext", "gcc", "context", "stay coroutine"},
+#ifdef __x86_64__
     {"makecontext_i386", "gcc -m32", "context", "stay coroutine"},
+#endif
     {"alloca", "gcc", "alloca", "stay sized_at_run_time main", "stay sized_at_run_time ~main"},
 };
 
@@ -139,6 +144,29 @@ TEST(GeneratedCode, WithoutAFramePointerIsLeftByItsOwnInstructions) {
     const Target target({program, "frameless", state});
     for (const Json& thread : sample_variant(target.pid(), 10))
       ASSERT_THAT(outline(thread), ContainsRegex(" stay:[0-9]+ \\? generate_frameless:[0-9]+ main:")) << state;
+  }
+}
+
+TEST(Stacks, TheCallerOfASleepingLeafIsFoundOrSaidToBeUnknown) {
+  const bool is_inferred = unwind::host_architecture().link_register.has_value();
+  const auto at = [&](const std::string& function, const std::string& line) {
+    return fmt::format("{}{}:{}", is_inferred ? "~" : "", function, mark("variants/leaves.c", line));
+  };
+  const std::map<std::string, std::string> callers = {
+      {"told", at("wake_then_wait", "by_argument") + " told:"},
+      {"alike", (is_inferred ? "~wait_twice" : at("wait_twice", "first_of_two")) + " alike:"},
+      {"tail", at("call_the_tail", "before_tail") + " tail:"},
+      {"indirect",
+       is_inferred ? "~.unknown caller. ~indirect:" : at("wait_through_pointer", "through_pointer") + " indirect:"},
+      {"outermost", at("outermost", "outermost") + " "}};
+  for (const std::string compiler : {"gcc", "gcc -fno-plt", "gcc -static", "clang -fuse-ld=lld", "musl-gcc"}) {
+    const Target target({build_variant(compiler + " -g -O2 -pthread $V/leaves.c -o leaves") + "/leaves"});
+    wait_until_asleep(target.pid());
+    const Json dump = pausestack_json({"dump", target.id()});
+    for (const auto& [name, caller] : callers) {
+      EXPECT_THAT(outline(thread_named(dump, name)), ContainsRegex("^ syscall[:0-9]* " + caller)) << compiler;
+      EXPECT_EQ(thread_named(dump, name)["end"], "complete") << compiler;
+    }
   }
 }
 

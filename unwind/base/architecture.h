@@ -18,7 +18,8 @@ struct Architecture {
 
   unsigned stack_pointer;
   unsigned frame_pointer;
-  unsigned program_counter;  ///< The last of the general registers, and the return address column.
+  unsigned program_counter;               ///< The last of the general registers.
+  std::optional<unsigned> link_register;  ///< Where a call leaves its return address, unless it pushes it.
   unsigned result_register;
   unsigned first_argument;  ///< Of a call.
   uint64_t callee_saved;    ///< One bit for each register that a call preserves, but for the stack pointer.
@@ -30,6 +31,9 @@ struct Architecture {
 
   std::array<unsigned, 6> system_call_arguments;
   unsigned system_call_size;  ///< Of the instruction.
+  /// Set where the kernel has forgotten a call by the time that a thread stops, and only this register still names it.
+  std::optional<unsigned> system_call_number;
+  unsigned instruction_alignment;
 
   const InstructionSet& instructions;
 

@@ -22,7 +22,9 @@ void read_register_rule(Dwarf_Frame* frame, unsigned reg, unsigned column, const
     rule.saved.push_back({reg, 0, {}, true});
   } else if (count == 0) {
     // "Undefined" or "same value". libdw 0.188 calls an unsaved rbx undefined, so only the pc's rule is believed.
-    rule.is_root |= reg == architecture.program_counter && ops != nullptr;
+    if (reg != architecture.program_counter) return;
+    rule.is_root = ops != nullptr;
+    if (!rule.is_root && architecture.link_register) rule.saved.push_back({.reg = reg, .holder = column});
   } else if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst) {
     rule.saved.push_back({reg, static_cast<int64_t>(ops[1].number), {}, false});
   } else {
@@ -47,6 +49,8 @@ std::optional<FrameRule> read_rule(Dwarf_CFI* cfi, uint64_t address, const Archi
     rule.expression = copy_expression(ops, count);
   }
   for (unsigned reg = 0; reg < architecture.program_counter; ++reg) {
+    // A call has overwritten the caller's link register.
+    if (reg == architecture.link_register && !rule.is_signal_frame) continue;
     // libdw gives sp the rule "is the frame address" unless the code says otherwise, as longjmp does.
     const size_t before = rule.saved.size();
     read_register_rule(frame, reg, reg, architecture, rule);
@@ -81,7 +85,7 @@ std::optional<FrameRule> CfiTable::find(uint64_t address) {
   if (auto rule = debug_frame_ ? read_rule(dwarf_getcfi(debug_frame_->handle()), address, architecture) : std::nullopt)
     return rule;
   const std::optional<int32_t> size = go_table_ != nullptr ? go_table_->frame_size_at(address) : std::nullopt;
-  return size ? std::optional(architecture.instructions.plain_frame_rule(*size)) : std::nullopt;
+  return size ? std::optional(architecture.instructions.go_frame_rule(*size)) : std::nullopt;
 }
 
 std::optional<uint64_t> CfiTable::function_start(uint64_t address) const {

@@ -17,4 +17,8 @@ enum class Artifact { kDebugFile, kExecutable };
 /// Asks the servers in DEBUGINFOD_URLS. After one timeout no further request is made.
 Download download(Artifact artifact, const std::string& build_id, std::chrono::milliseconds timeout);
 
+/// A download runs in a process of its own, by this name, which is killed when its time is up. The library's own way to
+/// cancel one is not heard while a server is silent, and leaves "not found" in the cache.
+inline constexpr std::string_view kDebuginfodClient = "debuginfod-find";
+
 }  // namespace pausestack::unwind

@@ -58,11 +58,12 @@ uint32_t take_varint(Bytes& bytes) {
 
 std::unique_ptr<GoTable> GoTable::find(const ElfFile& file) {
   const unsigned word = file.architecture().word_size;
+  const unsigned unit = file.architecture().instruction_alignment;
   // A system linker merges the table into other data.
   const std::optional<uint64_t> address =
-      search_sections(file, {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"}, [word](Bytes bytes) {
+      search_sections(file, {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"}, [=](Bytes bytes) {
         return (field_of(bytes, 0) == kGo118 || field_of(bytes, 0) == kGo120) &&
-               field_of(bytes, 1) == (word << 24U | 1U << 16U);
+               field_of(bytes, 1) == (word << 24U | unit << 16U);
       });
   if (!address) return nullptr;
   const Bytes bytes = file.bytes_at(*address);
@@ -76,6 +77,7 @@ std::unique_ptr<GoTable> GoTable::find(const ElfFile& file) {
 
   std::unique_ptr<GoTable> table(new GoTable);
   table->has_first_lines_ = field_of(bytes, 0) == kGo120;
+  table->code_unit_ = unit;
   table->text_ = module == places.end() ? header(kTextStart) : module_word(kModuleText);
   table->names_ = slice(bytes, header(kNames));
   table->units_ = slice(bytes, header(kUnits));
@@ -132,7 +134,7 @@ std::optional<int32_t> GoTable::value_at(uint32_t table, uint64_t offset) const 
     const uint32_t change = take_varint(bytes);
     if (change == 0 && step > 0) break;
     value += (change >> 1U) ^ -(change & 1U);
-    end += take_varint(bytes);
+    end += code_unit_ * take_varint(bytes);
     if (offset < end) return static_cast<int32_t>(value);
   }
   return std::nullopt;

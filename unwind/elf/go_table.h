@@ -31,7 +31,7 @@ class GoTable {
   [[nodiscard]] std::optional<Function> function_at(uint64_t address) const;
   /// The calls at a file address, innermost first. Empty outside Go's code.
   [[nodiscard]] std::vector<Call> calls_at(uint64_t address) const;
-  /// How far the stack pointer is below the return address there.
+  /// How far the function has moved the stack pointer down there.
   [[nodiscard]] std::optional<int32_t> frame_size_at(uint64_t address) const;
 
  private:
@@ -52,6 +52,7 @@ class GoTable {
   bool has_first_lines_ = false;  // From Go 1.20 on.
   size_t count_ = 0;
   uint64_t text_ = 0;
+  uint64_t code_unit_ = 1;  // The bytes that lengths of code are counted in.
   Bytes names_, units_, files_, values_, functions_;
   Bytes function_data_;  // Empty if it was not found.
 };

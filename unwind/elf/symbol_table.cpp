@@ -70,6 +70,17 @@ std::vector<SymbolSource> symbol_sources(const ElfFile& file) {
   return sources;
 }
 
+// The name of the symbol that each slot in a table of relocations is filled with.
+std::unordered_map<uint64_t, std::string_view> imports_in(const ElfFile& file, Bytes relocations) {
+  const SymbolSource dynamic = dynamic_symbols(file);
+  std::unordered_map<uint64_t, std::string_view> slots;
+  for (size_t at = 0; const auto relocation = load<Elf64_Rela>(relocations, at); at += sizeof(Elf64_Rela)) {
+    const auto symbol = load<Elf64_Sym>(dynamic.entries, ELF64_R_SYM(relocation->r_info) * sizeof(Elf64_Sym));
+    if (symbol && symbol->st_name != 0) slots[relocation->r_offset] = string_at(dynamic.names, symbol->st_name);
+  }
+  return slots;
+}
+
 // "read" before "__read" before "__GI___libc_read".
 auto obscurity(const Symbol& symbol) {
   return std::tuple(symbol.name.find_first_not_of('_'), !symbol.is_global, symbol.name.size(), symbol.name);
@@ -105,12 +116,7 @@ void SymbolTable::add_stubs(const ElfFile& file) {
   const Section* relocations = file.section(".rela.plt");
   const Section* stubs = file.section(file.section(".plt.sec") != nullptr ? ".plt.sec" : ".plt");
   if (relocations == nullptr || stubs == nullptr) return;
-  const SymbolSource dynamic = dynamic_symbols(file);
-  std::unordered_map<uint64_t, std::string_view> slots;
-  for (size_t at = 0; const auto relocation = load<Elf64_Rela>(relocations->bytes, at); at += sizeof(Elf64_Rela)) {
-    const auto symbol = load<Elf64_Sym>(dynamic.entries, ELF64_R_SYM(relocation->r_info) * sizeof(Elf64_Sym));
-    if (symbol && symbol->st_name != 0) slots[relocation->r_offset] = string_at(dynamic.names, symbol->st_name);
-  }
+  std::unordered_map<uint64_t, std::string_view> slots = imports_in(file, relocations->bytes);
   for (const LinkerStub& stub : file.architecture().instructions.linker_stubs(stubs->bytes, stubs->address)) {
     const auto slot = slots.extract(stub.slot);
     if (!slot) continue;
@@ -139,6 +145,19 @@ const Symbol* SymbolTable::find(uint64_t address) const {
     if (address - after->address < after->size) return &*after;
   }
   return nullptr;
+}
+
+std::vector<uint64_t> slots_importing(const ElfFile& file, std::span<const std::string_view> names) {
+  std::vector<uint64_t> slots;
+  for (const auto& [start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)}) {
+    const std::optional<uint64_t> table = file.dynamic_address(start);
+    if (!table) continue;
+    for (const auto& [slot, name] :
+         imports_in(file, slice(file.bytes_at(*table), 0, file.dynamic_value(size).value_or(0)))) {
+      if (std::ranges::find(names, name) != names.end()) slots.push_back(slot);
+    }
+  }
+  return slots;
 }
 
 }  // namespace pausestack::unwind

@@ -42,4 +42,7 @@ class SymbolTable {
   std::deque<std::string> stub_names_;
 };
 
+/// The slots that the loader fills with the address of a symbol by one of `names`. Of a 64-bit file.
+std::vector<uint64_t> slots_importing(const ElfFile& file, std::span<const std::string_view> names);
+
 }  // namespace pausestack::unwind

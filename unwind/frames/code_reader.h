@@ -47,6 +47,12 @@ class CodeReader {
   /// Follows paths from `point` to a return, and gives the rule that each different one implies.
   virtual std::vector<FrameRule> trace_to_return(CodePoint point) = 0;
 
+  /// Whether the constants that `function` passes in the call that returns to `pc` can be those that `registers` have
+  /// at `leaf`, in what it calls.
+  virtual bool may_pass(uint64_t /*function*/, uint64_t /*pc*/, CodePoint /*leaf*/, const Registers& /*registers*/) {
+    return true;
+  }
+
   /// Nothing if there is no instruction at `address`, or calls do not pass their arguments in registers.
   virtual std::optional<Step> step_at(uint64_t address) = 0;
 };

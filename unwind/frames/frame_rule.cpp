@@ -13,6 +13,16 @@ bool FrameRule::needs(unsigned reg) const {
   });
 }
 
+std::optional<int64_t> FrameRule::slot_of(unsigned reg) const {
+  const auto found = std::ranges::find(saved, reg, &Saved::reg);
+  const bool is_in_slot = found != saved.end() && found->expression.empty() && !found->lost && !found->holder;
+  return is_in_slot ? std::optional(found->offset) : std::nullopt;
+}
+
+bool FrameRule::is_leaf() const {
+  return std::ranges::any_of(saved, [](const Saved& entry) { return entry.holder.has_value(); });
+}
+
 std::optional<uint64_t> frame_address(const FrameRule& rule, const Architecture& architecture,
                                       const Registers& registers, const Memory& stack) {
   if (rule.expression.empty()) {
@@ -37,6 +47,8 @@ Registers apply(const FrameRule& rule, uint64_t frame_address, const Architectur
     std::optional<Location> location;
     if (!saved.expression.empty()) {
       location = evaluate(saved.expression, context);
+    } else if (saved.holder) {
+      location = {Location::Kind::kRegister, *saved.holder};
     } else if (!saved.lost) {
       location = {Location::Kind::kMemory, architecture.truncate(frame_address + static_cast<uint64_t>(saved.offset))};
     }

@@ -43,8 +43,19 @@ struct Step {
   unsigned size = 0;
   unsigned opcode = 0;
   Operand to, from;
-  uint64_t clobbers = 0;  ///< One bit for each other register that it changes.
+  std::optional<Operand> partner;  ///< A copy to or from memory may move the next word as well, with this register.
+  uint64_t base_change = 0;        ///< Added afterwards to the base register of the operand that is in memory.
+  uint64_t clobbers = 0;           ///< One bit for each other register that it changes.
 
+  [[nodiscard]] const Operand& memory_operand() const { return to.kind == Operand::Kind::kMemory ? to : from; }
+  /// The copy that `partner` takes part in.
+  [[nodiscard]] std::optional<Step> second_copy() const {
+    if (!partner) return std::nullopt;
+    Operand next = memory_operand();
+    next.number += next.size;
+    const bool is_store = to.kind == Operand::Kind::kMemory;
+    return Step{.kind = Kind::kCopy, .to = is_store ? next : *partner, .from = is_store ? *partner : next};
+  }
   [[nodiscard]] bool is_branch() const { return kind >= Kind::kBranch && kind <= Kind::kBranchIfUnequal; }
 };
 

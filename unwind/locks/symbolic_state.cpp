@@ -77,6 +77,15 @@ void SymbolicState::write(const Operand& operand, Symbolic value) {
   if (is_on_stack && is_word && slots_.size() < kMostSlots) slots_.emplace(address, value);
 }
 
+// Both words are read before either is written.
+void SymbolicState::copy(const Step& step, uint64_t address, Loads& loads) {
+  const Symbolic value = read(step.from, address, loads);
+  if (const std::optional<Step> second = step.second_copy()) write(second->to, read(second->from, address, loads));
+  write(step.to, value);
+  const std::optional<unsigned> base = step.memory_operand().reg;
+  if (base && step.base_change != 0) registers_.at(*base) = get(*base).plus(step.base_change);
+}
+
 void SymbolicState::execute(const Step& step, uint64_t address, Loads& loads) {
   const unsigned word = architecture_->word_size;
   const Operand top{.kind = Operand::Kind::kMemory, .reg = architecture_->stack_pointer, .size = word};
@@ -85,7 +94,7 @@ void SymbolicState::execute(const Step& step, uint64_t address, Loads& loads) {
   uint64_t clobbers = step.clobbers;
   switch (step.kind) {
     case Step::Kind::kCopy:
-      write(step.to, read(step.from, address, loads));
+      copy(step, address, loads);
       break;
     case Step::Kind::kAddressOf:
       write(step.to, address_of(step.from));

@@ -45,6 +45,7 @@ class SymbolicState {
 
  private:
   [[nodiscard]] Symbolic load(Symbolic from, unsigned size, Loads& loads) const;
+  void copy(const Step& step, uint64_t address, Loads& loads);
   void write(const Operand& operand, Symbolic value);
 
   const Architecture* architecture_;

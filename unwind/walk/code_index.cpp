@@ -46,8 +46,12 @@ Site CodeIndex::inspect(CodePoint point) {
 
   site.rule = instructions_.signal_return_rule(code_, point);
   if (!site.rule) site.rule = module.cfi().find(point.lookup_address() - site.region->bias);
+  if (point.exact && site.rule && !module.is_go()) replace_stale_rule(point, *site.rule);
   site.is_trampoline = site.rule && site.rule->is_signal_frame;
   site.is_root = site.rule ? site.rule->is_root : is_root_without_cfi(point, *site.region);
+  // With a link register the CFI goes on past the call that makes a thread, but holds only for the thread that made it.
+  site.may_start_thread = point.exact && (!site.rule || space_->architecture().link_register) &&
+                          instructions_.follows_clone(code_, point.pc);
   // The lazy binder has the same instruction, but unlike this routine it has a caller and CFI that leads there.
   if (!site.call && (!point.exact || !site.rule) && instructions_.is_context_start(code_, point.pc)) {
     site.is_root = true;
@@ -60,6 +64,21 @@ Site CodeIndex::inspect(CodePoint point) {
   }
   if (module.is_go()) add_go_knowledge(point, site);
   return site;
+}
+
+void CodeIndex::replace_stale_rule(CodePoint point, FrameRule& rule) {
+  if (rule.is_signal_frame || rule.is_root || !rule.expression.empty() ||
+      !instructions_.may_have_stale_cfi(code_, point.pc))
+    return;
+  const FrameLayout& built = layout(point);
+  const std::optional<FrameRule>& alike =
+      rule.base == space_->architecture().stack_pointer ? built.from_sp : built.from_fp;
+  const bool agrees = alike && alike->offset == rule.offset;
+  if (!agrees && built.from_sp) rule = *built.from_sp;
+  if (agrees || built.from_sp) return;
+  // The end of a function whose frame has no fixed size, or one that only a switch leads to.
+  const std::vector<FrameRule> ends = reader_->trace_to_return(point);
+  if (ends.size() == 1 && ends.front().is_leaf()) rule = ends.front();
 }
 
 RoutineRole CodeIndex::role_of(CodePoint point, const CodeRegion& region) const {
@@ -82,10 +101,10 @@ void CodeIndex::add_go_knowledge(CodePoint point, Site& site) {
   site.is_root |= role == RoutineRole::kStackRoot;
   site.switches_stack = role == RoutineRole::kStackSwitch;
   site.interrupts = role == RoutineRole::kInterruption;
-  const std::optional<int64_t> slot = instructions_.go_frame_pointer_slot();
-  if (!slot || !site.rule || site.rule->offset <= architecture.word_size) return;
+  if (!site.rule || site.rule->offset <= architecture.word_size) return;
+  const std::optional<int64_t> slot = instructions_.go_frame_pointer_slot(site.rule->offset);
   const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };
-  if (std::ranges::any_of(site.rule->saved, is_fp)) return;
+  if (!slot || std::ranges::any_of(site.rule->saved, is_fp)) return;
   // A function that has made a call has built its frame.
   if (!point.exact || layout(point).from_fp)
     site.rule->saved.push_back({.reg = architecture.frame_pointer, .offset = *slot});
@@ -136,6 +155,24 @@ const std::vector<FrameRule>& CodeIndex::return_rules(CodePoint point) {
   const auto [known, is_new] = return_rules_.try_emplace(key(point));
   if (is_new) known->second = reader_->trace_to_return(point);
   return known->second;
+}
+
+bool CodeIndex::may_pass(uint64_t return_address, CodePoint leaf, const Registers& registers) {
+  const std::optional<uint64_t> function = function_start({return_address, false});
+  return !function || reader_->may_pass(*function, return_address, leaf, registers);
+}
+
+std::optional<int64_t> CodeIndex::frame_pointer_height(CodePoint point) {
+  const FrameLayout& built = layout(point);
+  if (!built.from_sp || !built.from_fp) return std::nullopt;
+  return built.from_sp->offset - built.from_fp->offset;
+}
+
+const FrameRule* CodeIndex::leaf_rule(CodePoint point) {
+  const std::optional<FrameRule>& known = site(point).rule ? site(point).rule : layout(point).from_sp;
+  if (known) return known->is_leaf() ? &*known : nullptr;
+  const std::vector<FrameRule>& rules = return_rules(point);
+  return rules.size() == 1 && rules.front().is_leaf() ? rules.data() : nullptr;
 }
 
 bool CodeIndex::is_linker_stub(CodePoint point) {

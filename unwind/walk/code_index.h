@@ -20,10 +20,11 @@ struct Site {
   const CodeRegion* region = nullptr;
   std::optional<FrameRule> rule;
   bool is_root = false;
-  bool is_trampoline = false;   ///< Returned to, though it made no call.
-  bool switches_stack = false;  ///< Its caller is on another stack, which only the frame pointer leads to.
-  bool interrupts = false;      ///< A signal handler has made it seem that the interrupted instruction called it.
-  std::optional<Call> call;     ///< The call that returns here.
+  bool is_trampoline = false;     ///< Returned to, though it made no call.
+  bool switches_stack = false;    ///< Its caller is on another stack, which only the frame pointer leads to.
+  bool interrupts = false;        ///< A signal handler has made it seem that the interrupted instruction called it.
+  bool may_start_thread = false;  ///< A new thread begins here, with 0 as the result of the call that made it.
+  std::optional<Call> call;       ///< The call that returns here.
 
   [[nodiscard]] bool in_module() const { return region != nullptr && region->module; }
   [[nodiscard]] bool in_generated_code() const { return region != nullptr && region->path.empty(); }
@@ -46,6 +47,12 @@ class CodeIndex {
   /// Whether `call` can have led to `point`.
   bool may_lead_to(const Call& call, CodePoint point);
   const std::vector<FrameRule>& return_rules(CodePoint point);
+  /// Whether the call that returns there can have passed what `registers` hold at `leaf`.
+  bool may_pass(uint64_t return_address, CodePoint leaf, const Registers& registers);
+  /// How far above sp the frame pointer is, if the function sets one and its frame has a fixed size.
+  std::optional<int64_t> frame_pointer_height(CodePoint point);
+  /// Null unless the return address is still in the link register there.
+  const FrameRule* leaf_rule(CodePoint point);
   bool is_linker_stub(CodePoint point);
   std::optional<uint64_t> function_start(CodePoint point);
   std::optional<Step> step_at(uint64_t address) { return reader_->step_at(address); }
@@ -62,6 +69,7 @@ class CodeIndex {
   };
 
   Site inspect(CodePoint point);
+  void replace_stale_rule(CodePoint point, FrameRule& rule);
   bool is_root_without_cfi(CodePoint point, const CodeRegion& region);
   [[nodiscard]] RoutineRole role_of(CodePoint point, const CodeRegion& region) const;
   void add_go_knowledge(CodePoint point, Site& site);

@@ -34,6 +34,7 @@ RawStack walk_with_libunwind(pid_t tid, const FileAtAddress& file_at) {
 
   for (bool exact = true;;) {
     RawFrame frame{.point = {read_register(cursor, UNW_REG_IP), exact}};
+    frame.registers.set(host_architecture().stack_pointer, read_register(cursor, UNW_REG_SP));
     const std::optional<const ElfFile*> file = file_at(frame.point.lookup_address());
     if (!exact && !file) return stack;
     stack.frames.push_back(frame);

@@ -24,6 +24,8 @@ struct RawFrame {
   CodePoint point;
   bool guessed = false;  ///< Found by searching the stack, or by a frame pointer that the code may not keep.
   bool is_signal_frame = false;
+  /// Nothing shows which of its calls it is in. `point` is the function's start, or 0 if that is unknown too.
+  bool lacks_place = false;
   Registers registers;
   std::optional<uint64_t> frame_address;
 };

@@ -9,7 +9,6 @@ namespace {
 constexpr int64_t kSearchBudget = 4'000'000;  // Stack slots looked at in one walk; a trial frame costs kFrameCost.
 constexpr int64_t kFrameCost = 20;
 constexpr int kMaxNestedSearches = 24;
-constexpr uint64_t kMaxStubPushes = 2;
 constexpr int64_t kLargestSwitchingFrame = 1024;
 
 // The caller, or why there is none.
@@ -17,8 +16,9 @@ using Step = std::variant<RawFrame, WalkEnd>;
 
 class Walk {
  public:
-  Walk(CodeIndex& code, const Memory& stack)
+  Walk(CodeIndex& code, LeafCallers& leaf_callers, const Memory& stack)
       : code_(code),
+        leaf_callers_(leaf_callers),
         stack_(stack),
         architecture_(code.space().architecture()),
         instructions_(architecture_.instructions) {}
@@ -41,14 +41,17 @@ class Walk {
       frames_.push_back(frame);
       if (const auto* end = std::get_if<WalkEnd>(&step)) {
         const bool may_search = *end == WalkEnd::kNoUnwindInfo || *end == WalkEnd::kUnknownRegister;
-        return may_search ? search(frame).value_or(*end) : *end;
+        if (!may_search) return *end;
+        const FrameRule* leaf = lacks_link(frame) ? code_.leaf_rule(frame.point) : nullptr;
+        return (leaf != nullptr ? leave_leaf(frame, *leaf) : search(frame)).value_or(*end);
       }
       auto& caller = std::get<RawFrame>(step);
       keep_frame_base(frame, caller);
       if (sp(caller) <= sp(frame) && closes_loop(caller)) return WalkEnd::kBadReturnAddress;
       if (searches_ > 0) {
         budget_ -= kFrameCost;
-        if (budget_ < 0 || !can_have_called(caller, frame)) return WalkEnd::kBadReturnAddress;
+        if (budget_ < 0 || !can_have_called(caller, frame) || !has_own_frame_record(caller))
+          return WalkEnd::kBadReturnAddress;
       }
       frame = caller;
     }
@@ -67,12 +70,13 @@ class Walk {
     const Site& site = code_.site(frame.point);
     frame.point.exact |= site.is_trampoline;
     if (site.is_root) return WalkEnd::kComplete;
+    if (site.may_start_thread && frame.registers.get(architecture_.result_register) == 0) return WalkEnd::kComplete;
     if (site.switches_stack) return cross_stacks(frame, site);
     if (!site.rule) return find_caller_without_cfi(frame);
     frame.is_signal_frame = site.rule->is_signal_frame;
     Step step = apply_rule(*site.rule, frame);
     if (auto* caller = std::get_if<RawFrame>(&step)) {
-      caller->point.exact |= site.interrupts;
+      if (site.interrupts) undo_interruption(*caller);
       return step;
     }
     if (lacks_fp(frame, *site.rule)) return infer_fp(frame, *site.rule);
@@ -80,6 +84,14 @@ class Walk {
     const bool may_be_wrong = frame.point.exact && std::get<WalkEnd>(step) == WalkEnd::kBadReturnAddress;
     const std::optional<RawFrame> caller = may_be_wrong ? run_to_return(frame) : std::nullopt;
     return caller ? Step(*caller) : step;
+  }
+
+  // Go's signal handler keeps the link register in a small frame of its own making.
+  void undo_interruption(RawFrame& frame) {
+    frame.point.exact = true;
+    if (!architecture_.link_register) return;
+    frame.registers.set(*architecture_.link_register, stack_.read_integer(sp(frame), architecture_.word_size));
+    frame.registers.set(architecture_.stack_pointer, sp(frame) + architecture_.call_alignment);
   }
 
   // A compiler that finds a frame by a scratch register across a call knows that the callee leaves it alone. gcc does
@@ -97,17 +109,44 @@ class Walk {
     return rule.needs(architecture_.frame_pointer) && !frame.registers.get(architecture_.frame_pointer);
   }
 
+  [[nodiscard]] bool lacks_link(const RawFrame& frame) const {
+    return frame.point.exact && architecture_.link_register && !frame.registers.get(*architecture_.link_register);
+  }
+
+  // A frame record may lie anywhere in its frame, so only the caller's own frame tells where that starts.
+  void find_sp_by_fp(RawFrame& frame) {
+    const std::optional<FrameRule>& rule = code_.site(frame.point).rule;
+    const bool is_from_sp = rule && rule->expression.empty() && rule->base == architecture_.stack_pointer;
+    const std::optional<int64_t> slot = is_from_sp ? rule->slot_of(architecture_.frame_pointer) : std::nullopt;
+    const std::optional<int64_t> height = slot ? rule->offset + *slot : code_.frame_pointer_height(frame.point);
+    const std::optional<uint64_t> fp = frame.registers.get(architecture_.frame_pointer);
+    if (fp && height) frame.registers.set(architecture_.stack_pointer, *fp - static_cast<uint64_t>(*height));
+  }
+
+  // Where every frame starts with its return address, one of a wrong size finds the right caller too, at a wrong place.
+  bool has_own_frame_record(const RawFrame& frame) {
+    if (!architecture_.link_register || frame.point.exact || !code_.site(frame.point).in_module()) return true;
+    const std::optional<uint64_t> fp = frame.registers.get(architecture_.frame_pointer);
+    const std::optional<int64_t> height = fp ? code_.frame_pointer_height(frame.point) : std::nullopt;
+    return !height || code_.site(frame.point).region->module->is_go() ||
+           fp == sp(frame) + static_cast<uint64_t>(*height);
+  }
+
   Step apply_rule(const FrameRule& rule, RawFrame& frame) {
     frame.frame_address = frame_address(rule, architecture_, frame.registers, stack_);
     if (!frame.frame_address) return WalkEnd::kUnknownRegister;
     RawFrame caller{.registers = apply(rule, *frame.frame_address, architecture_, frame.registers, stack_)};
     const std::optional<uint64_t> pc = caller.registers.get(architecture_.program_counter);
+    if (!pc && rule.is_leaf()) return WalkEnd::kUnknownRegister;
     if (!pc || !caller.registers.get(architecture_.stack_pointer)) return WalkEnd::kStackCut;
-    caller.point = {*pc, rule.is_signal_frame};
+    caller.point = {code_.space().without_signature(*pc), rule.is_signal_frame};
+    caller.registers.set(architecture_.program_counter, caller.point.pc);
     if (rule.is_signal_frame) return caller;
-    // Only vfork and longjmp, caught in the act, have a caller that is not further up the stack.
-    const bool moves_up = sp(caller) > sp(frame) || frame.point.exact || code_.site(frame.point).switches_stack;
-    return moves_up && is_return_address(*pc) ? Step(caller) : WalkEnd::kBadReturnAddress;
+    if (rule.has_open_size) find_sp_by_fp(caller);
+    // Only a leaf, or vfork and longjmp caught in the act, have a caller that is not further up the stack.
+    const bool moves_up =
+        sp(caller) > sp(frame) || frame.point.exact || rule.is_leaf() || code_.site(frame.point).switches_stack;
+    return moves_up && is_return_address(caller.point.pc) ? Step(caller) : WalkEnd::kBadReturnAddress;
   }
 
   // Language runtimes push return addresses that no call left.
@@ -145,18 +184,17 @@ class Walk {
   std::optional<RawFrame> try_rule(const FrameRule& rule, RawFrame& frame) {
     const Step step = apply_rule(rule, frame);
     const auto* caller = std::get_if<RawFrame>(&step);
-    if (caller != nullptr && sp(*caller) > sp(frame) && can_have_called(*caller, frame)) return *caller;
+    const uint64_t least_sp = rule.is_leaf() ? sp(frame) : sp(frame) + 1;
+    if (caller != nullptr && sp(*caller) >= least_sp && can_have_called(*caller, frame)) return *caller;
     frame.frame_address.reset();
     return std::nullopt;
   }
 
   // In a frame of fixed size the prologue gives the distance from sp to fp.
   Step infer_fp(RawFrame& frame, const FrameRule& rule) {
-    const FrameLayout& layout = code_.layout(frame.point);
-    if (layout.from_sp && layout.from_fp) {
+    if (const std::optional<int64_t> height = code_.frame_pointer_height(frame.point)) {
       RawFrame trial = frame;
-      const auto distance = static_cast<uint64_t>(layout.from_sp->offset - layout.from_fp->offset);
-      trial.registers.set(architecture_.frame_pointer, sp(frame) + distance);
+      trial.registers.set(architecture_.frame_pointer, sp(frame) + static_cast<uint64_t>(*height));
       if (const std::optional<RawFrame> caller = try_rule(rule, trial)) {
         frame = trial;
         return *caller;
@@ -170,6 +208,7 @@ class Walk {
     if (is_direct_caller(by_cfi, frame)) return by_cfi;
     Step step = apply_rule(instructions_.frame_pointer_rule(), frame);
     if (is_direct_caller(step, frame)) return step;
+    if (architecture_.link_register) return WalkEnd::kStackSwitch;
     // A routine with no frame of its own leaves the frame pointer at its caller's. The return address lies below that,
     // as far as the caller's frame is long.
     const int64_t word = architecture_.word_size;
@@ -200,10 +239,6 @@ class Walk {
     const bool in_module = code_.site(frame.point).in_module();
     const bool is_generated = code_.site(frame.point).in_generated_code();
     const bool exact = frame.point.exact;
-    const bool has_zero_result = frame.registers.get(architecture_.result_register) == 0;
-    if (exact && in_module && has_zero_result && instructions_.follows_clone(code_.code(), frame.point.pc)) {
-      return WalkEnd::kComplete;  // A thread's first instructions.
-    }
     if (exact && (code_.space().find(frame.point.pc) == nullptr || code_.is_linker_stub(frame.point))) {
       return leave_stub(frame);
     }
@@ -224,9 +259,8 @@ class Walk {
 
   // A stub, like a jump to nowhere, has changed nothing but to push a word or two for the lazy binder.
   Step leave_stub(RawFrame& frame) {
-    for (uint64_t pushed = 0; pushed <= kMaxStubPushes; ++pushed) {
-      const Step step =
-          apply_rule(instructions_.plain_frame_rule(static_cast<int64_t>(pushed * architecture_.word_size)), frame);
+    for (const FrameRule& rule : instructions_.stub_rules(code_.code(), frame.point.pc)) {
+      const Step step = apply_rule(rule, frame);
       if (std::holds_alternative<RawFrame>(step)) return step;
     }
     return WalkEnd::kNoUnwindInfo;
@@ -243,6 +277,35 @@ class Walk {
       found = caller;
     }
     return found;
+  }
+
+  // Tries each call that leads to the leaf as its caller. If none fits, that is unknown, but its own callers need not
+  // be.
+  std::optional<WalkEnd> leave_leaf(const RawFrame& leaf, const FrameRule& rule) {
+    if (searches_ > 0 || !code_.site(leaf.point).in_module()) return std::nullopt;
+    std::vector<RawFrame> inner = std::exchange(frames_, {});
+    std::vector<RawStack> trials;
+    ++searches_;
+    for (const uint64_t return_address : leaf_callers_.return_addresses(leaf.point)) {
+      RawFrame trial = leaf;
+      trial.registers.set(architecture_.link_register.value_or(0), return_address);
+      const Step step = apply_rule(rule, trial);
+      if (!std::holds_alternative<RawFrame>(step) || budget_ < 0) continue;
+      const WalkEnd end = follow(std::get<RawFrame>(step));
+      trials.push_back({std::exchange(frames_, {}), end});
+    }
+    --searches_;
+    frames_ = std::move(inner);
+    if (const std::optional<RawStack> chosen = leaf_callers_.choose(leaf, std::move(trials))) {
+      frames_.insert(frames_.end(), chosen->frames.begin(), chosen->frames.end());
+      return chosen->end;
+    }
+    RawFrame unknown{.point = {0, true}, .guessed = true, .lacks_place = true};
+    unknown.registers.set(architecture_.stack_pointer, frame_address(rule, architecture_, leaf.registers, stack_));
+    frames_.push_back(unknown);
+    const std::optional<WalkEnd> end = search(unknown);
+    if (!end) frames_.pop_back();
+    return end;
   }
 
   // Tries each slot above sp as the frame record, or as the return address. Most code addresses there are left over
@@ -275,15 +338,18 @@ class Walk {
   }
 
   std::optional<RawFrame> try_slot(uint64_t offset, uint64_t value, RawFrame& frame) {
-    const Site& site = code_.site({value, false});
+    const Site& site = code_.site({code_.space().without_signature(value), false});
     if (!site.call && !site.is_trampoline) return std::nullopt;
     const FrameRule rule = instructions_.stack_slot_rule(offset);
     const FrameLayout* layout = site.call ? code_.layout_after(*site.call, frame.point) : nullptr;
     if (layout == nullptr || !layout->from_sp) return try_rule(rule, frame);
-    return layout->from_sp->offset == rule.offset ? try_rule(*layout->from_sp, frame) : std::nullopt;
+    const std::optional<int64_t> slot = layout->from_sp->slot_of(architecture_.program_counter);
+    const bool is_there = slot && layout->from_sp->offset + *slot == static_cast<int64_t>(offset);
+    return is_there ? try_rule(*layout->from_sp, frame) : std::nullopt;
   }
 
   CodeIndex& code_;
+  LeafCallers& leaf_callers_;
   const Memory& stack_;
   const Architecture& architecture_;
   const InstructionSet& instructions_;
@@ -295,7 +361,7 @@ class Walk {
 }  // namespace
 
 RawStack StackWalker::walk(const Registers& registers, const Memory& stack, bool is_exact) {
-  return Walk(code_, stack).run(registers, is_exact);
+  return Walk(code_, leaf_callers_, stack).run(registers, is_exact);
 }
 
 }  // namespace pausestack::unwind

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "unwind/walk/code_index.h"
+#include "unwind/walk/leaf_callers.h"
 #include "unwind/walk/raw_stack.h"
 
 namespace pausestack::unwind {
@@ -11,7 +12,7 @@ namespace pausestack::unwind {
 class StackWalker {
  public:
   StackWalker(std::shared_ptr<const AddressSpace> space, std::shared_ptr<const Memory> memory, RoutineRoles roles)
-      : code_(std::move(space), std::move(memory), roles) {}
+      : code_(std::move(space), std::move(memory), roles), leaf_callers_(code_) {}
 
   /// `registers` must hold sp and pc. Takes bounded time, whatever the stack and the binaries contain.
   /// Unless it `is_exact`, pc is where a call returns to.
@@ -21,6 +22,7 @@ class StackWalker {
 
  private:
   CodeIndex code_;
+  LeafCallers leaf_callers_;
 };
 
 }  // namespace pausestack::unwind

@@ -6,21 +6,30 @@
 
 namespace pausestack::sampler {
 
-// How this host's kernel hands over registers, to a tracer and to perf. It is the only part of the sampler that depends
-// on the instruction set that it was built for.
-
-/// These need `tid` in a ptrace stop of the calling thread's.
-std::optional<StoppedThread> read_stopped_thread(pid_t tid);
-void set_call_result(pid_t tid, int64_t result);
-unwind::Buffer read_vector_registers(pid_t tid);
-
-/// The user registers to ask perf for.
-uint64_t perf_register_mask();
 struct PerfRegisters {
   unwind::Registers registers;
   uint64_t sp;
 };
-/// `values` has one for each bit of that mask.
-PerfRegisters read_perf_registers(bool is_32_bit, std::span<const uint64_t> values);
+
+/// How this host's kernel hands over registers, to a tracer and to perf. It is the only part of the sampler that
+/// depends on the instruction set that it was built for. A `tid` has to be in a ptrace stop of the calling thread's.
+class HostRegisters {
+ public:
+  [[nodiscard]] virtual std::optional<StoppedThread> read(pid_t tid) const = 0;
+  [[nodiscard]] virtual unwind::Buffer read_vectors(pid_t tid) const = 0;
+  /// As Tracer has them.
+  virtual void restart_call(pid_t tid, const SystemCall& call) const = 0;
+  [[nodiscard]] virtual std::optional<uint64_t> last_first_argument(pid_t tid) const = 0;
+
+  /// The user registers to ask perf for.
+  [[nodiscard]] virtual uint64_t perf_mask() const = 0;
+  /// `values` has one for each bit of that mask.
+  [[nodiscard]] virtual PerfRegisters from_perf(bool is_32_bit, std::span<const uint64_t> values) const = 0;
+
+ protected:
+  ~HostRegisters() = default;
+};
+
+const HostRegisters& host_registers();
 
 }  // namespace pausestack::sampler

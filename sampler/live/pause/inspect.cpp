@@ -1,5 +1,7 @@
 #include "sampler/live/pause/inspect.h"
 
+#include <cerrno>
+
 #include "sampler/model/interrupted_call.h"
 #include "sampler/os/syscall_file.h"
 
@@ -15,6 +17,7 @@ unwind::Registers registers_at(const WaitPoint& point, const unwind::Architectur
     const unsigned reg = architecture.system_call_arguments[i];
     if (reg != architecture.frame_pointer) registers.set(reg, point.call->arguments[i]);
   }
+  if (architecture.system_call_number) registers.set(*architecture.system_call_number, point.number);
   registers.set(architecture.stack_pointer, point.sp);
   registers.set(architecture.program_counter, point.pc);
   return registers;
@@ -77,6 +80,7 @@ observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_
   capture.copy_stack(0, budget);
   capture.process->runtimes().explain_wait(snapshot, point.sp, probe.memory(), sleeper.wait);
   const std::optional<SystemCall>& call = sleeper.wait.evidence.call;
+  if (call && should_restart({*call, -EINTR}, false)) capture.thread->set_usual_wait(point);
   const bool is_timed = call && may_lose_timeout(*call);
   return {runs, probe.run_count(), capture.waits_for_lock(), is_timed ? std::optional(now) : std::nullopt};
 }

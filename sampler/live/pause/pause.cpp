@@ -8,7 +8,7 @@
 namespace pausestack::sampler {
 
 ThreadAction Pause::check_idle(LiveThread& thread) const {
-  if (!checks_idle_) return thread.observe(observed::Nothing());
+  if (!checks_idle_ || thread.is_passed_over()) return thread.observe(observed::Nothing());
   // A run count does not show that a thread has been woken and is queueing. That takes the syscall file too.
   const Sleep* sleep = last_sleep(thread.state());
   const bool may_be_woken = sleep == nullptr || (sleep->has_ever_run && sleep->idle_pauses < kLongIdlePauses);

@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "sampler/live/pause/host_registers.h"
-#include "sampler/model/interrupted_call.h"
 
 namespace pausestack::sampler {
 namespace {
@@ -95,7 +94,7 @@ TraceEvent PtraceTracer::poll(pid_t tid) {
   // A thread that execs takes its leader's id, and is then no child under its own.
   if (peek(tid, info) != 0) return {TraceEvent::Kind::kLost};
   if (info.si_pid == 0) return {};
-  const std::optional<StoppedThread> thread = info.si_code == CLD_TRAPPED ? read_stopped_thread(tid) : std::nullopt;
+  const std::optional<StoppedThread> thread = info.si_code == CLD_TRAPPED ? host_registers().read(tid) : std::nullopt;
   if (!thread) return {TraceEvent::Kind::kLost};
   const bool is_for_signal = info.si_status >> 8 == 0;
   if (is_for_signal) return {TraceEvent::Kind::kStopped, info.si_status, *thread};
@@ -103,9 +102,13 @@ TraceEvent PtraceTracer::poll(pid_t tid) {
   return {is_ours ? TraceEvent::Kind::kStopped : TraceEvent::Kind::kJobControlStop, 0, *thread};
 }
 
-void PtraceTracer::restart_call(pid_t tid) { set_call_result(tid, kRestartUnlessHandled); }
+void PtraceTracer::restart_call(pid_t tid, const SystemCall& call) { host_registers().restart_call(tid, call); }
 
-unwind::Buffer PtraceTracer::vector_registers(pid_t tid) { return read_vector_registers(tid); }
+std::optional<uint64_t> PtraceTracer::last_first_argument(pid_t tid) {
+  return host_registers().last_first_argument(tid);
+}
+
+unwind::Buffer PtraceTracer::vector_registers(pid_t tid) { return host_registers().read_vectors(tid); }
 
 // Detaching, unlike PTRACE_CONT, leaves a thread that job control had stopped as it was.
 void PtraceTracer::detach(pid_t tid, int signal) {

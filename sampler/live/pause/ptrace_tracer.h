@@ -27,7 +27,8 @@ class PtraceTracer final : public Tracer {
   int seize(pid_t tid, bool is_leader) override;
   bool interrupt(pid_t tid) override;
   TraceEvent poll(pid_t tid) override;
-  void restart_call(pid_t tid) override;
+  void restart_call(pid_t tid, const SystemCall& call) override;
+  std::optional<uint64_t> last_first_argument(pid_t tid) override;
   unwind::Buffer vector_registers(pid_t tid) override;
   void detach(pid_t tid, int signal) override;
   void abandon(pid_t /*tid*/) override { must_exit_ = true; }

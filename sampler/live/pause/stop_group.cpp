@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "sampler/live/pause/first_argument.h"
 #include "sampler/live/pause/refusal.h"
 #include "sampler/model/interrupted_call.h"
 
@@ -55,7 +56,8 @@ void StopGroup::apply(Tracee& tracee, StopEvent event) {
     case StopAction::kPoll:
       return poll(tracee);
     case StopAction::kRestartCall:
-      return tracer_.restart_call(tracee.tid());
+      return tracer_.restart_call(tracee.tid(),
+                                  tracee.capture->stop.value_or(StoppedThread()).call.value_or(CallExit()).call);
     case StopAction::kDetach:
       return detach(tracee);
     case StopAction::kAbandon:
@@ -107,7 +109,9 @@ void StopGroup::poll(Tracee& tracee) {
   tracee.time_to_stop = std::min<Duration>(now - tracee.held_since, kLongestWakeUp);
   tracee.capture->stop = event.thread;
   if (event.kind == TraceEvent::Kind::kJobControlStop) return apply(tracee, StopEvent::kJobControlStop);
-  const bool is_broken = event.thread.call && should_restart(*event.thread.call, tracee.capture->sleeper.has_value());
+  std::optional<CallExit>& call = tracee.capture->stop->call;
+  if (call && !call->has_first_argument) call = recover_first_argument(*call, *tracee.capture, event.signal, tracer_);
+  const bool is_broken = call && should_restart(*call, tracee.capture->sleeper.has_value());
   apply(tracee, is_broken ? StopEvent::kStoppedInBrokenCall : StopEvent::kStopped);
 }
 

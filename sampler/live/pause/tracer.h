@@ -38,7 +38,9 @@ class Tracer {
   virtual bool interrupt(pid_t tid) = 0;
   virtual TraceEvent poll(pid_t tid) = 0;
   /// Has a stopped thread make its interrupted call again, unless a signal handler runs first.
-  virtual void restart_call(pid_t tid) = 0;
+  virtual void restart_call(pid_t tid, const SystemCall& call) = 0;
+  /// That of the last call that a stopped thread has made, for where its result has taken that register.
+  virtual std::optional<uint64_t> last_first_argument(pid_t tid) = 0;
   virtual unwind::Buffer vector_registers(pid_t tid) = 0;
   virtual void detach(pid_t tid, int signal) = 0;
   /// For a seized thread that is not stopped, and so cannot be detached.

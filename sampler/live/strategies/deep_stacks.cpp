@@ -17,7 +17,8 @@ constexpr Duration kLongestRetake = 100ms;
 
 // A thread that leaves its core adds a sample and then a switch record, and one that comes back a switch record alone.
 std::optional<unwind::Registers> registers_if_off_core(const PerfEvent& switches, uint64_t head) {
-  const uint64_t sample_size = sizeof(perf_event_header) + sizeof(uint64_t) * (1 + std::popcount(perf_register_mask()));
+  const uint64_t sample_size =
+      sizeof(perf_event_header) + sizeof(uint64_t) * (1 + std::popcount(host_registers().perf_mask()));
   if (head < sample_size + sizeof(perf_event_header)) return std::nullopt;
   const uint64_t last = head - sizeof(perf_event_header);
   const perf_event_header record = switches.header_at(last);
@@ -52,7 +53,7 @@ bool DeepStacks::watch(const LiveThread& thread) {
   perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES};
   attributes.sample_period = 1;
   attributes.sample_type = PERF_SAMPLE_REGS_USER;
-  attributes.sample_regs_user = perf_register_mask();
+  attributes.sample_regs_user = host_registers().perf_mask();
   attributes.context_switch = 1;
   std::unique_ptr<PerfEvent> switches = PerfEvent::open(attributes, thread.tid(), 0, true);
   if (!switches) return false;

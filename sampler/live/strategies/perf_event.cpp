@@ -113,9 +113,9 @@ std::optional<PerfRegisters> PerfEvent::read_registers(uint64_t& position) const
   const auto next_word = [&] { return read_integer(std::exchange(position, position + 8), 8).value_or(0); };
   const uint64_t abi = next_word();
   if (abi == PERF_SAMPLE_REGS_ABI_NONE) return std::nullopt;
-  std::vector<uint64_t> values(std::popcount(perf_register_mask()));
+  std::vector<uint64_t> values(std::popcount(host_registers().perf_mask()));
   std::ranges::generate(values, next_word);
-  return read_perf_registers(abi == PERF_SAMPLE_REGS_ABI_32, values);
+  return host_registers().from_perf(abi == PERF_SAMPLE_REGS_ABI_32, values);
 }
 
 }  // namespace pausestack::sampler

@@ -31,7 +31,7 @@ std::unique_ptr<PerfProbe> PerfProbe::open(pid_t tid, PerfAccess access) {
   attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   attributes.exclude_callchain_user = 1;
   attributes.sample_max_stack = std::min(kMostKernelFrames, most_frames_allowed());
-  attributes.sample_regs_user = perf_register_mask();
+  attributes.sample_regs_user = host_registers().perf_mask();
   attributes.sample_stack_user = kSampledStackSize;
   attributes.disabled = 1;
   attributes.exclude_kernel = access == PerfAccess::kAll ? 0 : 1;

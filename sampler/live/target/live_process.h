@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "sampler/live/pause/process_probe.h"
+#include "sampler/live/target/dormant_threads.h"
 #include "sampler/live/target/live_process_view.h"
 #include "sampler/live/thread/live_thread.h"
 #include "sampler/os/descriptor_budget.h"
@@ -42,6 +43,8 @@ class LiveProcess final : public ProcessProbe {
   ViewCheck check_view(pid_t tid, const Stat& before, const std::optional<Stat>& now,
                        std::optional<uint64_t> pc) override;
 
+  void pass_over_dormant_threads() { dormant_.plan_pause(threads_); }
+
  private:
   void list_threads();
   [[nodiscard]] bool thread_count_differs() const;
@@ -55,6 +58,7 @@ class LiveProcess final : public ProcessProbe {
 
   pid_t pid_;
   LiveBinaries& binaries_;
+  DormantThreads dormant_{pid_};
   DescriptorClaim descriptors_{3};  // Its task directory, its memory and its root.
   FileDescriptor tasks_;            // Stays with this process if its id is reused.
   std::map<pid_t, LiveThread> threads_;

@@ -26,6 +26,10 @@ class LiveThread {
   [[nodiscard]] bool has_just_run() const;
   ThreadAction observe(const Observation& observation);
 
+  /// Whether the next pause takes it to be where it was, without a look.
+  [[nodiscard]] bool is_passed_over() const { return is_passed_over_; }
+  void set_passed_over(bool is_passed_over) { is_passed_over_ = is_passed_over; }
+
   /// What came with its last sample.
   struct LastSample {
     Stat stat;
@@ -38,6 +42,10 @@ class LiveThread {
     last_cpu_ = last_sample_.stat.cpu;
   }
 
+  /// The last call that it was seen asleep in, of those that a stop would make fail.
+  [[nodiscard]] const WaitPoint& usual_wait() const { return usual_wait_; }
+  void set_usual_wait(const WaitPoint& point) { usual_wait_ = point; }
+
   [[nodiscard]] ReadingSchedule& counter_schedule() { return counter_schedule_; }
 
   /// Where it was last seen to run; -1 if unknown.
@@ -49,7 +57,9 @@ class LiveThread {
   uint64_t key_;
   std::unique_ptr<ThreadProbe> probe_;
   ThreadState state_;
+  bool is_passed_over_ = false;
   LastSample last_sample_;
+  WaitPoint usual_wait_;
   ReadingSchedule counter_schedule_;
   int last_cpu_ = -1;
 };

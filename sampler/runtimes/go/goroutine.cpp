@@ -52,6 +52,9 @@ std::optional<unwind::Registers> Goroutine::saved_registers(const unwind::Archit
   registers.set(architecture.stack_pointer, sp);
   registers.set(architecture.program_counter, word(is_saved ? layout_.saved_pc : layout_.call_pc));
   if (is_saved && word(layout_.saved_fp) != 0) registers.set(architecture.frame_pointer, word(layout_.saved_fp));
+  // A goroutine that has yet to build its frame. The link register is saved just before the frame pointer.
+  const uint64_t link = is_saved ? word(layout_.saved_fp - 8) : 0;
+  if (architecture.link_register && link != 0) registers.set(*architecture.link_register, link);
   return registers;
 }
 

@@ -12,10 +12,15 @@ bool is_lock_function(std::string_view name) {
   return has_role(name, report::Role::kTakesGoLock) || has_role(name, report::Role::kGivesGoLock);
 }
 
-// The address of the variable that an instruction names, if it names one.
-std::optional<uint64_t> variable_of(const unwind::Step& step) {
+// The address of the variable that an instruction names, if it names one. It may take the one before to load its page.
+std::optional<uint64_t> variable_of(const unwind::Step& step, const unwind::Step& before) {
+  using Kind = unwind::Operand::Kind;
+  const bool has_page = before.kind == unwind::Step::Kind::kCopy && before.to.kind == Kind::kRegister &&
+                        before.from.kind == Kind::kConstant;
   for (const unwind::Operand& operand : {step.from, step.to}) {
-    if (operand.kind == unwind::Operand::Kind::kMemory && !operand.reg && !operand.index) return operand.number;
+    if (operand.kind != Kind::kMemory || operand.index) continue;
+    if (!operand.reg) return operand.number;
+    if (has_page && operand.reg == before.to.reg) return before.from.number + operand.number;
   }
   return std::nullopt;
 }
@@ -31,11 +36,13 @@ const LockedRegions::LockCalls& LockedRegions::calls_in(const unwind::CodeRegion
   if (!is_new || functions_.size() > kMostFunctions) return entry->second;
   const unwind::GoTable& table = *region.module->go_table();
   std::vector<uint64_t> variables;
+  unwind::Step before;
   for (uint64_t at = function.start; at < std::min(function.end, function.start + kLongestFunction);) {
     const std::optional<unwind::Step> step = walker_.step_at(at + region.bias);
     if (!step) break;
     const uint64_t address = std::exchange(at, at + step->size);
-    if (const std::optional<uint64_t> variable = variable_of(*step)) variables.push_back(*variable);
+    if (const std::optional<uint64_t> variable = variable_of(*step, before)) variables.push_back(*variable);
+    before = *step;
     if (step->kind != unwind::Step::Kind::kCall || step->from.kind != unwind::Operand::Kind::kConstant) continue;
     std::vector<uint64_t> named = std::exchange(variables, {});
     const std::optional<unwind::GoTable::Function> callee = table.function_at(step->from.number - region.bias);

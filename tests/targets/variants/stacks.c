@@ -40,7 +40,11 @@ SEPARATE void interrupted(void) {
 }
 
 // The signal arrives at the first instruction, where the byte before belongs to another function.
+#ifdef __aarch64__
+SEPARATE void faults_at_once(void) { __asm__("udf #0"); }
+#else
 SEPARATE __attribute__((naked)) void faults_at_once(void) { __asm__("ud2"); }
+#endif
 
 SEPARATE void coroutine(void) {
   stay();
@@ -64,14 +68,26 @@ SEPARATE void sized_at_run_time(int size) {
 
 typedef void (*Caller)(void (*callee)(void));
 
-static Caller load_code(const unsigned char* code, size_t size) {
+#ifdef __aarch64__
+// stp x29, x30, [sp, #-32]!; mov x29, sp or mov x29, #0; blr x0; ldp x29, x30, [sp], #32; ret
+static const unsigned kCode[] = {0xa9be7bfd, 0x910003fd, 0xd63f0000, 0xa8c27bfd, 0xd65f03c0};
+static const unsigned kFramelessCode[] = {0xa9be7bfd, 0xd280001d, 0xd63f0000, 0xa8c27bfd, 0xd65f03c0};
+#else
+// push %rbp; mov %rsp, %rbp or xor %ebp, %ebp; make room; call; undo; return
+static const unsigned char kCode[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0xff, 0xd7, 0xc9, 0xc3};
+static const unsigned char kFramelessCode[] = {0x55, 0x31, 0xed, 0x48, 0x83, 0xec, 0x20, 0xff,
+                                               0xd7, 0x48, 0x83, 0xc4, 0x20, 0x5d, 0xc3};
+#endif
+
+static Caller load_code(const void* code, size_t size) {
   void* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return (Caller)memcpy(page, code, size);
+  memcpy(page, code, size);
+  __builtin___clear_cache(page, (char*)page + size);
+  return (Caller)page;
 }
 
 // As a JIT compiler would: makes a function that keeps a frame pointer and calls its argument, and names it.
 SEPARATE void generate(void) {
-  static const unsigned char kCode[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0x83, 0xec, 0x20, 0xff, 0xd7, 0xc9, 0xc3};
   const Caller code = load_code(kCode, sizeof kCode);
   char path[64];
   snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
@@ -82,11 +98,9 @@ SEPARATE void generate(void) {
   ++sink;
 }
 
-// The same without a frame pointer or a name: push %rbp; xor %ebp, %ebp; make room; call; undo; return.
+// The same without a frame pointer or a name.
 SEPARATE void generate_frameless(void) {
-  static const unsigned char kCode[] = {0x55, 0x31, 0xed, 0x48, 0x83, 0xec, 0x20, 0xff,
-                                        0xd7, 0x48, 0x83, 0xc4, 0x20, 0x5d, 0xc3};
-  load_code(kCode, sizeof kCode)(stay);
+  load_code(kFramelessCode, sizeof kFramelessCode)(stay);
   ++sink;
 }
 

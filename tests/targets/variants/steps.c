@@ -6,8 +6,14 @@
 #include <time.h>
 
 #define SEPARATE __attribute__((noinline))
+#ifdef __aarch64__
+#define BREAKPOINT() __asm__ volatile("brk #3" ::: "memory")
+// Under emulation a tick always comes between two steps, and makes the vdso read the clock again.
+#define clock_gettime clock_getres
+#else
 // The long form, because compilers use the short one for what cannot be reached.
 #define BREAKPOINT() __asm__ volatile(".byte 0xcd, 3" ::: "memory")
+#endif
 
 volatile int sink, size = 12;
 
@@ -15,7 +21,8 @@ SEPARATE int compare(const void* a, const void* b) { return *(const int*)a - *(c
 
 SEPARATE int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
-SEPARATE int ends_in_a_jump(int n) { return fibonacci(n / 2); }
+// A build may put it out of a branch's reach, so that the linker adds veneers.
+__attribute__((section(".far"))) SEPARATE int ends_in_a_jump(int n) { return fibonacci(n / 2); }
 
 SEPARATE int choose(int n) {
   switch (n) {

@@ -1,19 +1,14 @@
 #include "unwind/arch/x86/prologues.h"
 
 #include <algorithm>
-#include <deque>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
+
+#include "unwind/frames/path_trace.h"
 
 namespace pausestack::unwind::x86 {
 namespace {
 
 using Kind = Instruction::Kind;
-
-constexpr int kEntryBudget = 40'000;  // Instructions.
-constexpr int kReturnBudget = 2'000;
-constexpr size_t kMaxReturnRules = 4;
 
 // A value in terms of sp and fp as they were where the trace began. An unknown sp keeps its last known offset.
 struct Term {
@@ -45,6 +40,7 @@ struct State {
   }
   void execute(const Instruction& instruction, int64_t word);
   void join(const State& other);
+  [[nodiscard]] int64_t depth() const { return -sp.offset; }
 };
 
 void State::execute(const Instruction& instruction, int64_t word) {
@@ -69,6 +65,8 @@ void State::execute(const Instruction& instruction, int64_t word) {
 
 void State::join(const State& other) {
   if (sp != other.sp) sp = {Term::Base::kUnknown, std::max(sp.offset, other.sp.offset)};
+  // A loop that pops would otherwise never settle.
+  if (other.sp.base == Term::Base::kUnknown) sp = other.sp;
   if (fp != other.fp) fp = {};
   if (fp_slot != other.fp_slot) fp_slot = {};
 }
@@ -109,116 +107,50 @@ std::optional<FrameRule> rule_at_return(const State& state, const Architecture& 
   return make_rule(architecture, base, offset, fp, state.fp == kFirstFp);
 }
 
-std::optional<uint64_t> jump_target(Decoder& decoder, const Instruction& instruction) {
-  if (!instruction.slot) return instruction.target;
-  return decoder.code().read_integer(*instruction.slot, decoder.architecture().word_size);
+Flow::Kind flow_kind(Kind kind) {
+  // clang-format off
+  switch (kind) {
+    case Kind::kPadding: return Flow::Kind::kPadding;
+    case Kind::kCall:    return Flow::Kind::kCall;
+    case Kind::kJump:    return Flow::Kind::kJump;
+    case Kind::kBranch:  return Flow::Kind::kBranch;
+    case Kind::kReturn:  return Flow::Kind::kReturn;
+    case Kind::kTrap:    return Flow::Kind::kTrap;
+    default:             return Flow::Kind::kNext;
+  }
+  // clang-format on
 }
 
-bool falls_through(Kind kind) { return kind != Kind::kJump && kind != Kind::kReturn && kind != Kind::kTrap; }
-bool jumps(Kind kind) { return kind == Kind::kJump || kind == Kind::kBranch; }
+struct Model {
+  using State = x86::State;
 
-struct Path {
-  uint64_t address;
-  State state;
-  bool after_call = false;  // Nothing but padding since a call, which may never return.
-};
-
-class EntryTrace {
- public:
-  EntryTrace(Decoder& decoder, CodePoint point, std::optional<uint64_t> function)
-      : decoder_(decoder), point_(point), function_(function) {}
-
-  FrameLayout run(uint64_t entry) {
-    paths_.push_back({entry, {}});
-    for (int budget = kEntryBudget; !paths_.empty(); --budget) {
-      if (budget == 0) return {.reached = layout_.reached, .may_leave = true};
-      Path path = paths_.back();
-      paths_.pop_back();
-      if (is_news(path)) step(path);
-    }
-    // The cases of a switch share the frame of the jump that picks one.
-    if (!at_point_ && entry == function_) at_point_ = at_switch_;
-    if (at_point_) describe_frame(*at_point_, decoder_.architecture(), layout_);
-    return layout_;
+  std::optional<Flow> execute(uint64_t address, State& state) const {
+    const unsigned word = decoder.architecture().word_size;
+    const std::optional<Instruction> instruction = decoder.decode(address);
+    if (!instruction) return std::nullopt;
+    state.execute(*instruction, word);
+    Flow flow{flow_kind(instruction->kind), instruction->size, instruction->target};
+    if (flow.jumps() && instruction->slot) flow.target = decoder.code().read_integer(*instruction->slot, word);
+    return flow;
+  }
+  void describe(const State& state, FrameLayout& layout) const {
+    describe_frame(state, decoder.architecture(), layout);
+  }
+  [[nodiscard]] std::optional<FrameRule> rule_at_return(const State& state) const {
+    return x86::rule_at_return(state, decoder.architecture());
   }
 
- private:
-  bool is_news(Path& path) {
-    if (path.after_call && path.address == function_) return false;
-    const auto [seen, is_first] = seen_.try_emplace(path.address, path.state);
-    if (is_first) return true;
-    // A function starts with no frame. Go jumps back there from code that follows its calls to panic.
-    if (path.address == function_) return false;
-    path.state.join(seen->second);
-    // A loop that pops would otherwise never settle.
-    if (seen->second.sp.base == Term::Base::kUnknown) path.state.sp = seen->second.sp;
-    return std::exchange(seen->second, path.state) != path.state;
-  }
-
-  void step(Path path) {
-    layout_.reached |= path.address == function_;
-    if (point_.exact && path.address == point_.pc) arrive(path.state);
-    const std::optional<Instruction> instruction = decoder_.decode(path.address);
-    layout_.may_leave |= !instruction;
-    if (!instruction) return;
-    const Kind kind = instruction->kind;
-    const uint64_t next = path.address + instruction->size;
-    if (!point_.exact && kind == Kind::kCall && next == point_.pc) arrive(path.state);
-    path.state.execute(*instruction, decoder_.architecture().word_size);
-    if (jumps(kind)) {
-      if (const auto target = jump_target(decoder_, *instruction)) {
-        paths_.push_back({*target, path.state});
-      } else {
-        layout_.may_leave = true;  // Even if it is a switch, since a case may end in a tail call.
-        if (!at_switch_ || path.state.sp.offset < at_switch_->sp.offset) at_switch_ = path.state;
-      }
-    }
-    const bool after_call = kind == Kind::kCall || (kind == Kind::kPadding && path.after_call);
-    if (falls_through(kind)) paths_.push_back({next, path.state, after_call});
-  }
-
-  void arrive(const State& state) {
-    layout_.reached = true;
-    at_point_ = state;
-  }
-
-  Decoder& decoder_;
-  CodePoint point_;
-  std::optional<uint64_t> function_;
-  std::vector<Path> paths_;
-  std::unordered_map<uint64_t, State> seen_;
-  std::optional<State> at_point_, at_switch_;
-  FrameLayout layout_;
+  Decoder& decoder;
 };
 
 }  // namespace
 
 FrameLayout trace_from_entry(Decoder& decoder, uint64_t entry, CodePoint point, std::optional<uint64_t> function) {
-  return EntryTrace(decoder, point, function).run(entry);
+  return EntryTrace(Model{decoder}, point, function).run(entry);
 }
 
 std::vector<FrameRule> trace_to_return(Decoder& decoder, CodePoint point) {
-  std::vector<FrameRule> rules;
-  std::deque<Path> paths = {{point.pc, {}}};
-  std::unordered_set<uint64_t> seen;
-  for (int budget = kReturnBudget; budget > 0 && !paths.empty() && rules.size() < kMaxReturnRules; --budget) {
-    Path path = paths.front();
-    paths.pop_front();
-    const auto instruction = seen.insert(path.address).second ? decoder.decode(path.address) : std::nullopt;
-    if (!instruction) continue;
-    if (instruction->kind == Kind::kReturn) {
-      std::optional<FrameRule> rule = rule_at_return(path.state, decoder.architecture());
-      const auto is_same = [&](const FrameRule& other) {
-        return other.base == rule->base && other.offset == rule->offset;
-      };
-      if (rule && std::ranges::none_of(rules, is_same)) rules.push_back(std::move(*rule));
-    }
-    path.state.execute(*instruction, decoder.architecture().word_size);
-    const auto target = jumps(instruction->kind) ? jump_target(decoder, *instruction) : std::nullopt;
-    if (target) paths.push_back({*target, path.state});
-    if (falls_through(instruction->kind)) paths.push_back({path.address + instruction->size, path.state});
-  }
-  return rules;
+  return find_return_rules(Model{decoder}, point);
 }
 
 FrameRule plain_frame_rule(const Architecture& architecture, int64_t size) {

@@ -37,7 +37,14 @@ class X86 : public InstructionSet {
   std::unique_ptr<CodeReader> make_reader(const Memory& code) const final {
     return std::make_unique<X86Reader>(architecture_, code);
   }
-  FrameRule plain_frame_rule(int64_t size) const final { return x86::plain_frame_rule(architecture_, size); }
+  FrameRule go_frame_rule(int64_t size) const final { return x86::plain_frame_rule(architecture_, size); }
+  // A stub pushes a word or two for the lazy binder.
+  std::vector<FrameRule> stub_rules(const Memory& /*code*/, uint64_t /*pc*/) const final {
+    std::vector<FrameRule> rules;
+    for (const int64_t words : {0, 1, 2})
+      rules.push_back(x86::plain_frame_rule(architecture_, words * architecture_.word_size));
+    return rules;
+  }
   FrameRule frame_pointer_rule() const final { return x86::frame_pointer_rule(architecture_); }
   FrameRule stack_slot_rule(uint64_t offset) const final { return x86::stack_slot_rule(architecture_, offset); }
   bool follows_clone(const Memory& code, uint64_t pc) const final { return x86::follows_clone(code, pc); }
@@ -76,7 +83,7 @@ class Amd64 final : public X86 {
   }
   std::optional<SavedRegisters> read_registers(Bytes bytes) const override { return x86::read_registers_amd64(bytes); }
   Bytes vector_registers(Bytes bytes) const override { return x86::vector_registers_amd64(bytes); }
-  std::optional<int64_t> go_frame_pointer_slot() const override { return -16; }
+  std::optional<int64_t> go_frame_pointer_slot(int64_t /*size*/) const override { return -16; }
   std::optional<uint64_t> goroutine(const Memory& memory, const Registers& registers,
                                     uint64_t thread_pointer) const override {
     constexpr unsigned kR14 = 14;  // From Go 1.17 on, except in assembly code.
@@ -104,7 +111,7 @@ class I386 final : public X86 {
   bool is_generic_system_call(const Memory& /*code*/, uint64_t /*pc*/) const override { return true; }
   std::optional<SavedRegisters> read_registers(Bytes bytes) const override { return x86::read_registers_i386(bytes); }
   Bytes vector_registers(Bytes /*bytes*/) const override { return {}; }
-  std::optional<int64_t> go_frame_pointer_slot() const override { return std::nullopt; }
+  std::optional<int64_t> go_frame_pointer_slot(int64_t /*size*/) const override { return std::nullopt; }
   std::optional<uint64_t> goroutine(const Memory& /*memory*/, const Registers& /*registers*/,
                                     uint64_t /*thread_pointer*/) const override {
     return std::nullopt;
@@ -131,6 +138,7 @@ constinit const Architecture kAmd64{.name = "x86-64",
                                     .call_alignment = 16,
                                     .system_call_arguments = {5, 4, 1, 10, 8, 9},  // rdi rsi rdx r10 r8 r9
                                     .system_call_size = 2,
+                                    .instruction_alignment = 1,
                                     .instructions = kAmd64Instructions};
 
 // Its ABI has no red zone, but CFI in an epilogue still points at the words that have just been popped.
@@ -149,6 +157,7 @@ constinit const Architecture kI386{.name = "i386",
                                    .call_alignment = 16,
                                    .system_call_arguments = {3, 1, 2, 6, 7, 5},  // ebx ecx edx esi edi ebp
                                    .system_call_size = 2,
+                                   .instruction_alignment = 1,
                                    .instructions = kI386Instructions};
 
 }  // namespace pausestack::unwind
