@@ -29,6 +29,8 @@ bool Places::judge_library(const Frame& frame) const {
   }
   const std::string_view name = recording_->function_name(frame);
   const Contents contents = frame.module == kNone ? Contents() : contents_[frame.module];
+  // A static program's own code has lines, if any of it does, and what was linked into it has none.
+  if (contents.has_c_library && contents.has_own_lines) return true;
   return has_role(name, Role::kRuntime) || (contents.has_c_library && has_role(name, Role::kCLibrary)) ||
          (contents.has_rust && has_role(name, Role::kRustLibrary));
 }
@@ -40,6 +42,7 @@ void Places::find_contents() {
     const Frame& frame = recording_->frames[id];
     if (frame.module == kNone) continue;
     contents_[frame.module].has_c_library |= has_role(recording_->function_name(frame), Role::kCLibraryMark);
+    contents_[frame.module].has_own_lines |= recording_->function_name(frame) == "main" && frame.line != 0;
     contents_[frame.module].has_rust |= has_role(recording_->function_name(frame), Role::kRustMark);
   }
 }

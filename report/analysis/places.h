@@ -61,7 +61,7 @@ class Places {
     bool is_library, is_folded, is_trampoline, is_interpreter;
   };
   struct Contents {
-    bool has_c_library = false, has_rust = false;
+    bool has_c_library = false, has_own_lines = false, has_rust = false;
   };
   void find_contents();
   void add_frame(Id id);

@@ -9,7 +9,6 @@ namespace pausestack::sampler {
 namespace {
 
 constexpr int64_t kFirstRestartCode = -512;
-constexpr int64_t kResumeAsRestartSyscall = -516;
 constexpr uint64_t kMaxVectors = 1024;
 
 bool waits_for_ever(const SystemCall& call) {

@@ -8,6 +8,8 @@ namespace pausestack::sampler {
 
 /// The kernel's own code for "make the call again, unless a signal handler runs first".
 inline constexpr int64_t kRestartUnlessHandled = -514;
+/// And for "go on with it as restart_syscall".
+inline constexpr int64_t kResumeAsRestartSyscall = -516;
 
 /// Whether a call that a stop ended with `result` should be made again from the start.
 ///

@@ -19,6 +19,7 @@ Status parse_status(std::string_view text) {
           .inner_tid = Fields::parse<pid_t>(ids.empty() ? value_of(text, "Pid") : ids.substr(ids.rfind('\t') + 1)),
           .inner_group = Fields::parse<pid_t>(groups.substr(groups.rfind('\t') + 1)),
           .has_inner_ids = ids.find('\t') != std::string_view::npos,
+          .has_call_filter = value_of(text, "Seccomp") == "2",
           .capabilities = bits("CapEff"),
           .voluntary_switches = Fields::parse(value_of(text, "voluntary_ctxt_switches")),
           .involuntary_switches = Fields::parse(value_of(text, "nonvoluntary_ctxt_switches")),

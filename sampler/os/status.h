@@ -17,6 +17,7 @@ struct Status {
   pid_t inner_tid = 0;  ///< The id by which the thread knows itself, in its own pid namespace.
   pid_t inner_group = 0;
   bool has_inner_ids = false;
+  bool has_call_filter = false;  ///< Of seccomp.
   uint64_t capabilities = 0;
   uint64_t voluntary_switches = 0, involuntary_switches = 0;
   uint64_t caught_signals = 0;       ///< Signal n is bit n - 1.

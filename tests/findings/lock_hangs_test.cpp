@@ -74,7 +74,8 @@ void expect_hang(const Json& dump, const Hang& hang, const std::string& file) {
 TEST(ForeignCores, HaveWholeStacksAndTheSameFindings) {
   const std::string folder =
       source_path(unwind::host_architecture().name == "aarch64" ? "build-cores/x86_64/" : "build-cores/aarch64/");
-  if (!std::filesystem::exists(folder)) GTEST_SKIP() << "needs what scripts/make-cores makes";
+  if (read_text(folder + "hangs.c") != read_text(source_path("tests/targets/hangs.c")))
+    GTEST_SKIP() << "needs what scripts/make-cores makes of this hangs.c";
   int cores = 0;
   for (const Hang& hang : kHangs) {
     const std::string core = folder + hang.scenario + ".core";

@@ -19,6 +19,7 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <sys/syscall.h>
 
 #define FRAME __attribute__((noinline))
 #define KEEP_FRAME() __asm__ volatile("")
@@ -128,7 +129,7 @@ static void loader_lock(void) {
 }
 
 #ifdef __GLIBC__
-// Until the thread of that name is in a futex call, whose number is 202.
+// Until the thread of that name is in a futex call.
 static void await_blocked(const char* name) {
   static char entries[4096];
   for (int found = 0; !found; usleep(1000)) {
@@ -140,7 +141,7 @@ static void await_blocked(const char* name) {
       const int task = openat(tasks, ((struct dirent64*)&entries[at])->d_name, O_RDONLY);
       const int files[2] = {openat(task, "comm", O_RDONLY), openat(task, "syscall", O_RDONLY)};
       found |= read(files[0], comm, sizeof comm - 1) > 0 && read(files[1], state, sizeof state - 1) > 0 &&
-               strncmp(comm, name, strlen(name)) == 0 && strncmp(state, "202 ", 4) == 0;
+               strncmp(comm, name, strlen(name)) == 0 && strtol(state, NULL, 10) == SYS_futex;
       close(files[0]);
       close(files[1]);
       close(task);

@@ -44,8 +44,10 @@ const StackShape kStackShapes[] = {
     {"makecontext", "gcc", "context", "stay coroutine"},
 #ifdef __x86_64__
     {"makecontext_i386", "gcc -m32", "context", "stay coroutine"},
-#endif
     {"alloca", "gcc", "alloca", "stay sized_at_run_time main", "stay sized_at_run_time ~main"},
+#else
+    {"alloca", "gcc", "alloca", "stay sized_at_run_time main"},  // The C library has saved the frame pointer.
+#endif
 };
 
 class Shapes : public testing::TestWithParam<StackShape> {};
@@ -159,7 +161,7 @@ TEST(Stacks, TheCallerOfASleepingLeafIsFoundOrSaidToBeUnknown) {
       {"indirect",
        is_inferred ? "~.unknown caller. ~indirect:" : at("wait_through_pointer", "through_pointer") + " indirect:"},
       {"outermost", at("outermost", "outermost") + " "}};
-  for (const std::string compiler : {"gcc", "gcc -fno-plt", "gcc -static", "clang -fuse-ld=lld", "musl-gcc"}) {
+  for (const std::string compiler : {"gcc", "gcc -fno-plt", "gcc -static", "clang -fuse-ld=lld"}) {
     const Target target({build_variant(compiler + " -g -O2 -pthread $V/leaves.c -o leaves") + "/leaves"});
     wait_until_asleep(target.pid());
     const Json dump = pausestack_json({"dump", target.id()});

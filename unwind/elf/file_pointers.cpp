@@ -23,7 +23,7 @@ FilePointers::FilePointers(const ElfFile& file) : file_(file) {
   if (!table || !file.architecture().has_64_bit_words()) return;
   const Bytes entries = slice(file.bytes_at(*table), 0, file.dynamic_value(DT_RELASZ).value_or(0));
   for (size_t at = 0; const auto entry = load<Elf64_Rela>(entries, at); at += sizeof(Elf64_Rela)) {
-    if (ELF64_R_SYM(entry->r_info) == 0 && load<uint64_t>(file.bytes_at(entry->r_offset)) == 0)
+    if (ELF64_R_SYM(entry->r_info) == 0 && load<int64_t>(file.bytes_at(entry->r_offset)) != entry->r_addend)
       relocations_.push_back({entry->r_offset, static_cast<uint64_t>(entry->r_addend)});
   }
   std::ranges::sort(relocations_, {}, &Relocation::address);

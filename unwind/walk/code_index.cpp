@@ -46,8 +46,12 @@ Site CodeIndex::inspect(CodePoint point) {
 
   site.rule = instructions_.signal_return_rule(code_, point);
   if (!site.rule) site.rule = module.cfi().find(point.lookup_address() - site.region->bias);
-  if (point.exact && site.rule && !module.is_go()) replace_stale_rule(point, *site.rule);
   site.is_trampoline = site.rule && site.rule->is_signal_frame;
+  if (std::optional<FrameRule> rule = binder_rule(point, site)) {
+    site.rule = std::move(rule);
+  } else if (point.exact && site.rule && !module.is_go()) {
+    replace_stale_rule(point, *site.rule);
+  }
   site.is_root = site.rule ? site.rule->is_root : is_root_without_cfi(point, *site.region);
   // With a link register the CFI goes on past the call that makes a thread, but holds only for the thread that made it.
   site.may_start_thread = point.exact && (!site.rule || space_->architecture().link_register) &&
@@ -70,15 +74,33 @@ void CodeIndex::replace_stale_rule(CodePoint point, FrameRule& rule) {
   if (rule.is_signal_frame || rule.is_root || !rule.expression.empty() ||
       !instructions_.may_have_stale_cfi(code_, point.pc))
     return;
+  const std::vector<FrameRule> ends = reader_->trace_to_return(point);
   const FrameLayout& built = layout(point);
   const std::optional<FrameRule>& alike =
       rule.base == space_->architecture().stack_pointer ? built.from_sp : built.from_fp;
-  const bool agrees = alike && alike->offset == rule.offset;
-  if (!agrees && built.from_sp) rule = *built.from_sp;
-  if (agrees || built.from_sp) return;
-  // The end of a function whose frame has no fixed size, or one that only a switch leads to.
-  const std::vector<FrameRule> ends = reader_->trace_to_return(point);
-  if (ends.size() == 1 && ends.front().is_leaf()) rule = ends.front();
+  if (ends.size() == 1 && ends.front().is_leaf()) {
+    rule = ends.front();
+  } else if (built.from_sp && (!alike || alike->offset != rule.offset)) {
+    rule = *built.from_sp;
+  }
+}
+
+// glibc's lazy binder for aarch64 leaves out of its frame the two words that its stub has pushed, so that the return
+// address seems to lie above the frame. Its first instruction has no rule of its own.
+std::optional<FrameRule> CodeIndex::binder_rule(CodePoint point, const Site& site) {
+  const Architecture& architecture = space_->architecture();
+  if (!architecture.link_register || !site.rule || site.is_trampoline) return std::nullopt;
+  std::optional<FrameRule> rule = site.rule;
+  if (point.exact && rule->is_leaf())
+    rule = site.region->module->cfi().find(point.pc + architecture.instruction_alignment - site.region->bias);
+  if (!rule || rule->slot_of(architecture.program_counter) != architecture.word_size) return std::nullopt;
+  if (point.exact && step_at(point.pc).value_or(Step()).kind == Step::Kind::kJump)
+    return FrameRule{.base = architecture.stack_pointer,
+                     .saved = {{.reg = architecture.program_counter, .holder = architecture.link_register}}};
+  const int64_t size = 2 * int64_t{architecture.word_size};
+  rule->offset += size;
+  for (FrameRule::Saved& saved : rule->saved) saved.offset -= size;
+  return rule;
 }
 
 RoutineRole CodeIndex::role_of(CodePoint point, const CodeRegion& region) const {
@@ -155,6 +177,13 @@ const std::vector<FrameRule>& CodeIndex::return_rules(CodePoint point) {
   const auto [known, is_new] = return_rules_.try_emplace(key(point));
   if (is_new) known->second = reader_->trace_to_return(point);
   return known->second;
+}
+
+bool CodeIndex::is_jumped_to_from_start(CodePoint point) {
+  return site(point).in_module() && std::ranges::any_of(space_->regions(), [&](const CodeRegion& region) {
+           const uint64_t entry = region.module ? region.module->file().entry_point() : 0;
+           return entry != 0 && trace(entry + region.bias, point).reached;
+         });
 }
 
 bool CodeIndex::may_pass(uint64_t return_address, CodePoint leaf, const Registers& registers) {

@@ -47,6 +47,8 @@ class CodeIndex {
   /// Whether `call` can have led to `point`.
   bool may_lead_to(const Call& call, CodePoint point);
   const std::vector<FrameRule>& return_rules(CodePoint point);
+  /// Whether a program gets from its entry point to that function without a call, as musl's do with a link register.
+  bool is_jumped_to_from_start(CodePoint point);
   /// Whether the call that returns there can have passed what `registers` hold at `leaf`.
   bool may_pass(uint64_t return_address, CodePoint leaf, const Registers& registers);
   /// How far above sp the frame pointer is, if the function sets one and its frame has a fixed size.
@@ -69,6 +71,7 @@ class CodeIndex {
   };
 
   Site inspect(CodePoint point);
+  std::optional<FrameRule> binder_rule(CodePoint point, const Site& site);
   void replace_stale_rule(CodePoint point, FrameRule& rule);
   bool is_root_without_cfi(CodePoint point, const CodeRegion& region);
   [[nodiscard]] RoutineRole role_of(CodePoint point, const CodeRegion& region) const;

@@ -1,5 +1,7 @@
 #include "unwind/walk/leaf_callers.h"
 
+#include <elf.h>
+
 #include <algorithm>
 
 namespace pausestack::unwind {
@@ -47,16 +49,23 @@ void LeafCallers::add_entrances(uint64_t place, EntrancesByRegion& entrances) {
 std::vector<Transfer> LeafCallers::transfers_into(const CodeRegion& region, const Entrances& entrances,
                                                   CodePoint leaf) {
   std::vector<Transfer> found;
-  const Bytes bytes = slice(region.module->file().bytes_at(region.start - region.bias), 0,
-                            std::min(region.end - region.start, kMostCodeSearched));
-  code_.space().architecture().instructions.find_transfers(bytes, region.start, [&](const Transfer& transfer) {
+  const auto take = [&](const Transfer& transfer) {
     const auto has_target = [&](const auto& range) {
       return transfer.target >= range.first && transfer.target <= range.second;
     };
     const bool enters =
         transfer.slot ? entrances.slots.contains(*transfer.slot) : std::ranges::any_of(entrances.ranges, has_target);
     if (enters && found.size() < kMostCalls && code_.may_lead_to({transfer.target}, leaf)) found.push_back(transfer);
-  });
+  };
+  const ElfFile& file = region.module->file();
+  const auto is_in_region = [&](const Segment& segment) {
+    return segment.type == PT_LOAD && segment.executable &&
+           segment.address + region.bias - region.start < region.end - region.start;
+  };
+  const auto segment = std::ranges::find_if(file.segments(), is_in_region);
+  if (segment == file.segments().end()) return found;
+  const Bytes bytes = slice(file.image(), segment->offset, std::min(segment->file_size, kMostCodeSearched));
+  file.architecture().instructions.find_transfers(bytes, segment->address + region.bias, take);
   return found;
 }
 

@@ -40,6 +40,8 @@ class Walk {
       Step step = find_caller(frame);
       frames_.push_back(frame);
       if (const auto* end = std::get_if<WalkEnd>(&step)) {
+        if (architecture_.link_register && *end != WalkEnd::kComplete && code_.is_jumped_to_from_start(frame.point))
+          return WalkEnd::kComplete;
         const bool may_search = *end == WalkEnd::kNoUnwindInfo || *end == WalkEnd::kUnknownRegister;
         if (!may_search) return *end;
         const FrameRule* leaf = lacks_link(frame) ? code_.leaf_rule(frame.point) : nullptr;
@@ -315,6 +317,8 @@ class Walk {
     const bool by_fp = site.rule || !site.in_module();
     const FrameRule fp_rule = site.rule.value_or(instructions_.frame_pointer_rule());
     if (searches_ == kMaxNestedSearches || (by_fp && !lacks_fp(frame, fp_rule))) return std::nullopt;
+    // A frame of fixed size that led to no caller was a wrong guess itself.
+    if (searches_ > 0 && site.rule && code_.frame_pointer_height(frame.point)) return std::nullopt;
     const uint64_t word = architecture_.word_size;
     const size_t depth = frames_.size();
     const uint64_t least = code_.layout(frame.point).least_size;

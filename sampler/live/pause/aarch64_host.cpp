@@ -52,7 +52,8 @@ class Aarch64Host final : public HostRegisters {
     return unwind::Buffer::copy_of(kAarch64.instructions.vector_registers(bytes));
   }
 
-  // The kernel has settled what becomes of the call before it lets the thread stop, so this does what it would have.
+  // The kernel has settled what becomes of the call before it lets the thread stop, so this does what it would have. A
+  // thread that it has set back already goes back one instruction more.
   void restart_call(pid_t tid, const SystemCall& call) const override {
     GeneralSet set{};
     if (!move_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, set)) return;

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "sampler/live/pause/first_argument.h"
+#include "sampler/live/pause/forgotten_call.h"
 #include "sampler/live/pause/refusal.h"
 #include "sampler/model/interrupted_call.h"
 
@@ -109,8 +109,8 @@ void StopGroup::poll(Tracee& tracee) {
   tracee.time_to_stop = std::min<Duration>(now - tracee.held_since, kLongestWakeUp);
   tracee.capture->stop = event.thread;
   if (event.kind == TraceEvent::Kind::kJobControlStop) return apply(tracee, StopEvent::kJobControlStop);
-  std::optional<CallExit>& call = tracee.capture->stop->call;
-  if (call && !call->has_first_argument) call = recover_first_argument(*call, *tracee.capture, event.signal, tracer_);
+  reconstruct_call(*tracee.capture, event.signal, tracer_);
+  const std::optional<CallExit> call = tracee.capture->stop.value_or(StoppedThread()).call;
   const bool is_broken = call && should_restart(*call, tracee.capture->sleeper.has_value());
   apply(tracee, is_broken ? StopEvent::kStoppedInBrokenCall : StopEvent::kStopped);
 }

@@ -39,7 +39,7 @@ class GoroutineCopier {
       const bool is_still = goroutine.is_at_same_place(record(after, i)) &&
                             std::ranges::equal(bytes, unwind::slice(second.bytes(), at, stacks[i].size));
       at += stacks[i].size;
-      if (goroutine.status() == Goroutine::Status::kUnused) continue;
+      if (goroutine.status() == Goroutine::Status::kUnused || goroutine.id() == 0) continue;
       if (!is_still && !is_last_try) {
         moved.push_back(addresses[i]);
         continue;

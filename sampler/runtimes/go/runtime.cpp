@@ -40,6 +40,11 @@ class Variables {
   unwind::Buffer bytes_;
 };
 
+bool are_distinct_pointers(std::vector<uint64_t> addresses) {
+  std::ranges::sort(addresses);
+  return !addresses.empty() && addresses.front() != 0 && std::ranges::adjacent_find(addresses) == addresses.end();
+}
+
 bool is_go_code(const CodeMapping& code) { return code.file && code.file->is_go(); }
 
 }  // namespace
@@ -58,26 +63,30 @@ std::shared_ptr<const Runtime> find_runtime(const ProcessView& process) {
       Runtime{std::move(*layout), (variables->address + *bias) / 8 * 8, std::min(variables->size, kMostVariables)});
 }
 
-// `allgs` is a slice. During a collection there is a shorter copy of it.
+// `allgs` is a slice. During a collection there is a shorter copy of it. Another variable points at the same array, and
+// what follows that may pass for a length.
 std::vector<uint64_t> list_goroutines(const Runtime& runtime, const unwind::Memory& memory, size_t most) {
   constexpr uint64_t kLargestCapacity = uint64_t{1} << 32U;
   const Variables variables(runtime, memory);
   const auto is_goroutine = [&](uint64_t address) {
     return address != 0 && variables.word(address + runtime.layout.saved_self) == address;
   };
-  const std::vector<size_t> slices = variables.pointers([&](size_t i) {
+  std::vector<size_t> slices = variables.pointers([&](size_t i) {
     const uint64_t size = variables[i + 1];
     const uint64_t capacity = variables[i + 2];
     return size >= 2 && size <= capacity && capacity < kLargestCapacity && is_goroutine(variables.word(variables[i])) &&
            is_goroutine(variables.word(variables[i] + 8));
   });
-  if (slices.empty()) return {};
-  const size_t longest = std::ranges::max(slices, {}, [&](size_t i) { return variables[i + 1]; });
-  std::vector<uint64_t> addresses(std::min(variables[longest + 1], most));
-  const size_t size =
-      memory.read(variables[longest], {reinterpret_cast<uint8_t*>(addresses.data()), 8 * addresses.size()});
-  addresses.resize(size / 8);
-  return addresses;
+  constexpr size_t kMostSlices = 8;
+  std::ranges::sort(slices, std::greater(), [&](size_t i) { return variables[i + 1]; });
+  for (const size_t slice : std::span(slices).first(std::min(slices.size(), kMostSlices))) {
+    std::vector<uint64_t> addresses(std::min(variables[slice + 1], most));
+    const size_t size =
+        memory.read(variables[slice], {reinterpret_cast<uint8_t*>(addresses.data()), 8 * addresses.size()});
+    addresses.resize(size / 8);
+    if (are_distinct_pointers(addresses)) return addresses;
+  }
+  return {};
 }
 
 std::vector<uint64_t> find_thread_lists(const Runtime& runtime, const unwind::Memory& memory) {

@@ -9,12 +9,12 @@
 
 enum { kWait = 128, kWake };  // Of a private futex.
 
-int word;
+int word, seven = 7;
 volatile int sink;
-long (*volatile pointer)(long, ...) = syscall;
+long (*volatile pointers[2])(long, ...);
 
 SEPARATE void wake_then_wait(void) {
-  syscall(SYS_futex, &word, kWake, 1, 0);
+  syscall(SYS_futex, &sink, kWake, 1, 0);
   syscall(SYS_futex, &word, kWait, 0, 0);  // @by_argument
   ++sink;
 }
@@ -34,7 +34,7 @@ SEPARATE void call_the_tail(void) {
 }
 
 SEPARATE void wait_through_pointer(void) {
-  pointer(SYS_futex, &word, kWait, 0, 0);  // @through_pointer
+  pointers[sink & 1](SYS_futex, &word, kWait, 0, 0);  // @through_pointer
   ++sink;
 }
 
@@ -49,10 +49,11 @@ THREAD(told, wake_then_wait())
 THREAD(alike, wait_twice())
 THREAD(tail, call_the_tail())
 THREAD(indirect, wait_through_pointer())
-THREAD(outermost, syscall(SYS_futex, &word, kWait, 0, 0))  // @outermost
+THREAD(outermost, syscall(SYS_futex, &seven, kWait, 7, 0))  // @outermost
 
 int main(void) {
   void* (*const threads[])(void*) = {told, alike, tail, indirect, outermost};
+  pointers[0] = pointers[1] = syscall;
   pthread_t thread = 0;
   for (int i = 0; i < 5; ++i) pthread_create(&thread, NULL, threads[i], NULL);
   puts("ready");

@@ -17,14 +17,17 @@ std::optional<uint64_t> constant_into(unsigned reg, const Step& step) {
   return is_set ? std::optional(step.from.number) : std::nullopt;
 }
 
-// The offset in `code` of the last instruction before `offset` that writes `reg`, if it is near.
+// The offset in `code` of the last instruction before `offset` that writes `reg`, if it is near. An address that is
+// used often is kept in a callee-saved register, and an epilogue in between does not count.
 std::optional<size_t> find_writer(Bytes code, size_t offset, unsigned reg) {
-  constexpr size_t kMostSteps = 8;
-  for (size_t count = 0; count < kMostSteps && offset >= kInstructionSize; ++count) {
+  const bool is_kept = reg >= kFirstCalleeSaved && reg < kFp;
+  const size_t most_steps = is_kept ? 512 : 24;
+  for (size_t count = 0; count < most_steps && offset >= kInstructionSize; ++count) {
     offset -= kInstructionSize;
     const Step step = decode(load<uint32_t>(code, offset).value_or(0), 0);
-    if (step.kind >= Step::Kind::kCall || ((step.clobbers >> reg) & 1U) != 0) break;
-    if (step.to.kind == Operand::Kind::kRegister && step.to.reg == reg) return offset;
+    const bool ends_path = step.kind >= Step::Kind::kCall && !step.is_branch();
+    if ((ends_path && !is_kept) || ((step.clobbers >> reg) & 1U) != 0) break;
+    if (step.to.kind == Operand::Kind::kRegister && step.to.reg == reg && step.from.reg != kSp) return offset;
   }
   return std::nullopt;
 }
@@ -114,7 +117,7 @@ bool is_generic_system_call(const Memory& code, uint64_t pc) {
 
 bool is_context_start(const Memory& code, uint64_t pc) {
   constexpr uint32_t kMoveLink = 0xaa1303e0;  // mov x0, x19
-  if (word_at(code, pc) == kLandingPad) pc += kInstructionSize;
+  if (word_at(code, pc) == kLandingPad || word_at(code, pc) == kNop) pc += kInstructionSize;
   // Then cbnz x0, setcontext; b exit.
   return word_at(code, pc) == kMoveLink && step_in(code, pc + kInstructionSize).kind == Step::Kind::kBranchIfUnequal &&
          step_in(code, pc + 2 * uint64_t{kInstructionSize}).kind == Step::Kind::kJump;
