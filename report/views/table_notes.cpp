@@ -118,7 +118,7 @@ std::string holder_place_text(const Places& places, const HolderPlace& holder) {
 }
 
 std::string group_time_text(const Evidence& evidence, const Group& group, const CostTable& costs) {
-  const std::string split = time_split_text(evidence.usage.split(group.threads));
+  std::string split = time_split_text(evidence.usage.split(group.threads));
   if (costs.idle_weight == 0) return split;
   return fmt::format("{} ({} for work or events, not listed)", split, percent(group.share(costs.idle_weight).fraction));
 }

@@ -15,11 +15,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#include <sys/syscall.h>
 
 #define FRAME __attribute__((noinline))
 #define KEEP_FRAME() __asm__ volatile("")

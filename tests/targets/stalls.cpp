@@ -18,13 +18,14 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 #define KEEP __attribute__((noinline))
-#define SPIN(time) \
-  for (const auto end = Clock::now() + (time); Clock::now() < end;) {}
+#define SPIN(time)                                                    \
+  for (const auto end = Clock::now() + (time); Clock::now() < end;) { \
+  }
 
-KEEP void parse() { SPIN(200us) }
-KEEP void answer() { SPIN(300us) }
-KEEP void query(Clock::duration time) { SPIN(time) }
-KEEP void compact() { SPIN(200ms) }
+KEEP void parse(){SPIN(200us)} KEEP void answer(){SPIN(300us)} KEEP void query(Clock::duration time){SPIN(time)} KEEP
+    void compact() {
+  SPIN(200ms)
+}
 
 class Told {
  public:
@@ -145,14 +146,23 @@ KEEP unsigned wander(std::mt19937& random, int depth) {
 }
 
 KEEP void churn() {
-  for (std::mt19937 random;;) std::thread([&] { for (int i = 0; i < 10; ++i) wander(random, 40); }).join();
+  for (std::mt19937 random;;)
+    std::thread([&] {
+      for (int i = 0; i < 10; ++i) wander(random, 40);
+    }).join();
 }
 
 int main(int count, char** arguments) {
-  const std::map<std::string, void (*)()> modes = {
-      {"rare", [] { serve(true); }}, {"even", [] { serve(false); }}, {"lock", behind_lock},
-      {"stuck_loop", [] { event_loop(false); }}, {"loop", [] { event_loop(true); }}, {"long_even", long_even_requests},
-      {"batch", batch}, {"bursts", bursts}, {"deadlock", deadlock_later}, {"churn", churn}};
+  const std::map<std::string, void (*)()> modes = {{"rare", [] { serve(true); }},
+                                                   {"even", [] { serve(false); }},
+                                                   {"lock", behind_lock},
+                                                   {"stuck_loop", [] { event_loop(false); }},
+                                                   {"loop", [] { event_loop(true); }},
+                                                   {"long_even", long_even_requests},
+                                                   {"batch", batch},
+                                                   {"bursts", bursts},
+                                                   {"deadlock", deadlock_later},
+                                                   {"churn", churn}};
   std::puts("ready");
   std::fflush(stdout);
   modes.at(count > 1 ? arguments[1] : "")();

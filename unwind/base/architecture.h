@@ -25,6 +25,7 @@ struct Architecture {
   uint64_t callee_saved;    ///< One bit for each register that a call preserves, but for the stack pointer.
   unsigned first_vector_register;
   unsigned vector_registers;  ///< How many of them arguments can be read from.
+  uint32_t callee_saved_vectors = 0;
 
   unsigned red_zone;        ///< Bytes below the stack pointer that a function may use.
   unsigned call_alignment;  ///< Of the stack pointer at a call.

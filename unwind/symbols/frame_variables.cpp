@@ -179,7 +179,10 @@ void FrameVariables::fetch(const Location& location, size_t offset, size_t size,
   if (location.kind == Location::Kind::kMemory) {
     object.put(offset, memory.read_buffer(location.number, size).bytes());
   } else if (is_register && vector < state_.architecture.vector_registers) {
-    object.in_unknown_register |= context_.frames.front().point.exact && context_.vector_registers.empty();
+    // One that calls preserve is not followed through the frames further in.
+    const bool is_live =
+        context_.frames.front().point.exact || ((state_.architecture.callee_saved_vectors >> vector) & 1U) != 0;
+    object.in_unknown_register |= is_live && context_.vector_registers.empty();
     object.put(offset, slice(context_.vector_registers, vector * kVectorSize, std::min(size, kVectorSize)));
   } else if (const std::optional<uint64_t> word = read_word(location, state_)) {
     object.put_integer(offset, *word, std::min<size_t>(size, state_.architecture.word_size));

@@ -99,6 +99,7 @@ constinit const Architecture kAarch64{.name = "aarch64",
                                       .callee_saved = 0x3ff80000,  // x19 to x29
                                       .first_vector_register = 64,
                                       .vector_registers = 32,
+                                      .callee_saved_vectors = 0xff00,  // v8 to v15
                                       .red_zone = 128,
                                       .call_alignment = 16,
                                       .system_call_arguments = {0, 1, 2, 3, 4, 5},
