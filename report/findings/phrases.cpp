@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 
 #include "report/analysis/call_tree.h"
 #include "report/analysis/hot_place.h"
@@ -69,27 +70,36 @@ std::string running_text(const Evidence& evidence, std::span<const Stay> running
 // Generated code that has no name says less than what it calls in its runtime.
 std::string native_work_text(const Evidence& evidence, std::span<const Stay> stays) {
   constexpr double kLeastShare = 0.3;
-  const Recording& recording = evidence.recording;
+  struct Callee {
+    Id frame = kNone;  ///< What the last generated frame called.
+    bool is_awaited = false;
+  };
   const CallTree tree(evidence.profile, stays, Grain::kFunction, true);
   const std::vector<CallTree::Node>& nodes = tree.nodes();
-  Id called = kNone;  // By the last generated frame on the heaviest path.
-  bool awaits_callee = false;
-  for (std::vector<Id> next = tree.children(0); !next.empty(); next = tree.children(next.front())) {
-    const CallTree::Node& node = nodes[next.front()];
-    if (node.cost.weight < kLeastShare * nodes[0].cost.weight) break;
+  std::vector<Callee> callees(nodes.size());
+  // A compiler that inlines changes the number of generated frames, so one callee is reached by many paths.
+  std::map<std::string_view, double> weights;
+  Id heaviest = kNone;
+  double most = 0;
+  for (Id id = 1; id < nodes.size(); ++id) {
+    const CallTree::Node& node = nodes[id];
     const std::string& name = evidence.places.function_name(node.frame);
-    if (recording.frames[node.frame].is_unnamed_generated_code()) {
-      called = kNone;
-      awaits_callee = true;
-    } else if (awaits_callee && !name.empty() && !has_role(name, Role::kRuntimeEntry)) {
-      called = next.front();
-      awaits_callee = false;
-    }
+    Callee& callee = callees[id];
+    callee = callees[node.parent];
+    if (evidence.recording.frames[node.frame].is_unnamed_generated_code())
+      callee = {.is_awaited = true};
+    else if (callee.is_awaited && !name.empty() && !has_role(name, Role::kRuntimeEntry))
+      callee = {.frame = node.frame};
+    if (callee.frame == kNone) continue;
+    double& weight = weights[evidence.places.function_name(callee.frame)];
+    weight += node.self;
+    if (weight <= most) continue;
+    most = weight;
+    heaviest = callee.frame;
   }
-  if (called == kNone) return {};
-  const CallTree::Node& first = nodes[called];
-  return fmt::format("; {} is under {}", percent(first.cost.weight / nodes[0].cost.weight),
-                     clip(function_text(evidence.places, first.frame), 60));
+  if (heaviest == kNone || most < kLeastShare * nodes[0].cost.weight) return {};
+  return fmt::format("; {} is under {}", percent(most / nodes[0].cost.weight),
+                     clip(function_text(evidence.places, heaviest), 60));
 }
 
 }  // namespace

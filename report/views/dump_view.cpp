@@ -104,8 +104,9 @@ std::vector<Bunch> bunches_further_on(const Diagnosis& diagnosis) {
   std::vector<Bunch> bunches;
   std::set<Id> shown;
   for (const Finding& finding : diagnosis.findings()) {
-    std::vector<Id> threads(finding.threads.begin(), finding.threads.begin() + (finding.threads.empty() ? 0 : 1));
-    if (!threads.empty() && !profile.history(threads.front()).empty()) {
+    if (finding.threads.empty()) continue;
+    std::vector<Id> threads{finding.threads.front()};
+    if (!profile.history(threads.front()).empty()) {
       const std::vector<Id> owners = diagnosis.shown().owner_threads(profile.history(threads.front()).back());
       if (!owners.empty()) threads.push_back(owners.front());
     }

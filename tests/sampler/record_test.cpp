@@ -1,4 +1,5 @@
 // The main job from the command line: targets, schedules, launches, files and errors.
+#include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/capability.h>
@@ -190,6 +191,31 @@ TEST(Errors, TargetsThatCannotBeSampled) {
   EXPECT_EQ(read_text("pausestack.jsonl"), "precious");
   if (sampler::read_stat(2).value_or(sampler::Stat()).is_kernel_thread) expect_error({"dump", "2"}, 1, "kernel thread");
 }
+
+#ifdef __aarch64__
+TEST(Errors, A32BitArmProgramIsRefused) {
+  struct Program {
+    Elf32_Ehdr header;
+    Elf32_Phdr segment;
+    uint32_t endless_loop = 0xeafffffe;
+  };
+  constexpr uint32_t kBase = 0x10000;
+  const Program program{{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS32, ELFDATA2LSB, EV_CURRENT},
+                         .e_type = ET_EXEC,
+                         .e_machine = EM_ARM,
+                         .e_entry = kBase + offsetof(Program, endless_loop),
+                         .e_phoff = offsetof(Program, segment),
+                         .e_flags = EF_ARM_EABI_VER5,
+                         .e_phentsize = sizeof(Elf32_Phdr),
+                         .e_phnum = 1},
+                        {PT_LOAD, 0, kBase, kBase, sizeof(Program), sizeof(Program), PF_R | PF_X, kBase}};
+  write_text("arm", std::string(reinterpret_cast<const char*>(&program), sizeof program));
+  shell("chmod +x arm");
+  const Child child({"./arm"});
+  ASSERT_TRUE(eventually([&] { return sampler::read_stat(child.pid()).value().name == "arm"; }));
+  expect_error({"dump", child.id()}, 1, "is a 32-bit program");
+}
+#endif
 
 TEST(Errors, Permissions) {
   SKIP_UNLESS_ROOT();

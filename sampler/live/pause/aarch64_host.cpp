@@ -36,6 +36,8 @@ class TraceeCode final : public unwind::Memory {
 
 class Aarch64Host final : public HostRegisters {
  public:
+  bool reads_32_bit_programs() const override { return false; }
+
   std::optional<StoppedThread> read(pid_t tid) const override {
     GeneralSet set{};
     const std::optional<unwind::Bytes> bytes = move_set(PTRACE_GETREGSET, tid, NT_PRSTATUS, set);

@@ -15,6 +15,7 @@ struct PerfRegisters {
 /// depends on the instruction set that it was built for. A `tid` has to be in a ptrace stop of the calling thread's.
 class HostRegisters {
  public:
+  [[nodiscard]] virtual bool reads_32_bit_programs() const = 0;
   [[nodiscard]] virtual std::optional<StoppedThread> read(pid_t tid) const = 0;
   [[nodiscard]] virtual unwind::Buffer read_vectors(pid_t tid) const = 0;
   /// As Tracer has them.

@@ -33,6 +33,8 @@ std::optional<unwind::SavedRegisters> narrow(const user_regs_struct& r) {
 
 class X86Host final : public HostRegisters {
  public:
+  bool reads_32_bit_programs() const override { return true; }
+
   std::optional<StoppedThread> read(pid_t tid) const override {
     user_regs_struct set{};
     if (ptrace(PTRACE_GETREGS, tid, nullptr, &set) != 0) return std::nullopt;
