@@ -28,12 +28,28 @@ class Cores : public testing::TestWithParam<std::string> {
 
 INSTANTIATE_TEST_SUITE_P(From, Cores, testing::Values("gcore", "kernel"), [](const auto& kind) { return kind.param; });
 
+void expect_same_frames(const Json& live, const Json& core) {
+#ifdef __aarch64__
+  // Only the core has the link register of a sleeping leaf, so the two may differ in that one call.
+  const auto guess = std::ranges::find_if(live, [](const Json& frame) { return frame["guessed"] == true; });
+  if (guess != live.end()) {
+    const auto beyond = std::find_if(guess, live.end(), [](const Json& frame) { return frame["guessed"] == false; });
+    ASSERT_GE(core.size(), live.size());
+    EXPECT_TRUE(std::equal(live.begin(), guess, core.begin())) << live << core;
+    EXPECT_TRUE(std::equal(beyond, live.end(), core.end() - (live.end() - beyond))) << live << core;
+    return;
+  }
+#endif
+  EXPECT_EQ(core, live);
+}
+
 void expect_same_threads(const Json& live, const Json& core) {
   ASSERT_EQ(core["threads"].size(), live["threads"].size());
   for (const Json& expected : live["threads"]) {
     const Json thread = thread_with_id(core, expected["tid"]);
     SCOPED_TRACE(expected["name"]);
-    for (const char* key : {"pid", "state", "frames", "end", "wait"}) EXPECT_EQ(thread[key], expected[key]) << key;
+    for (const char* key : {"pid", "state", "end", "wait"}) EXPECT_EQ(thread[key], expected[key]) << key;
+    expect_same_frames(expected["frames"], thread["frames"]);
     const bool is_name_known = core.contains("crash") && thread["tid"] == thread["pid"];
     EXPECT_EQ(thread["name"], is_name_known ? expected["name"] : Json());
     EXPECT_EQ(thread["state_inferred"], true);

@@ -111,6 +111,13 @@ long lock_twice() {
   return flock(open(".", O_RDONLY), LOCK_EX);
 }
 
+// On aarch64, a leaf that is reached by a pointer and a tail call has no known caller.
+long send_a_file() {
+  const long sent = sendfile(socket_with(0), open("/bin/bash", O_RDONLY), nullptr, kHuge);
+  KEEP_FRAME();
+  return sent;
+}
+
 epoll_event event;
 
 struct Call {
@@ -134,7 +141,7 @@ const std::array<Call, 26> kCalls = {{
     {"write_pipe", false, [] { return write(pipe_end(1), huge, kHuge); }},
     {"write_socket", false, [] { return write(socket_with(0), huge, kHuge); }},
     {"write_pty", false, [] { return write(terminal_with(0, 0), huge, kHuge); }},
-    {"sendfile", false, [] { return sendfile(socket_with(0), open("/bin/bash", O_RDONLY), nullptr, kHuge); }},
+    {"sendfile", false, send_a_file},
     {"waitall", false, [] { return recv(socket_with(0, 0, 1), huge, 2, MSG_WAITALL); }},
     {"low_water", false, [] { return recv(socket_with(SO_RCVLOWAT, 8, 1), huge, 8, 0); }},
     {"recvmmsg", false, receive_many},

@@ -136,7 +136,10 @@ void lock_record(const char* path, int command, off_t first) {
   fcntl(open(path, O_RDWR | O_CREAT, 0666), command, &range);
 }
 
-void lock_whole(const char* path) { flock(open(path, O_RDWR | O_CREAT, 0666), LOCK_EX); }
+FRAME void lock_whole(const char* path) {
+  flock(open(path, O_RDWR | O_CREAT, 0666), LOCK_EX);
+  KEEP_FRAME();
+}
 
 // A child holds the other end of everything.
 void other_process() {

@@ -249,6 +249,7 @@ class Walk {
       if (const auto caller = *rule ? try_rule(**rule, frame) : std::nullopt) return *caller;
     }
     if (const auto caller = exact || in_module ? run_to_return(frame) : std::nullopt) return *caller;
+    if (const auto caller = exact ? return_by_link(frame) : std::nullopt) return *caller;
     if (auto caller = try_rule(instructions_.frame_pointer_rule(), frame)) {
       const bool keeps_fp = is_generated || (in_module && code_.site(frame.point).region->module->is_go());
       caller->guessed = !keeps_fp && !is_proven(*caller, frame);
@@ -266,6 +267,16 @@ class Walk {
       if (std::holds_alternative<RawFrame>(step)) return step;
     }
     return WalkEnd::kNoUnwindInfo;
+  }
+
+  // The link register is the return address if the call before it leads here without having saved it.
+  std::optional<RawFrame> return_by_link(RawFrame& frame) {
+    if (!architecture_.link_register || lacks_link(frame)) return std::nullopt;
+    const uint64_t link = frame.registers.get(*architecture_.link_register).value_or(0);
+    const std::optional<Call> call = code_.site({code_.space().without_signature(link), false}).call;
+    const FrameLayout* layout = call ? code_.layout_after(*call, frame.point) : nullptr;
+    const bool is_leaf = layout != nullptr && layout->from_sp && layout->from_sp->is_leaf();
+    return is_leaf ? try_rule(*layout->from_sp, frame) : std::nullopt;
   }
 
   // A path that runs on past a call that never returns leads into the next function and gives a false rule.

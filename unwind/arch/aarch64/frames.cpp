@@ -128,13 +128,25 @@ std::vector<FrameRule::Saved> saved_since_entry(const FrameState& state) {
   return list;
 }
 
+// Compilers make such a call through x16 or x17. The target of a switch would have been computed on the way.
+bool is_tail_call_by_pointer(const Step& step, const FrameState& state) {
+  const unsigned reg = step.from.reg.value_or(0);
+  if (step.kind != Step::Kind::kJump || (reg != 16 && reg != 17)) return false;
+  const Term target = state.get(reg);
+  return target.origin < kSp && target == Term::first(target.origin);
+}
+
 struct Model {
   using State = FrameState;
 
   std::optional<Flow> execute(uint64_t address, State& state) const {
     const std::optional<uint64_t> word = code.read_integer(address, kInstructionSize);
     if (!word) return std::nullopt;
-    const Step step = decode(static_cast<uint32_t>(*word), address);
+    Step step = decode(static_cast<uint32_t>(*word), address);
+    if (tail_calls_return && is_tail_call_by_pointer(step, state)) {
+      step.kind = Step::Kind::kReturn;
+      step.from.reg = kLr;
+    }
     Flow flow{flow_kind(step, static_cast<uint32_t>(*word)), kInstructionSize};
     const Term target = flow.jumps() || flow.kind == Flow::Kind::kCall ? state.read(step.from) : Term();
     if (target.origin == kConstant) flow.target = target.loaded ? code.read_integer(target.offset, 8) : target.offset;
@@ -174,6 +186,7 @@ struct Model {
   }
 
   const Memory& code;
+  bool tail_calls_return = false;
 };
 
 bool changes_register(const Step& step, unsigned reg) {
@@ -201,7 +214,7 @@ FrameLayout trace_from_entry(const Memory& code, uint64_t entry, CodePoint point
 }
 
 std::vector<FrameRule> trace_to_return(const Memory& code, CodePoint point) {
-  return find_return_rules(Model{code}, point);
+  return find_return_rules(Model{.code = code, .tail_calls_return = true}, point);
 }
 
 bool may_pass(const Memory& code, uint64_t function, uint64_t pc, CodePoint leaf, const Registers& registers) {
