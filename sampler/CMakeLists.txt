@@ -4,7 +4,7 @@ target_link_libraries(pausestack_sampler
   PRIVATE fmt::fmt-header-only seccomp ${ARCHIVE_LIBRARY} lz4 zstd lzma z)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/main.cpp$")
+list(FILTER cli_sources EXCLUDE REGEX "/(main|missing_search_trees).cpp$")
 add_library(pausestack_cli STATIC ${cli_sources})
 target_compile_definitions(pausestack_cli PRIVATE PAUSESTACK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pausestack_cli PUBLIC pausestack_sampler PRIVATE fmt::fmt-header-only CLI11::CLI11 ncursesw tinfo)
@@ -16,7 +16,7 @@ set_target_properties(pausestack PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_B
 # The tests try it too.
 if((PAUSESTACK_STATIC OR PAUSESTACK_TESTS) AND NOT PAUSESTACK_SANITIZE AND NOT PAUSESTACK_LINT)
   # Its own copy of debuginfod_client.cpp, which loads no library, is linked in place of the usual one.
-  add_executable(pausestack-static cli/main.cpp ../unwind/elf/debuginfod_client.cpp)
+  add_executable(pausestack-static cli/main.cpp cli/missing_search_trees.cpp ../unwind/elf/debuginfod_client.cpp)
   target_compile_definitions(pausestack-static PRIVATE PAUSESTACK_STATIC)
   target_link_libraries(pausestack-static PRIVATE
     pausestack_cli pausestack_sampler pausestack_unwind dw elf unwind-ptrace unwind-generic unwind lzma bz2 z)

@@ -45,6 +45,15 @@ TEST(Recording, Version2OfALiveProcessAndOfACoreFileOpenWhole) {
   }
 }
 
+TEST(Recording, OneFromAarch64Opens) {
+  const std::string path = source_path("tests/recordings/version2-aarch64.jsonl");
+  const Json report = pausestack_json({"report", path});
+  EXPECT_EQ(report["pauses"], 10);
+  EXPECT_EQ(report["verdict"], "deadlocked");
+  EXPECT_THAT(pausestack_text({"samples", "--all", path}),
+              testing::AllOf(HasSubstr("mutex alice"), HasSubstr("bank.cpp:15")));
+}
+
 TEST(Recording, ProcessesShareFramesWhereverTheyLoadedTheModule) {
   const std::string program = target_path("waits");
   const Target parent({"/bin/sh", "-c", fmt::format("{0} self > /dev/null & {0} self & wait", program)});

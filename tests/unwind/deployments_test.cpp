@@ -183,7 +183,7 @@ TEST(Deployments, AnotherLibraryAtTheSameAddress) {
   for (const Json& thread : all_samples(file)) {
     for (const Json& frame : thread["frames"]) {
       if (frame["line"] != mark("variants/plugin.c", "plugin") || !frame["module"].dump().ends_with(".so\"")) continue;
-      if (names.empty() || names.back() != frame["function"]) names.push_back(frame["function"]);
+      if (names.empty() || frame["function"] != Json(names.back())) names.push_back(frame["function"]);
       addresses.insert(frame["address"]);
     }
   }
