@@ -27,9 +27,9 @@ TEST(Package, ManualAndCompletionsAreInStepWithHelp) {
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _pausestack; echo "${{COMPREPLY[@]}}")",
                     words)));
   };
-  const std::string flags = " | grep -oE '(^ +|, ?|[*])--[a-z-]+' | tr -d ',*'";
+  const std::string flags = " | grep -oE '(^ +|, *|[*])--[a-z-]+' | tr -d ',*'";
   const std::set<std::string> commands =
-      words_of(shell("installed/bin/pausestack --help | sed '1,/^Commands/d' | awk '{print $1}'"));
+      words_of(shell("installed/bin/pausestack --help | sed '1,/^Commands/d' | awk '/^  [a-z]/ {print $1}'"));
   ASSERT_EQ(commands.size(), 9U);
   for (const std::string& command : commands) {
     const auto flags_in = [&](const std::string& line) {

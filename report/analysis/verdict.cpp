@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "report/analysis/time_split.h"
+
 namespace pausestack::report {
 namespace {
 
@@ -32,7 +34,8 @@ std::vector<Deadlock> final_deadlocks(const Profile& profile, const std::vector<
 }
 
 // A system call can do new work with the same registers.
-bool makes_no_progress(const Profile& profile, const std::vector<Stay>& history) {
+bool makes_no_progress(const Profile& profile, Id thread, std::optional<Usage>& usage) {
+  const std::vector<Stay>& history = profile.history(thread);
   const Recording& recording = profile.recording();
   const auto repeats = std::ranges::count_if(history, [&](const Stay& stay) {
     const Sample& sample = recording.samples[stay.sample];
@@ -40,16 +43,21 @@ bool makes_no_progress(const Profile& profile, const std::vector<Stay>& history)
     return sample.mode != Mode::kKernel ||
            has_role(profile.places().function_name(recording.stacks[sample.stack].frame), Role::kYield);
   });
-  return 2 * repeats >= std::ssize(history);
+  const double share = static_cast<double>(repeats) / static_cast<double>(history.size());
+  if (share < 0.5) return false;
+  // A thread that has had no processor since the pause before is in the same state too.
+  if (!usage) usage.emplace(profile);
+  const TimeSplit time = usage->split(std::span(&thread, 1));
+  return 2 * share >= 1 + time.queued.value_or(0) + time.throttled.value_or(0);
 }
 
-std::optional<Spin> find_spin(const Profile& profile, Id thread) {
+std::optional<Spin> find_spin(const Profile& profile, Id thread, std::optional<Usage>& usage) {
   const Recording& recording = profile.recording();
   const std::vector<Stay>& history = profile.history(thread);
   const Run& run = recording.runs[recording.process_of(thread).run];
   // A loop that came to an end was work.
   if (history.size() < kLeastSamplesForSpin || run.target_exited || profile.has_ended(thread)) return std::nullopt;
-  if (run.marks_repeats && !makes_no_progress(profile, history)) return std::nullopt;
+  if (run.marks_repeats && !makes_no_progress(profile, thread, usage)) return std::nullopt;
   std::set<Id> lines;
   for (const Stay& stay : history) {
     const Id frame = profile.places().own_frame(recording.samples[stay.sample].stack);
@@ -82,9 +90,10 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread) {
 
 std::vector<Spin> find_spins(const Profile& profile) {
   std::vector<Spin> spins;
+  std::optional<Usage> usage;
   for (const Group& group : profile.groups()) {
     for (const Id thread : group.threads) {
-      std::optional<Spin> spin = find_spin(profile, thread);
+      std::optional<Spin> spin = find_spin(profile, thread, usage);
       if (!spin) continue;
       const auto place = [&](const Spin& other) { return profile.places().key(other.anchor, Grain::kFunction); };
       const auto same = std::ranges::find(spins, place(*spin), place);

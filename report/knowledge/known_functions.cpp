@@ -99,7 +99,7 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"runtime.preemptPark", Match::kPrefix, Role::kTrampoline},
     {"runtime.park_m", Match::kPrefix, Role::kTrampoline},
     {"runtime.exitsyscall", Match::kPrefix, Role::kTrampoline},
-    {"__rust_begin_short_backtrace", Match::kSuffix, Role::kRustThreadStart},
+    {"__rust_begin_short_backtrace", Match::kPart, Role::kRustThreadStart},
 
     {kSignalFrameName, Match::kWhole, Role::kSignalFrame},
     {"runtime.goexit", Match::kGoSymbol, Role::kStackRoot},
@@ -256,6 +256,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"::lock_contended", Match::kSuffix, Role::kTakesContendedLock},
     {"::read_contended", Match::kSuffix, Role::kTakesContendedLock},
     {"::write_contended", Match::kSuffix, Role::kTakesContendedLock},
+    {"::unpark", Match::kSuffix, Role::kWakesThread},
+    {"::decrement_num_running_threads", Match::kSuffix, Role::kWakesThread},
     {"abort", Match::kWhole, Role::kNeverReturns},
     {"exit", Match::kWhole, Role::kNeverReturns},
     {"_exit", Match::kWhole, Role::kNeverReturns},
@@ -273,6 +275,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"__run_exit_handlers", Match::kWhole, Role::kExit},
     {"__funcs_on_exit", Match::kWhole, Role::kExit},
     {"Py_Finalize", Match::kPrefix, Role::kInterpreterExit},
+    {"_shutdown", Match::kWhole,
+     Role::kInterpreterExit},  // In threading.py. From 3.13 on the C function is a static one.
     {"::~", Match::kPart, Role::kDestructor},
     {"core::ptr::drop_in_place", Match::kPrefix, Role::kDestructor},
 

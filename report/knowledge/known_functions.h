@@ -72,6 +72,7 @@ enum class Role {
   kTakesGoLock,
   kGivesGoLock,
   kTakesContendedLock,  ///< The slow half of a lock whose fast half is inlined.
+  kWakesThread,         ///< It swaps a word, as an unlock does, but gives no lock.
   kNeverReturns,
   // How a process or an object ends.
   kExit,

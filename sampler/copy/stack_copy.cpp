@@ -105,6 +105,23 @@ void copy_range(const StackCopyRequest& request, uint64_t sp, uint64_t above, un
   }
 }
 
+// From glibc 2.42 and Linux 6.13 on the map shows no guards, and all threads' stacks as one. A read still ends at the
+// next guard, so a first copy that has not is made again, longer. False if the limit has cut it.
+bool copy_to_hidden_guard(const StackCopyRequest& request, uint64_t sp, unwind::CopiedMemory& copy) {
+  const Mapping* mapping = mapping_from(request.process.mappings(), sp);
+  const bool is_read_asleep = !request.registers.get(request.process.architecture().frame_pointer);
+  if (mapping == nullptr || !mapping->path.empty() || !is_read_asleep || request.process.program().is_go ||
+      known_depth(request) > 0)
+    return true;
+  const uint64_t wanted = std::min(kMostOpenCopy, mapping->end - sp);
+  const uint64_t allowed = std::min<uint64_t>(wanted, request.limit);
+  if (allowed > copy.from(sp).size()) {
+    copy.clear();
+    copy_range(request, sp, allowed, {}, copy);
+  }
+  return allowed == wanted || copy.from(sp).size() < allowed;
+}
+
 }  // namespace
 
 bool copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::CopiedMemory& copy) {
@@ -116,6 +133,8 @@ bool copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::C
     const uint64_t size = std::min<uint64_t>(known_size ? *known_size : guessed_size(request, start), kMaxStackCopy);
     is_whole &= !known_size || size <= request.limit;
     copy_range(request, start, std::min<uint64_t>(size, request.limit), std::exchange(spare, {}), copy);
+    if (!known_size && stacks == 0 && copy.from(start).size() == std::min<uint64_t>(size, request.limit))
+      is_whole &= copy_to_hidden_guard(request, start, copy);
     sp = previous_sp(request, copy, start);
   }
   return is_whole;

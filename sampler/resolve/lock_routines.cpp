@@ -20,6 +20,7 @@ unwind::LockRoutine lock_routine_of(std::string_view function) {
       {Role::kTakesRustLock, {Effect::kTakes, LockFamily::kInline, true}},
       {Role::kGivesRustLock, {Effect::kGives, LockFamily::kInline, true}},
       {Role::kTakesContendedLock, {Effect::kTakes, LockFamily::kInline}},
+      {Role::kWakesThread, {Effect::kNothing}},
       {Role::kNeverReturns, {Effect::kNeverReturns}},
   });
   for (const auto& [role, routine] : kRoutines) {

@@ -216,6 +216,7 @@ TEST(RealIncidentsAlone, PostgresWithAHotBackendAndWithARowLock) {
   postgres.wait_for_sessions(1, "query like 'select count(md5%'");
   const std::string hot =
       std::to_string(std::stoi(postgres.ask("select pid from pg_stat_activity where query like 'select count(md5%'")));
+  write_text("/proc/" + hot + "/autogroup", "-20");  // A backend has a session of its own, without our precedence.
   Screen({"--children", postgres.id()}).expect_cause("outlier", {"(" + hot + ")", "SELECT"});
   const Json busiest = pausestack_json({"report", "--by", "process"})["processes"][0];
   EXPECT_EQ(busiest["pid"], std::stoi(hot));

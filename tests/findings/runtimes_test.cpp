@@ -23,7 +23,9 @@ TEST(Runtimes, AServerInNodeIsIdleAndAScriptThatHangsIsNot) {
 TEST(Runtimes, NativeWorkIsNamedUnderCodeThatHasNoName) {
   const Target script(node_running(R"(function hash() { require('crypto').pbkdf2Sync('a', 'b', 300, 32, 'sha256'); }
                                       for (let i = 0; ; ++i) { hash(); if (i == 200) console.log('ready'); })"));
-  EXPECT_THAT(Screen({script.id()}).json()["findings"].dump(), testing::ContainsRegex("is under [^\"]*node::crypto::"));
+  // Debian's node has OpenSSL as a library of its own, whose functions then lead.
+  EXPECT_THAT(Screen({script.id()}).json()["findings"].dump(),
+              testing::ContainsRegex("is under [^\"]*node::crypto::|is in [^\"]*(SHA256|HMAC|EVP)_"));
 }
 
 TEST(Runtimes, ThreadsThatQueueForAJavaMonitorAreSaidTo) {
@@ -49,11 +51,11 @@ TEST(Runtimes, TheFirstScreenSaysHowToNameNodesFramesAndThenTheUsersLead) {
   const Target bare({"/usr/bin/env", "node", "hot.js"});
   EXPECT_THAT(first_screen(Screen({bare.id()}).text()), HasSubstr("needs a restart, as `node --perf-basic-prof`"));
   bare.signal(SIGKILL);
-  const Target mapped({"/usr/bin/env", "node", "--perf-basic-prof", "--no-turbo-inlining", "hot.js"});
+  const Target mapped(node_without_inlining("hot.js"));
   const Screen screen({mapped.id()});
   std::filesystem::remove(fmt::format("/tmp/perf-{}.map", mapped.pid()));
   EXPECT_THAT(screen.text(), Not(HasSubstr("needs a restart")));
-  EXPECT_THAT(screen.json()["findings"].dump(), testing::ContainsRegex("is in [A-Za-z]*:.?mine hot.js"));
+  EXPECT_THAT(screen.json()["findings"].dump(), testing::ContainsRegex("is in [A-Za-z]*:[^a-z]*mine hot.js"));
 }
 
 TEST(Runtimes, CollectingGarbageIsAFinding) {

@@ -129,7 +129,9 @@ TEST(PythonBuilds, InsideAnotherProgramAndInASubinterpreter) {
   const std::string compile =
       "cc -g -O2 $(/usr/bin/python3-config --includes) " + source_path("tests/targets/python/host.c");
   shell(compile + " -o shared $(/usr/bin/python3-config --embed --ldflags)");
-  shell(compile + " -s -o linked $(/usr/bin/python3-config --configdir)/libpython3*-pic.a -lm -lz -lexpat");
+  // From Debian 13 on the archive lacks the functions of hashlib.
+  shell(compile + " -s -o linked $(/usr/bin/python3-config --configdir)/libpython3*-pic.a -lm -lz -lexpat" +
+        " -Wl,-z,lazy,--unresolved-symbols=ignore-all");
   for (const auto& [program, setting] :
        {std::pair("./shared", "A=1"), {"./shared", "IN_SUBINTERPRETER=1"}, {"./linked", "A=1"}}) {
     const Target target({program, "nap.py"}, {.environment = {setting}});
@@ -165,7 +167,8 @@ TEST(PythonBuilds, InNamespacesOfItsOwn) {
 }
 
 TEST(PythonBuilds, AnUnknownVersionHasNativeFramesAndSaysWhy) {
-  shell(R"(perl -pe 's/cpython-3\d\d\0/cpython-399\0/g' /usr/bin/python3 >python3 && chmod +x python3)");
+  shell(
+      R"(perl -0777 -pe 's/cpython-3\d\d\0/cpython-399\0/g; s/(xdebugpy..).\x03/$1\x63\x03/s' /usr/bin/python3 >python3 && chmod +x python3)");
   const Target target({"./python3", "-c", "import time; print('ready', flush=True); time.sleep(1000)"});
   const Json dump = pausestack_json({"dump", target.id()});
   EXPECT_THAT(python_frames(dump["threads"][0]), testing::IsEmpty());

@@ -244,7 +244,8 @@ class ArgumentValues : public testing::TestWithParam<const char*> {};
 TEST_P(ArgumentValues, AgreeWithGdb) {
   const Target target({GetParam(), "values"});
   wait_until_asleep(target.pid());
-  const std::string gdb = shell("gdb -nx -batch -ex 'set print entry-values no' -ex bt -p " + target.id());
+  const std::string gdb = shell(
+      "gdb -nx -batch -ex 'set print entry-values no' -ex 'set print frame-arguments all' -ex bt -p " + target.id());
   const std::map<std::string, std::string> truth = {{"negative", "-42"},
                                                     {"large", "9223372036854775808"},
                                                     {"real", "2.5"},

@@ -25,9 +25,10 @@ TEST(Means, DebugInformationThatDoesNotFitIsLeftOutAndSaidToBe) {
   const auto first_frame = [&](const std::string& budget) {
     return pausestack_json({"dump", "--max-memory", budget, target.id()})["threads"][0]["frames"][0];
   };
-  EXPECT_TRUE(first_frame("1G")["line"].is_number());
+  const Json ample = first_frame("1G");
+  EXPECT_TRUE(ample["line"].is_number());
   const Json tight = first_frame("8M");
-  EXPECT_EQ(tight["function"], "clock_nanosleep");
+  EXPECT_EQ(tight["function"], ample["function"]);
   EXPECT_TRUE(tight["line"].is_null());
   EXPECT_THAT(unwrapped(pausestack_text({"dump", "--native-only", "--max-memory", "8M", target.id()})),
               HasSubstr("more than --max-memory leaves"));

@@ -268,7 +268,7 @@ TEST(RealPrograms, Redis) {
   const Child redis({"redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""});
   redis.wait_for_output("eady to accept");
   const Child load({"redis-benchmark", "-s", "redis.sock", "-l", "-q", "-t", "set,lrange_100"});
-  expect_whole_stacks(redis, "aeMain");
+  expect_whole_stacks(redis, "aeProcessEvents");
 }
 
 TEST(RealPrograms, BlockedProcessHasTheSameLinesAsInGdb) {
@@ -296,7 +296,8 @@ while frame:
     same += ours == place ? 1 : 0;
     if (ours == place) continue;
     // gdb drops line table rows that are not statements where the file changes, and then shows the row before.
-    const uint64_t call = std::stoull(frame["offset"].get<std::string>(), nullptr, 16) - 1;
+    const bool is_return_address = frame["address"] != dump["threads"][0]["frames"][0]["address"];
+    const uint64_t call = std::stoull(frame["offset"].get<std::string>(), nullptr, 16) - (is_return_address ? 1 : 0);
     EXPECT_THAT(shell(fmt::format("llvm-symbolizer -e {} {}", frame["module"].dump(), call)), HasSubstr(ours + ":"))
         << place;
   }

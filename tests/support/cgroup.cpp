@@ -25,6 +25,11 @@ Cgroup::Cgroup(Job job) {
     write_text(mount / "cgroup.subtree_control", "+cpu");
   const std::filesystem::path path = mount / fmt::format("pausestack-test-{}-{}", getpid(), count++);
   if (std::error_code error; create_directories(path / "inner", error)) path_ = path;
+  // Other programs on the machine are not to hold its members back.
+  if (!path_.empty() && job == Job::kLimit) {
+    const bool is_version_1 = exists(path_ / "cpu.shares");
+    write_text(path_ / (is_version_1 ? "cpu.shares" : "cpu.weight"), is_version_1 ? "100000" : "10000");
+  }
 }
 
 Cgroup::~Cgroup() {

@@ -88,6 +88,13 @@ Json Target::finish() {
   return Json::parse(result.out.substr(result.out.rfind("\n{")));
 }
 
+Arguments node_without_inlining(const std::string& script) {
+  Arguments command{"/usr/bin/env", "node", "--perf-basic-prof", "--no-turbo-inlining", script};
+  if (shell("node --v8-options").find("--maglev-inlining") != std::string::npos)
+    command.insert(command.end() - 1, "--no-maglev-inlining");
+  return command;
+}
+
 int mark(const std::string& file, const std::string& name) {
   const std::string text = read_text(source_path("tests/targets/" + file));
   const size_t at = text.find(" @" + name + "\n");

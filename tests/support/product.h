@@ -38,6 +38,9 @@ class Target : public Child {
   Json finish();
 };
 
+/// The command that runs a script with a perf map, in which each function keeps its frame.
+Arguments node_without_inlining(const std::string& script);
+
 /// The line in tests/targets/`file` that ends in a comment "@name".
 int mark(const std::string& file, const std::string& name);
 

@@ -66,7 +66,10 @@ TEST(MisleadingCode, AStackThatStartsInAFiberIsComplete) {
     const Json thread = pausestack_json({"dump", target.id()})["threads"][0];
     EXPECT_EQ(thread["end"], "complete") << outline(thread);
     EXPECT_THAT(functions_of(thread), testing::Contains("in_fiber"));
-    EXPECT_EQ(functions_of(thread).back(), "make_fcontext");
+    // A newer shared library has no symbol for it.
+    const Json root = thread["frames"].back();
+    EXPECT_TRUE(root["function"] == "make_fcontext" || root["module"].dump().find("libboost") != std::string::npos)
+        << root;
   }
 }
 

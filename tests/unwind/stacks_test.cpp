@@ -103,7 +103,8 @@ TEST(Stacks, PastTheFrameLimitAreCutMarkedAndCounted) {
   const std::string text = unwrapped(pausestack_text({"record", "-n", "1", target.id()}));
   EXPECT_THAT(text, HasSubstr("[stack incomplete: deeper than the limit of 65,536 frames]"));
   EXPECT_THAT(text, HasSubstr("100% of stacks are incomplete"));
-  EXPECT_THAT(text, HasSubstr("65531 more frames of recursion in descend"));
+  // From glibc 2.41 on, pause takes two more of the frames.
+  EXPECT_THAT(text, ContainsRegex("(65531|65529) more frames of recursion in descend"));
   EXPECT_THAT(read_text("pausestack.jsonl"), HasSubstr("too_deep"));
 }
 
@@ -182,8 +183,7 @@ TEST(GeneratedCode, WithoutANameIsExplainedUnderTheTable) {
 }
 
 TEST(GeneratedCode, Node) {
-  const Target node({"/usr/bin/env", "node", "--perf-basic-prof", "--no-turbo-inlining",
-                     source_path("tests/targets/variants/busy.js")});
+  const Target node(node_without_inlining(source_path("tests/targets/variants/busy.js")));
   const PerfMapRemover remover{node.pid()};
   std::vector<Json> samples = sample_variant(node.pid(), 200);
   std::erase_if(samples, [&](const Json& thread) { return thread["tid"] != node.pid(); });

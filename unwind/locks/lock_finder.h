@@ -11,7 +11,7 @@ namespace pausestack::unwind {
 
 /// What a function is known to do to the lock that is its first argument.
 struct LockRoutine {
-  enum class Effect { kUnknown, kTakes, kGives, kNeverReturns };
+  enum class Effect { kUnknown, kNothing, kTakes, kGives, kNeverReturns };
 
   Effect effect = Effect::kUnknown;
   LockFamily family = LockFamily::kInline;

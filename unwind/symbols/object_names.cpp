@@ -90,7 +90,8 @@ std::string name_by_variable(const FrameVariables& frame, Dwarf_Die variable, ui
 bool is_of_a_library(Dwarf_Die function) {
   const char* file = dwarf_decl_file(&function);
   const std::string_view path = file != nullptr ? file : "";
-  return path.find("/include/c++/") != std::string_view::npos || path.starts_with("/rustc/");
+  return path.find("/include/c++/") != std::string_view::npos || path.starts_with("/rustc/") ||
+         path.starts_with("/usr/src/rustc-");
 }
 
 }  // namespace

@@ -16,6 +16,8 @@ bool is_at(const Memory& code, uint64_t address, std::string_view pattern) {
 bool is_context_start_amd64(const Memory& code, uint64_t pc) {
   constexpr std::string_view kEndbr64 = "\xf3\x0f\x1e\xfa";
   const uint64_t start = is_at(code, pc, kEndbr64) ? pc + kEndbr64.size() : pc;
+  // Boost.Context's: push %rbp; jmp *%rbx, and here xor %rdi, %rdi; call _exit.
+  if (is_at(code, pc - 3, "\x55\xff\xe3") && is_at(code, start, "\x48\x31\xff\xe8")) return true;
   // mov %rbx, %rsp; mov (%rsp), %rdi. The lazy binder has the first of these too.
   return is_at(code, start, "\x48\x89\xdc\x48\x8b\x3c\x24");
 }
