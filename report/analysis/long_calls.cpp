@@ -53,7 +53,7 @@ class LongCallFinder {
     for (auto id = static_cast<Id>(runs_.size()); id-- > 0;) {
       const CallRun& run = runs_[id];
       const bool is_told = !found.empty() && found.back().thread == run.thread && found.back().first < run.end;
-      if (is_told || !(is_stall(run) || is_stuck_callback(run))) continue;
+      if (is_told || !(is_stall(run) || is_stuck_callback(run)) || is_turn_of_a_goroutine(run)) continue;
       const CallRun& core = runs_[innermost_part(id, 2)];
       const CallRun& function = runs_[innermost_part(id, (run.end - run.first) / 5)];
       if (is_burst_of_usual_work(function) || serves_requests(run)) continue;
@@ -152,6 +152,14 @@ class LongCallFinder {
                                     std::min(surprise(run), surprise_of_gap(run)) >= kSurpriseOfLongRun);
     return is_in_loop && is_one_stretch && !is_chance_in_burst(run, needed) && is_far_longer_than_usual(run) &&
            interrupts_loop(run);
+  }
+
+  // Go moves a busy goroutine from thread to thread, so how long one thread has it says nothing.
+  [[nodiscard]] bool is_turn_of_a_goroutine(const CallRun& run) const {
+    const auto has_it = [&](const Group& group) {
+      return group.is_go && std::ranges::count(group.threads, run.thread) > 0;
+    };
+    return is_in_main_loop(run) && !is_mostly_waiting(run) && std::ranges::any_of(profile_.groups(), has_it);
   }
 
   [[nodiscard]] bool spans_history(const CallRun& run) const {

@@ -129,9 +129,10 @@ TEST(PythonBuilds, InsideAnotherProgramAndInASubinterpreter) {
   const std::string compile =
       "cc -g -O2 $(/usr/bin/python3-config --includes) " + source_path("tests/targets/python/host.c");
   shell(compile + " -o shared $(/usr/bin/python3-config --embed --ldflags)");
-  // From Debian 13 on the archive lacks the functions of hashlib.
-  shell(compile + " -s -o linked $(/usr/bin/python3-config --configdir)/libpython3*-pic.a -lm -lz -lexpat" +
-        " -Wl,-z,lazy,--unresolved-symbols=ignore-all");
+  // From Debian 13 on the archive lacks the functions of hashlib, so they become aliases of one that it has.
+  shell(R"(nm $(/usr/bin/python3-config --configdir)/libpython3*-pic.a 2>/dev/null |
+           awk '$1 == "U" && /Hacl/ { print "PROVIDE(" $2 " = Py_Exit);" }' > aliases.ld)");
+  shell(compile + " -s -o linked $(/usr/bin/python3-config --configdir)/libpython3*-pic.a -lm -lz -lexpat aliases.ld");
   for (const auto& [program, setting] :
        {std::pair("./shared", "A=1"), {"./shared", "IN_SUBINTERPRETER=1"}, {"./linked", "A=1"}}) {
     const Target target({program, "nap.py"}, {.environment = {setting}});

@@ -279,7 +279,7 @@ TEST_P(ArgumentValues, AgreeWithGdb) {
   }
   pausestack_text({"-n", "3", target.id()});
   EXPECT_THAT(read_text("pausestack.jsonl"), Not(HasSubstr(R"("type":"arguments")")));
-  EXPECT_THAT(pausestack_text({"-n", "3", "--args", "--stop", "all", target.id()}), HasSubstr("view = \"val\""));
+  EXPECT_THAT(pausestack_text({"-n", "3", "--args", "--stop", "all", target.id()}), HasSubstr("plain = \"values\""));
 }
 
 TEST(EntryValues, AreWhatGdbShowsAndNeverThoseOfATailCall) {

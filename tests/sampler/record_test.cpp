@@ -268,7 +268,7 @@ TEST(RealPrograms, Redis) {
   const Child redis({"redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""});
   redis.wait_for_output("eady to accept");
   const Child load({"redis-benchmark", "-s", "redis.sock", "-l", "-q", "-t", "set,lrange_100"});
-  expect_whole_stacks(redis, "aeProcessEvents");
+  expect_whole_stacks(redis, "readQueryFromClient");
 }
 
 TEST(RealPrograms, BlockedProcessHasTheSameLinesAsInGdb) {

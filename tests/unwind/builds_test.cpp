@@ -7,7 +7,9 @@
 #include <random>
 
 #include "sampler/os/status.h"
+#include "sampler/runtimes/go/go_stacks.h"
 #include "tests/unwind/variants.h"
+#include "unwind/arch/x86/x86.h"
 #include "unwind/cfi/cfi_table.h"
 #include "unwind/symbols/symbolizer.h"
 
@@ -176,6 +178,25 @@ TEST_P(GoBuilds, AreWalkedAcrossTheirStacks) {
 
 INSTANTIATE_TEST_SUITE_P(Flags, GoBuilds,
                          testing::Values("", "-ldflags='-s -w'", "-ldflags='-s -w' -trimpath -buildmode=pie"));
+
+TEST(GoStacksAlone, ABusyGoroutineIsNoStall) {
+  const Target target({build_go("")});
+  EXPECT_EQ(pausestack_json({"record", "-d", "2s", "-i", "2ms", target.id()})["stalls"], Json::array());
+}
+
+TEST(GoStacks, BoundsThatNoStackHasAreRefused) {
+  constexpr uint64_t kGoroutine = 0x1000;
+  constexpr uint64_t kSp = 0xc000004000;
+  const auto top_with = [&](std::array<uint64_t, 2> bounds) {
+    unwind::CopiedMemory memory;
+    memory.add(kGoroutine, unwind::Buffer::copy_of({reinterpret_cast<const uint8_t*>(bounds.data()), sizeof bounds}));
+    unwind::Registers registers;
+    registers.set(14, kGoroutine);
+    return sampler::goroutine_stack_top(kSp, registers, 0, unwind::kAmd64, memory);
+  };
+  EXPECT_EQ(top_with({kSp - 4096, kSp + 4096}), kSp + 4096);
+  EXPECT_EQ(top_with({1, 0x7f0000000000}), std::nullopt);
+}
 
 TEST(GoTable, AgreesWithDwarfAndSurvivesDamage) {
   const std::string path = build_go("");

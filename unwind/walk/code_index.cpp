@@ -128,7 +128,11 @@ void CodeIndex::add_go_knowledge(CodePoint point, Site& site) {
   const auto is_fp = [&](const FrameRule::Saved& saved) { return saved.reg == architecture.frame_pointer; };
   if (!slot || std::ranges::any_of(site.rule->saved, is_fp)) return;
   // A function that has made a call has built its frame.
-  if (!point.exact || layout(point).from_fp)
+  // Around a call of duffzero it sets the frame pointer aside, and after that only the store shows the frame.
+  const auto is_built = [&](const FrameLayout& built) {
+    return built.from_fp || (built.from_sp && built.from_sp->slot_of(architecture.frame_pointer) == slot);
+  };
+  if (!point.exact || is_built(layout(point)))
     site.rule->saved.push_back({.reg = architecture.frame_pointer, .offset = *slot});
 }
 

@@ -10,6 +10,7 @@ constexpr int64_t kSearchBudget = 4'000'000;  // Stack slots looked at in one wa
 constexpr int64_t kFrameCost = 20;
 constexpr int kMaxNestedSearches = 24;
 constexpr int64_t kLargestSwitchingFrame = 1024;
+constexpr uint64_t kLargestProvenFrame = 4096;
 
 // The caller, or why there is none.
 using Step = std::variant<RawFrame, WalkEnd>;
@@ -249,11 +250,11 @@ class Walk {
       if (const auto caller = *rule ? try_rule(**rule, frame) : std::nullopt) return *caller;
     }
     if (const auto caller = exact || in_module ? run_to_return(frame) : std::nullopt) return *caller;
-    if (const auto caller = exact ? leave_frameless(frame) : std::nullopt) return *caller;
+    if (const auto caller = exact ? return_by_link(frame) : std::nullopt) return *caller;
     if (auto caller = try_rule(instructions_.frame_pointer_rule(), frame)) {
       const bool keeps_fp = is_generated || (in_module && code_.site(frame.point).region->module->is_go());
       caller->guessed = !keeps_fp && !is_proven(*caller, frame);
-      return *caller;
+      return caller->guessed ? find_proven_caller(frame, sp(*caller)).value_or(*caller) : *caller;
     }
     // Code that LLVM generates, as for PostgreSQL, keeps no frame pointer. Only a caller in a file can be checked.
     const std::optional<RawFrame> caller = is_generated && !exact ? run_to_return(frame) : std::nullopt;
@@ -269,18 +270,28 @@ class Walk {
     return WalkEnd::kNoUnwindInfo;
   }
 
-  // The return address is where a call leaves it, if the call before that address leads here and builds no frame.
-  std::optional<RawFrame> leave_frameless(RawFrame& frame) {
-    const std::optional<uint64_t> value = architecture_.link_register
-                                              ? frame.registers.get(*architecture_.link_register)
-                                              : stack_.read_integer(sp(frame), architecture_.word_size);
-    const std::optional<Call> call =
-        value ? code_.site({code_.space().without_signature(*value), false}).call : std::nullopt;
+  // The link register is the return address if the call before it leads here without having saved it.
+  std::optional<RawFrame> return_by_link(RawFrame& frame) {
+    if (!architecture_.link_register || lacks_link(frame)) return std::nullopt;
+    const uint64_t link = frame.registers.get(*architecture_.link_register).value_or(0);
+    const std::optional<Call> call = code_.site({code_.space().without_signature(link), false}).call;
     const FrameLayout* layout = call ? code_.layout_after(*call, frame.point) : nullptr;
-    if (layout == nullptr || !layout->from_sp) return std::nullopt;
-    const FrameRule& rule = *layout->from_sp;
-    const bool is_frameless = architecture_.link_register ? rule.is_leaf() : rule.offset == architecture_.word_size;
-    return is_frameless ? try_rule(rule, frame) : std::nullopt;
+    const bool is_leaf = layout != nullptr && layout->from_sp && layout->from_sp->is_leaf();
+    return is_leaf ? try_rule(*layout->from_sp, frame) : std::nullopt;
+  }
+
+  // The frame pointer may be that of a function further out. A return address below `end` then shows it.
+  std::optional<RawFrame> find_proven_caller(RawFrame& frame, uint64_t end) {
+    const uint64_t size = std::min(end - sp(frame), kLargestProvenFrame);
+    for (uint64_t offset = 0; offset < size && --budget_ > 0; offset += architecture_.word_size) {
+      const uint64_t value = stack_.read_integer(sp(frame) + offset, architecture_.word_size).value_or(0);
+      RawFrame trial = frame;
+      const std::optional<RawFrame> caller = try_slot(offset, value, trial);
+      if (!caller || !is_proven(*caller, frame)) continue;
+      frame = trial;
+      return caller;
+    }
+    return std::nullopt;
   }
 
   // A path that runs on past a call that never returns leads into the next function and gives a false rule.
@@ -325,18 +336,9 @@ class Walk {
     return end;
   }
 
-  // A direct call of the function is a better find than a call that only may lead to it.
-  std::optional<WalkEnd> search(const RawFrame& frame) {
-    const Site& site = code_.site(frame.point);
-    const std::optional<uint64_t> start =
-        searches_ == 0 && !site.rule && site.in_module() ? code_.function_start(frame.point) : std::nullopt;
-    if (const std::optional<WalkEnd> end = start ? search_slots(frame, start) : std::nullopt) return end;
-    return search_slots(frame, std::nullopt);
-  }
-
   // Tries each slot above sp as the frame record, or as the return address. Most code addresses there are left over
   // from earlier calls, so a candidate counts only if sound links lead from it to the thread's root.
-  std::optional<WalkEnd> search_slots(const RawFrame& frame, std::optional<uint64_t> callee) {
+  std::optional<WalkEnd> search(const RawFrame& frame) {
     const Site site = code_.site(frame.point);
     const bool by_fp = site.rule || !site.in_module();
     const FrameRule fp_rule = site.rule.value_or(instructions_.frame_pointer_rule());
@@ -355,7 +357,6 @@ class Walk {
       if (by_fp) trial.registers.set(architecture_.frame_pointer, sp(frame) + offset);
       std::optional<RawFrame> caller = by_fp ? try_rule(fp_rule, trial) : try_slot(offset, *value, trial);
       if (!caller || (site.in_generated_code() && stays_in_modules(*caller))) continue;
-      if (callee && code_.site(caller->point).call.value_or(Call()).target != callee) continue;
       caller->guessed = !is_proven(*caller, frame);
       end = follow(*caller);
       if (end == WalkEnd::kComplete || end == WalkEnd::kTooDeep) break;

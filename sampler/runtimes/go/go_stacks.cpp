@@ -21,7 +21,10 @@ std::optional<uint64_t> goroutine_stack_top(uint64_t sp, const unwind::Registers
   const std::optional<uint64_t> goroutine = architecture.instructions.goroutine(memory, registers, thread_pointer);
   if (!goroutine) return std::nullopt;
   const auto bounds = unwind::load<std::array<uint64_t, 2>>(memory.read_buffer(*goroutine, 16).bytes());
-  return bounds && sp >= bounds->front() && sp < bounds->back() ? std::optional(bounds->back()) : std::nullopt;
+  if (!bounds || sp < bounds->front() || sp >= bounds->back()) return std::nullopt;
+  // In the vdso the register holds something else, and two words of that can seem to enclose any stack.
+  constexpr uint64_t kLargestStack = 1 << 30;
+  return bounds->back() - bounds->front() <= kLargestStack ? std::optional(bounds->back()) : std::nullopt;
 }
 
 // The frame pointers lead back there.
