@@ -256,6 +256,7 @@ class Walk {
       caller->guessed = !keeps_fp && !is_proven(*caller, frame);
       return caller->guessed ? find_proven_caller(frame, sp(*caller)).value_or(*caller) : *caller;
     }
+    if (const auto caller = in_module ? find_proven_caller(frame, UINT64_MAX) : std::nullopt) return *caller;
     // Code that LLVM generates, as for PostgreSQL, keeps no frame pointer. Only a caller in a file can be checked.
     const std::optional<RawFrame> caller = is_generated && !exact ? run_to_return(frame) : std::nullopt;
     return caller && code_.site(caller->point).call ? Step(*caller) : WalkEnd::kNoUnwindInfo;
@@ -280,7 +281,8 @@ class Walk {
     return is_leaf ? try_rule(*layout->from_sp, frame) : std::nullopt;
   }
 
-  // The frame pointer may be that of a function further out. A return address below `end` then shows it.
+  // A return address below `end` that is certain. It beats a frame pointer, which may be that of a function further
+  // out, and what a search finds first.
   std::optional<RawFrame> find_proven_caller(RawFrame& frame, uint64_t end) {
     const uint64_t size = std::min(end - sp(frame), kLargestProvenFrame);
     for (uint64_t offset = 0; offset < size && --budget_ > 0; offset += architecture_.word_size) {
