@@ -45,7 +45,9 @@ bool makes_no_progress(const Profile& profile, Id thread, std::optional<Usage>& 
   });
   const double share = static_cast<double>(repeats) / static_cast<double>(history.size());
   if (share < 0.5) return false;
-  // A thread that has had no processor since the pause before is in the same state too.
+  const auto was_held = [&](const Stay& stay) { return recording.pauses()[stay.first].held_us > 0; };
+  if (std::ranges::none_of(history, was_held)) return true;
+  // A perf sample follows some running, but a stop finds the same state in a thread that has only had no processor.
   if (!usage) usage.emplace(profile);
   const TimeSplit time = usage->split(std::span(&thread, 1));
   return 2 * share >= 1 + time.queued.value_or(0) + time.throttled.value_or(0);

@@ -69,6 +69,7 @@ TEST(RealIncidentsAlone, CrowdedXzNamesItsAffinityAndTheLoad) {
   const Json time = group_named(screen.json(), "main")["time"];
   EXPECT_NEAR(time["queued"], 0.75, 0.05);
   EXPECT_NEAR(sum_of(time), 1, 1e-6);
+  EXPECT_THAT(Screen({"--stop", "running", xz.id()}).text(), Not(HasSubstr("SPINNING")));
 }
 
 TEST(RealIncidentsAlone, APipelineNamesItsSlowStage) {
