@@ -75,8 +75,10 @@ class Matcher {
   // for an edited line or where there is no text, by that distance alone.
   void match_function(std::vector<Candidate>& old_rows, std::vector<Candidate>& new_rows) {
     for (auto* rows : {&old_rows, &new_rows}) std::ranges::stable_sort(*rows, {}, &Candidate::line);
-    for (const auto& [by_text, by_offset] : {std::pair(true, true), std::pair(true, false), std::pair(false, true)}) {
-      const auto key = [by_text = by_text, by_offset = by_offset](const Candidate& row) {
+    for (const std::pair<bool, bool>& way : {std::pair(true, true), std::pair(true, false), std::pair(false, true)}) {
+      const bool by_text = way.first;
+      const bool by_offset = way.second;
+      const auto key = [by_text, by_offset](const Candidate& row) {
         return std::pair(by_text ? row.text : "", by_offset ? row.line - row.function_line : 0);
       };
       std::multimap<std::pair<std::string, uint32_t>, Candidate*> free;

@@ -245,7 +245,10 @@ void contention() {
 
 FRAME void commit(int journal) {
   const std::lock_guard lock(g_db);  // @commit_lock
-  if (pwrite(journal, "x", 1, 0) != 1) std::abort();
+  // Blocks that lie apart, so that the fsync outlasts a wake-up even on a fast disk.
+  for (off_t block = 0; block < 64; ++block) {
+    if (pwrite(journal, "x", 1, block << 16) != 1) std::abort();
+  }
   fsync(journal);  // @fsync
 }
 
