@@ -31,7 +31,9 @@ class LongCallFinder {
         activities_(activities),
         calls_(profile, activities),
         nodes_(calls_.nodes()),
-        runs_(calls_.runs()) {
+        runs_(calls_.runs()),
+        counters_(recording_.threads.size()) {
+    for (const Counters& reading : recording_.readings.counters) counters_[reading.thread].push_back(&reading);
     for (const CallRun& run : runs_) {
       own_pauses_[{run.thread, run.node}] += run.end - run.first;
       if (span(run) >= kShortestStall) long_pauses_[run.node] += run.end - run.first;
@@ -56,7 +58,7 @@ class LongCallFinder {
       if (is_told || !(is_stall(run) || is_stuck_callback(run)) || is_turn_of_a_goroutine(run)) continue;
       const CallRun& core = runs_[innermost_part(id, 2)];
       const CallRun& function = runs_[innermost_part(id, (run.end - run.first) / 5)];
-      if (is_burst_of_usual_work(function) || serves_requests(run)) continue;
+      if (is_burst_of_usual_work(function) || serves_requests(run) || is_saturated(run, function)) continue;
       found.push_back({run.thread, core.first, core.end, telling_frame(function.node, run.node), is_in_main_loop(run)});
     }
     std::ranges::sort(found, {}, [](const LongCall& stretch) { return std::pair(stretch.thread, stretch.first); });
@@ -69,19 +71,22 @@ class LongCallFinder {
   }
 
   // If calls were short, each pause would find this one by its share of the time. This is minus the logarithm of the
-  // chance that so many in a row would. A wait in which the thread has not run is certain to be one.
+  // chance that so many in a row would. A wait in which the thread has not run is certain to be one call.
   [[nodiscard]] double surprise(const CallRun& run) const {
     const CallNode& node = nodes_[run.node];
     if (node.kind == CallNode::Kind::kWait) return INFINITY;
     const double length = run.end - run.first;
-    const auto share = [length](uint64_t part, uint64_t whole) {
-      return (static_cast<double>(part) - length + 1) / (static_cast<double>(whole) - length + 2);
+    // The share is known only from the other pauses, which may be few. So each of the run's adds to it in turn.
+    const auto surprise_among = [length](uint64_t part, uint64_t whole) {
+      const double hits = static_cast<double>(part) + 1;
+      const double all = static_cast<double>(whole) + 2;
+      return std::lgamma(all) - std::lgamma(all - length) - std::lgamma(hits) + std::lgamma(hits - length);
     };
+    const double among_all = surprise_among(node.pauses, nodes_[node.parent].pauses);
     // One thread may be far busier than the others that run the same code.
     const uint64_t own_whole = own_pauses_.at({run.thread, node.parent});
-    const double own_share =
-        own_whole / 2 >= run.end - run.first ? share(own_pauses_.at({run.thread, run.node}), own_whole) : 0;
-    return -length * std::log(std::max(share(node.pauses, nodes_[node.parent].pauses), own_share));
+    if (own_whole / 2 < run.end - run.first) return among_all;
+    return std::min(among_all, surprise_among(own_pauses_.at({run.thread, run.node}), own_whole));
   }
 
   // The same for the chance that the pauses which found the caller elsewhere would leave so long a gap somewhere.
@@ -140,6 +145,13 @@ class LongCallFinder {
     });
   }
 
+  // A stall that fills most of the recording leaves few pauses to show what is usual. It is enough that they all lie
+  // outside it.
+  [[nodiscard]] bool has_left_event_loop(const CallRun& run) const {
+    return nodes_[nodes_[run.node].parent].has_event_loop && span(run) >= 5 * kShortestInEventLoop &&
+           surprise(run) >= kSurpriseOfLongRun && surprise_of_gap(run) >= -std::log(kChanceOfFalseStall);
+  }
+
   [[nodiscard]] bool is_stall(const CallRun& run) const {
     if (run.node == 0 || run.has_rest || span(run) < kShortestStall) return false;
     const CallNode& caller = nodes_[nodes_[run.node].parent];
@@ -147,9 +159,7 @@ class LongCallFinder {
     const CallRun& outer = runs_[run.parent];
     const bool is_in_loop = outer.has_rest || outer.node == 0 || span(outer) > 2 * span(run) || spans_history(outer);
     const double needed = std::log(static_cast<double>(caller.pauses) / kChanceOfFalseStall);
-    const bool is_one_stretch =
-        surprise(run) >= needed || (caller.has_event_loop && span(run) >= 5 * kShortestInEventLoop &&
-                                    std::min(surprise(run), surprise_of_gap(run)) >= kSurpriseOfLongRun);
+    const bool is_one_stretch = surprise(run) >= needed || has_left_event_loop(run);
     return is_in_loop && is_one_stretch && !is_chance_in_burst(run, needed) && is_far_longer_than_usual(run) &&
            interrupts_loop(run);
   }
@@ -226,6 +236,26 @@ class LongCallFinder {
     return (reads > 0 && writes > 0 && 5 * (reads + writes) >= length) || 4 * hidden >= length;
   }
 
+  [[nodiscard]] bool keeps_reading_and_writing(const CallRun& run) const {
+    constexpr uint64_t kManyCalls = 10;
+    const std::vector<const Counters*>& readings = counters_[run.thread];
+    const auto first = std::ranges::lower_bound(readings, recording_.pauses()[run.first].time, {}, &Counters::time);
+    const auto end = std::ranges::upper_bound(readings, recording_.pauses()[run.end - 1].time, {}, &Counters::time);
+    if (first >= end) return false;
+    const Counters& before = **first;
+    const Counters& after = **std::prev(end);
+    return after.reads >= before.reads + kManyCalls && after.writes >= before.writes + kManyCalls;
+  }
+
+  // A loop that is always in one costly `function` is back at its wait too briefly for the pauses to find it there, but
+  // the kernel counts its requests.
+  [[nodiscard]] bool is_saturated(const CallRun& run, const CallRun& function) const {
+    const CallNode& loop = nodes_[run.node == 0 ? 0 : nodes_[run.node].parent];
+    const uint64_t elsewhere = loop.pauses - (run.end - run.first);
+    const uint64_t elsewhere_in_function = nodes_[function.node].pauses - (function.end - function.first);
+    return 2 * elsewhere_in_function >= elsewhere && keeps_reading_and_writing(run);
+  }
+
   // Requests that follow each other without a rest look like one, but go through their usual calls again and again.
   [[nodiscard]] bool is_burst_of_usual_work(const CallRun& run) const {
     constexpr uint32_t kManyTurns = 4;
@@ -250,7 +280,8 @@ class LongCallFinder {
   const CallRuns calls_;
   const std::vector<CallNode>& nodes_;
   const std::vector<CallRun>& runs_;
-  std::map<Id, std::vector<Duration>> long_spans_;  // By the caller's node, longest first.
+  std::vector<std::vector<const Counters*>> counters_;  // By thread.
+  std::map<Id, std::vector<Duration>> long_spans_;      // By the caller's node, longest first.
   std::unordered_map<Id, uint64_t> function_pauses_;
   std::unordered_map<Id, uint64_t> long_pauses_;      // By node, in runs as long as a stall.
   std::map<std::pair<Id, Id>, uint64_t> own_pauses_;  // By thread and node, in runs.

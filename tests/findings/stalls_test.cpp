@@ -158,5 +158,39 @@ TEST(Stalls, AreFoundInTheFirstFormatToo) {
   EXPECT_THAT(pausestack_text({"report", "--stalls", "old.jsonl"}), HasSubstr("about 2026-"));
 }
 
+// A second in which an event loop is found at its wait five times, all near the start.
+Json stalls_of_busy_loop(int requests_per_pause) {
+  std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":3000000}
+{"type":"module","path":"/srv/shop"}
+{"type":"function","name":"main"}
+{"type":"function","name":"epoll_wait"}
+{"type":"function","name":"search"}
+{"type":"frame","function":0,"module":0}
+{"type":"frame","function":1,"module":0}
+{"type":"frame","function":2,"module":0}
+{"type":"stacks","frames":[0,1]}
+{"type":"stacks","caller":0,"frames":[2]}
+{"type":"wait","kind":"poll","call":"epoll_wait"}
+{"type":"sample","stack":1,"state":"sleeping","wait":0}
+{"type":"sample","stack":2,"state":"running"}
+{"type":"process","pid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+)";
+  for (int64_t pause = 0; pause < 333; ++pause) {
+    const int64_t time = pause * 3'000'000;
+    const int64_t calls = pause * requests_per_pause;
+    const bool waits = pause < 30 && pause % 6 == 5;
+    text += Json{{"type", "counters"}, {"thread", 0}, {"ns", time}, {"reads", calls}, {"writes", calls}}.dump() + "\n";
+    text += Json{{"type", "pause"}, {"ns", time}, {"ran", {0, waits ? 0 : 1}}}.dump() + "\n";
+  }
+  write_text("loop.jsonl", text + R"({"type":"end"})");
+  return pausestack_json({"report", "loop.jsonl"})["stalls"];
+}
+
+TEST(Stalls, ALoopThatGoesOnReadingAndWritingHasNone) {
+  EXPECT_EQ(stalls_of_busy_loop(0).size(), 1U);
+  EXPECT_THAT(stalls_of_busy_loop(1), IsEmpty());
+}
+
 }  // namespace
 }  // namespace pausestack::test

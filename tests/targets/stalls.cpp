@@ -18,14 +18,12 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 #define KEEP __attribute__((noinline))
-#define SPIN(time)                                                    \
-  for (const auto end = Clock::now() + (time); Clock::now() < end;) { \
-  }
+#define SPIN(time) for (const auto end = Clock::now() + (time); Clock::now() < end;)
 
-KEEP void parse(){SPIN(200us)} KEEP void answer(){SPIN(300us)} KEEP void query(Clock::duration time){SPIN(time)} KEEP
-    void compact() {
-  SPIN(200ms)
-}
+KEEP void parse() { SPIN(200us); }
+KEEP void answer() { SPIN(300us); }
+KEEP void query(Clock::duration time) { SPIN(time); }
+KEEP void compact() { SPIN(200ms); }
 
 class Told {
  public:
