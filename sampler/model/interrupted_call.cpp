@@ -66,6 +66,7 @@ bool should_restart(const CallExit& exit, bool had_been_asleep) {
 // The epoll calls check for their timeout before they check for a signal.
 bool may_lose_timeout(const SystemCall& call) {
   if (call.name == "io_pgetevents") return call.arguments[4] != 0;  // The kernel itself starts this one afresh.
+  if (call.name == "poll") return call.integer(2) > 0;
   return should_restart({call, -EINTR}, false) && !waits_for_ever(call) && !call.name.starts_with("epoll_");
 }
 

@@ -157,6 +157,15 @@ TEST_P(Hazard, IsSampledWholeWithoutStops) {
 
 INSTANTIATE_TEST_SUITE_P(Targets, Hazard, testing::Values("epoll", "seccomp", "signals", "churn", "vforks"));
 
+TEST(Safety, APollThatIsStoppedAsItTimesOutDoesNotWaitAgain) {
+  if (sampler::read_status(getpid())->has_call_filter) GTEST_SKIP() << "under a seccomp filter it does";
+  Target target({"hazards", "polls"});
+  pausestack_json({"record", "-d", "2500ms", "-i", "700us", "--max-hold", "50", "--stop", "running", target.id()});
+  const Json counts = target.finish();
+  EXPECT_GE(counts["rounds"], 2);
+  EXPECT_EQ(counts["harmed"], 0);
+}
+
 TEST(Safety, ExecFromASideThread) {
   if (geteuid() != 0 && read_text("/proc/sys/kernel/yama/ptrace_scope") == "1\n")
     GTEST_SKIP() << "Yama forgets that the target may be traced when its main thread is replaced";

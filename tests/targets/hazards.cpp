@@ -3,6 +3,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <linux/userfaultfd.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -44,6 +45,30 @@ void epoll_loop() {
   for (const timespec moment{0, 30'000}; !done; ++rounds) {
     spin_us(30);
     if (syscall(SYS_epoll_pwait2, epoll, &event, 1, &moment, nullptr, 0) < 0 && errno == EINTR && !done) ++harmed;
+  }
+  print_counts();
+}
+
+// It has enough entries to run for half a millisecond, after its timeout too.
+void wide_polls() {
+  constexpr int kTimeoutMs = 300;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  const pollfd entry{epoll_create1(0), POLLIN, 0};
+  std::vector<pollfd> entries;
+  for (long took = 0; took < 500'000 && entries.size() + 200 < files.rlim_cur;) {
+    entries.insert(entries.end(), 200, entry);
+    const long start = now_ns();
+    poll(entries.data(), entries.size(), 0);
+    took = now_ns() - start;
+  }
+  ready();
+  for (; !done; ++rounds) {
+    const long start = now_ns();
+    poll(entries.data(), entries.size(), kTimeoutMs);
+    if (now_ns() - start >= 2L * kTimeoutMs * 1'000'000) ++harmed;
   }
   print_counts();
 }
@@ -259,6 +284,7 @@ void idle_threads() {
 int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"busy", busy},
                              {"epoll", epoll_loop},
+                             {"polls", wide_polls},
                              {"timeouts", queued_timeouts},
                              {"timeout", queued_once},
                              {"seccomp", seccomp_sleeps},
