@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 
@@ -21,6 +22,11 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLongestWithoutThreads = 5s;
 constexpr size_t kMostFollowed = 256;
+
+bool has_waited_for_lock_throughout(const Member& member) {
+  const Sleep* sleep = last_sleep(member.thread->state());
+  return sleep != nullptr && sleep->waits_for_lock && !sleep->has_ever_run;
+}
 
 }  // namespace
 
@@ -110,12 +116,15 @@ void LiveSource::look_further(const std::vector<Awaited>& awaited) {
     least_pauses_ = std::max(least_pauses_, std::min(pauses_ + planned, kLongestChain * planned));
 }
 
-// A busy server can rest for half of a dump, if only because its client waits for a core while we read symbols.
+// A busy server can rest for half of a dump, if only because its client waits for a core while we read symbols. And the
+// holder of a lock that runs may be deadlocked, and only queue for a core after each signal.
 void LiveSource::lengthen_if_undecided() {
   constexpr uint64_t kTimesAsLong = 4;
   const bool is_at_end = options_.plan.is_dump && options_.plan.pauses == pauses_;
-  const bool is_mixed = busy_pauses_ > 0 && 4 * busy_pauses_ < 3 * pauses_;
-  if (is_at_end && is_mixed) least_pauses_ = std::max(least_pauses_, kTimesAsLong * pauses_);
+  if (!is_at_end || busy_pauses_ == 0) return;
+  const bool is_mixed = 4 * busy_pauses_ < 3 * pauses_;
+  if (is_mixed || std::ranges::any_of(processes_.members(), has_waited_for_lock_throughout))
+    least_pauses_ = std::max(least_pauses_, kTimesAsLong * pauses_);
 }
 
 void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink) {
