@@ -4,11 +4,17 @@
 #include <linux/capability.h>
 #include <unistd.h>
 
+#include "sampler/live/pause/host_registers.h"
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
 #include "sampler/os/status.h"
 
 namespace pausestack::sampler {
+
+bool is_unreadable_32_bit(const Stat& stat) {
+  const bool is_32_bit = stat.image.stack_start != 0 && stat.image.stack_start <= UINT32_MAX;
+  return is_32_bit && !host_registers().reads_32_bit_programs();
+}
 
 std::string explain_refusal(const AccessFacts& facts) {
   if (facts.yama_scope >= 3)
@@ -34,6 +40,8 @@ std::string explain_refusal(const AccessFacts& facts) {
 }
 
 std::string explain_refusal(pid_t pid) {
+  if (is_unreadable_32_bit(read_stat(pid).value_or(Stat())))
+    return "it is a 32-bit program, which pausestack cannot read on this kind of processor. Try gdb";
   const uint64_t capabilities = read_status(getpid()).value_or(Status()).capabilities;
   return explain_refusal({geteuid(), read_status(pid).value_or(Status()).uid,
                           ((capabilities >> CAP_SYS_PTRACE) & 1U) != 0,

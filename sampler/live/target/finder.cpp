@@ -10,7 +10,6 @@
 #include <stdexcept>
 
 #include "report/text.h"
-#include "sampler/live/pause/host_registers.h"
 #include "sampler/live/pause/refusal.h"
 #include "sampler/model/command_text.h"
 #include "sampler/os/fields.h"
@@ -106,9 +105,7 @@ void check_can_sample(pid_t pid) {
   if (pid == getpid()) refuse("{} is this very run of pausestack. Give the pid of another process", pid);
   if (stat->is_kernel_thread)
     refuse("{} is a kernel thread, which has no user stack. Try `cat /proc/{}/stack` or perf", who, pid);
-  const bool is_32_bit = stat->image.stack_start != 0 && stat->image.stack_start <= UINT32_MAX;
-  if (is_32_bit && !host_registers().reads_32_bit_programs())
-    refuse("{} is a 32-bit program, which pausestack cannot read on this kind of processor. Try gdb", who);
+  if (is_unreadable_32_bit(*stat)) refuse("cannot sample {}: {}", who, explain_refusal(pid));
   if (stat->has_exited() && stat->threads <= 1) {
     refuse(
         "{0} is a zombie: it has exited, and its parent {1} has not collected it. Look at the parent: `pausestack dump "

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sampler/live/pause/refusal.h"
 #include "sampler/live/target/leak_check.h"
 #include "sampler/live/thread/proc_thread.h"
 
@@ -100,7 +101,7 @@ void LiveProcess::check_program(std::vector<uint64_t>& gone) {
 }
 
 void LiveProcess::take_in_program(pid_t tid, const Stat& stat, std::vector<uint64_t>& gone) {
-  is_denied_ = stat.is_hidden();
+  is_denied_ = stat.is_hidden() || is_unreadable_32_bit(stat);
   if (view_ && stat.image != image_) {
     for (auto& entry : threads_) entry.second.observe(observed::Vanished());
     drop_gone_threads(gone);
