@@ -4,8 +4,6 @@
 #include <map>
 #include <set>
 
-#include "report/analysis/time_split.h"
-
 namespace pausestack::report {
 namespace {
 
@@ -34,7 +32,7 @@ std::vector<Deadlock> final_deadlocks(const Profile& profile, const std::vector<
 }
 
 // A system call can do new work with the same registers.
-bool makes_no_progress(const Profile& profile, Id thread, std::optional<Usage>& usage) {
+bool makes_no_progress(const Profile& profile, Id thread, const Usage& usage) {
   const std::vector<Stay>& history = profile.history(thread);
   const Recording& recording = profile.recording();
   const auto repeats = std::ranges::count_if(history, [&](const Stay& stay) {
@@ -48,12 +46,11 @@ bool makes_no_progress(const Profile& profile, Id thread, std::optional<Usage>& 
   const auto was_held = [&](const Stay& stay) { return recording.pauses()[stay.first].held_us > 0; };
   if (std::ranges::none_of(history, was_held)) return true;
   // A perf sample follows some running, but a stop finds the same state in a thread that has only had no processor.
-  if (!usage) usage.emplace(profile);
-  const TimeSplit time = usage->split(std::span(&thread, 1));
+  const TimeSplit time = usage.split(std::span(&thread, 1));
   return 2 * share >= 1 + time.queued.value_or(0) + time.throttled.value_or(0);
 }
 
-std::optional<Spin> find_spin(const Profile& profile, Id thread, std::optional<Usage>& usage) {
+std::optional<Spin> find_spin(const Profile& profile, Id thread, const Usage& usage) {
   const Recording& recording = profile.recording();
   const std::vector<Stay>& history = profile.history(thread);
   const Run& run = recording.runs[recording.process_of(thread).run];
@@ -90,9 +87,8 @@ std::optional<Spin> find_spin(const Profile& profile, Id thread, std::optional<U
   return spin;
 }
 
-std::vector<Spin> find_spins(const Profile& profile) {
+std::vector<Spin> find_spins(const Profile& profile, const Usage& usage) {
   std::vector<Spin> spins;
-  std::optional<Usage> usage;
   for (const Group& group : profile.groups()) {
     for (const Id thread : group.threads) {
       std::optional<Spin> spin = find_spin(profile, thread, usage);
@@ -119,7 +115,7 @@ bool looks_idle(const Profile& profile, const Stay& stay) {
 
 }  // namespace
 
-Verdict judge(const Profile& profile) {
+Verdict judge(const Profile& profile, const Usage& usage) {
   Verdict verdict;
   if (profile.groups().empty()) return verdict;
   verdict.may_be_idle = !profile.anything_ran();
@@ -145,7 +141,7 @@ Verdict judge(const Profile& profile) {
   }
   verdict.deadlocks = final_deadlocks(profile, in_scope, Inferences::kCertain);
   if (verdict.deadlocks.empty()) verdict.suspected = final_deadlocks(profile, in_scope, Inferences::kAll);
-  verdict.spins = find_spins(profile);
+  verdict.spins = find_spins(profile, usage);
   verdict.kind = !verdict.deadlocks.empty() ? Verdict::Kind::kDeadlocked
                  : !profile.anything_ran()  ? Verdict::Kind::kStuck
                  : !verdict.spins.empty()   ? Verdict::Kind::kSpinning

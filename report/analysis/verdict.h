@@ -5,6 +5,7 @@
 
 #include "report/analysis/call_tree.h"
 #include "report/analysis/deadlocks.h"
+#include "report/analysis/time_split.h"
 
 namespace pausestack::report {
 
@@ -30,7 +31,7 @@ struct Verdict {
   std::vector<Spin> spins;
 };
 
-Verdict judge(const Profile& profile);
+Verdict judge(const Profile& profile, const Usage& usage);
 
 std::string_view name_of(Verdict::Kind kind);
 

@@ -31,9 +31,9 @@ class Evidence {
   const Profile& profile;
   const Recording& recording;
   const Places& places;
+  const Usage usage;
   const Verdict verdict;
   const Activities activities;
-  const Usage usage;
   const KnownCosts known_costs;
 
   std::vector<Id> threads;

@@ -275,8 +275,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"__run_exit_handlers", Match::kWhole, Role::kExit},
     {"__funcs_on_exit", Match::kWhole, Role::kExit},
     {"Py_Finalize", Match::kPrefix, Role::kInterpreterExit},
-    {"_shutdown", Match::kWhole,
-     Role::kInterpreterExit},  // In threading.py. From 3.13 on the C function is a static one.
+    // In threading.py. From 3.13 on the C function is a static one.
+    {"_shutdown", Match::kWhole, Role::kInterpreterExit},
     {"::~", Match::kPart, Role::kDestructor},
     {"core::ptr::drop_in_place", Match::kPrefix, Role::kDestructor},
 

@@ -26,15 +26,18 @@ uint64_t open_ended_size(const StackCopyRequest& request) {
   return std::clamp<uint64_t>(kMaxStackCopy / request.thread_count, kLeastOpenCopy, kMostOpenCopy);
 }
 
+// Such a thread shows few registers, and is not held up by a larger copy.
+bool is_read_asleep(const StackCopyRequest& request) {
+  return !request.registers.get(request.process.architecture().frame_pointer);
+}
+
 // The bounds of a goroutine that has been left for the system stack are not to be had.
 uint64_t goroutine_size(const StackCopyRequest& request, uint64_t sp) {
   constexpr uint64_t kMostUnbounded = 256 << 10;
   const unwind::Architecture& architecture = request.process.architecture();
   if (const auto top = goroutine_stack_top(sp, request.registers, request.thread_pointer, architecture, request.memory))
     return *top - sp + architecture.red_zone;
-  // A thread that is read where it sleeps shows few registers, and is not held up by a larger copy.
-  const bool is_read_asleep = !request.registers.get(architecture.frame_pointer);
-  return !is_read_asleep && known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
+  return !is_read_asleep(request) && known_depth(request) == 0 ? kMostUnbounded : open_ended_size(request);
 }
 
 // The main stack may have grown since the map was read.
@@ -109,10 +112,9 @@ void copy_range(const StackCopyRequest& request, uint64_t sp, uint64_t above, un
 // next guard, so a first copy that has not is made again, longer. False if the limit has cut it.
 bool copy_to_hidden_guard(const StackCopyRequest& request, uint64_t sp, unwind::CopiedMemory& copy) {
   const Mapping* mapping = mapping_from(request.process.mappings(), sp);
-  const bool is_read_asleep = !request.registers.get(request.process.architecture().frame_pointer);
-  if (mapping == nullptr || !mapping->path.empty() || !is_read_asleep || request.process.program().is_go ||
-      known_depth(request) > 0)
-    return true;
+  const bool is_anonymous = mapping != nullptr && mapping->path.empty();
+  const bool is_first_walk = known_depth(request) == 0;
+  if (!is_anonymous || !is_first_walk || !is_read_asleep(request) || request.process.program().is_go) return true;
   const uint64_t wanted = std::min(kMostOpenCopy, mapping->end - sp);
   const uint64_t allowed = std::min<uint64_t>(wanted, request.limit);
   if (allowed > copy.from(sp).size()) {
@@ -132,9 +134,10 @@ bool copy_stack(const StackCopyRequest& request, unwind::Buffer spare, unwind::C
     const std::optional<uint64_t> known_size = size_to_top(request, start);
     const uint64_t size = std::min<uint64_t>(known_size ? *known_size : guessed_size(request, start), kMaxStackCopy);
     is_whole &= !known_size || size <= request.limit;
-    copy_range(request, start, std::min<uint64_t>(size, request.limit), std::exchange(spare, {}), copy);
-    if (!known_size && stacks == 0 && copy.from(start).size() == std::min<uint64_t>(size, request.limit))
-      is_whole &= copy_to_hidden_guard(request, start, copy);
+    const uint64_t allowed = std::min<uint64_t>(size, request.limit);
+    copy_range(request, start, allowed, std::exchange(spare, {}), copy);
+    const bool may_go_on = !known_size && copy.from(start).size() == allowed;
+    if (may_go_on && stacks == 0) is_whole &= copy_to_hidden_guard(request, start, copy);
     sp = previous_sp(request, copy, start);
   }
   return is_whole;

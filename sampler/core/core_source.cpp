@@ -117,8 +117,8 @@ ThreadSnapshot CoreSource::take_thread(CoreThread& thread, bool copies_stack) {
   const std::optional<WaitPoint> point = infer_wait(thread, architecture, *memory_);
   if (!point) return snapshot;
   snapshot.state = report::State::kSleeping;
-  snapshot.registers.set(architecture.program_counter,
-                         point->pc);  // The kernel may have set it back, to repeat the call.
+  // The kernel may have set it back, to repeat the call.
+  snapshot.registers.set(architecture.program_counter, point->pc);
   CopiedWait wait = copy_wait(*point, *view_, *memory_, layouts_);
   runtimes_.explain_wait(snapshot, point->sp, *memory_, wait);
   WaitEvidence& evidence = snapshot.wait.emplace(std::move(wait.evidence));

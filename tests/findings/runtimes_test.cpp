@@ -24,8 +24,9 @@ TEST(Runtimes, NativeWorkIsNamedUnderCodeThatHasNoName) {
   const Target script(node_running(R"(function hash() { require('crypto').pbkdf2Sync('a', 'b', 300, 32, 'sha256'); }
                                       for (let i = 0; ; ++i) { hash(); if (i == 200) console.log('ready'); })"));
   // Debian's node has OpenSSL as a library of its own, whose functions then lead.
-  EXPECT_THAT(Screen({script.id()}).json()["findings"].dump(),
-              testing::ContainsRegex("is under [^\"]*node::crypto::|is in [^\"]*(SHA256|HMAC|EVP)_"));
+  const bool has_library = shell("node -p process.config.variables.node_shared_openssl") == "true\n";
+  const char* named = has_library ? "is in [^\"]*(SHA256|HMAC|EVP)_" : "is under [^\"]*node::crypto::";
+  EXPECT_THAT(Screen({script.id()}).json()["findings"].dump(), testing::ContainsRegex(named));
 }
 
 TEST(Runtimes, ThreadsThatQueueForAJavaMonitorAreSaidTo) {
@@ -55,7 +56,7 @@ TEST(Runtimes, TheFirstScreenSaysHowToNameNodesFramesAndThenTheUsersLead) {
   const Screen screen({mapped.id()});
   std::filesystem::remove(fmt::format("/tmp/perf-{}.map", mapped.pid()));
   EXPECT_THAT(screen.text(), Not(HasSubstr("needs a restart")));
-  EXPECT_THAT(screen.json()["findings"].dump(), testing::ContainsRegex("is in [A-Za-z]*:[^a-z]*mine hot.js"));
+  EXPECT_THAT(screen.json()["findings"].dump(), testing::ContainsRegex("is in [A-Za-z]*:[*^+~']*mine hot.js"));
 }
 
 TEST(Runtimes, CollectingGarbageIsAFinding) {

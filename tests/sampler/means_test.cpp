@@ -28,6 +28,7 @@ TEST(Means, DebugInformationThatDoesNotFitIsLeftOutAndSaidToBe) {
   const Json ample = first_frame("1G");
   EXPECT_TRUE(ample["line"].is_number());
   const Json tight = first_frame("8M");
+  EXPECT_TRUE(tight["function"].is_string());
   EXPECT_EQ(tight["function"], ample["function"]);
   EXPECT_TRUE(tight["line"].is_null());
   EXPECT_THAT(unwrapped(pausestack_text({"dump", "--native-only", "--max-memory", "8M", target.id()})),

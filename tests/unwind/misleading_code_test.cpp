@@ -68,8 +68,11 @@ TEST(MisleadingCode, AStackThatStartsInAFiberIsComplete) {
     EXPECT_THAT(functions_of(thread), testing::Contains("in_fiber"));
     // A newer shared library has no symbol for it.
     const Json root = thread["frames"].back();
-    EXPECT_TRUE(root["function"] == "make_fcontext" || root["module"].dump().find("libboost") != std::string::npos)
-        << root;
+    if (root["function"].is_null()) {
+      EXPECT_THAT(root["module"], HasSubstr("libboost_context.so"));
+    } else {
+      EXPECT_EQ(root["function"], "make_fcontext");
+    }
   }
 }
 

@@ -1,4 +1,6 @@
 // Stacks of unusual shape, generated code, and libunwind as a second opinion.
+#include <gnu/libc-version.h>
+
 #include "tests/unwind/variants.h"
 #include "unwind/arch/architectures.h"
 
@@ -104,7 +106,8 @@ TEST(Stacks, PastTheFrameLimitAreCutMarkedAndCounted) {
   EXPECT_THAT(text, HasSubstr("[stack incomplete: deeper than the limit of 65,536 frames]"));
   EXPECT_THAT(text, HasSubstr("100% of stacks are incomplete"));
   // From glibc 2.41 on, pause takes two more of the frames.
-  EXPECT_THAT(text, ContainsRegex("(65531|65529) more frames of recursion in descend"));
+  const int hidden = strverscmp(gnu_get_libc_version(), "2.41") < 0 ? 65531 : 65529;
+  EXPECT_THAT(text, HasSubstr(std::to_string(hidden) + " more frames of recursion in descend"));
   EXPECT_THAT(read_text("pausestack.jsonl"), HasSubstr("too_deep"));
 }
 
