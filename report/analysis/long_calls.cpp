@@ -198,7 +198,8 @@ class LongCallFinder {
     const Id length = run.end - run.first;
     const Id least = length - std::min(most_lacking, (length - 1) / 3);
     Id innermost = id;
-    for (Id part = id; part-- > 0 && runs_[part].thread == run.thread && runs_[part].first >= run.first;) {
+    for (Id part = id; part-- > 0;) {
+      if (runs_[part].thread != run.thread || runs_[part].first < run.first) break;
       if (runs_[part].end - runs_[part].first >= least) innermost = part;
     }
     return innermost;

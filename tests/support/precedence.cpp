@@ -11,6 +11,7 @@ namespace {
 // The scheduler weighs a session as a whole. Unlike a nice value, that leaves the sampler and its target as they
 // would be beside each other. It needs root, and a kernel with autogroups.
 class Precedence : public testing::EmptyTestEventListener {
+ public:
   void OnTestStart(const testing::TestInfo& test) override {
     if (!std::string_view(test.test_suite_name()).ends_with("Alone") || geteuid() != 0) return;
     if (setsid() > 0) has_own_session_ = true;
@@ -19,6 +20,7 @@ class Precedence : public testing::EmptyTestEventListener {
 
   void OnTestEnd(const testing::TestInfo& /*test*/) override { set_niceness(0); }
 
+ private:
   void set_niceness(int niceness) const {
     if (has_own_session_) std::ofstream("/proc/self/autogroup") << niceness;
   }

@@ -213,6 +213,7 @@ void all_calls() {
 
 FRAME void vfork_parent() {
   ready();
+  // NOLINTNEXTLINE(bugprone-unsafe-functions)
   if (vfork() == 0) {  // @vfork
     sleep_for_ever();  // NOLINT
   }

@@ -63,7 +63,7 @@ void validate_fields() {
   for (long field = 0; !done; ++field) {
     try {
       validate(field, one_bad_in);
-    } catch (const std::out_of_range&) {
+    } catch (const std::out_of_range&) {  // NOLINT(bugprone-empty-catch)
     }
   }
 }

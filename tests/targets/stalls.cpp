@@ -18,7 +18,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 #define KEEP __attribute__((noinline))
-#define SPIN(time) for (const auto end = Clock::now() + (time); Clock::now() < end;)
+#define SPIN(time) \
+  for (const auto end = Clock::now() + (time); Clock::now() < end;) continue
 
 KEEP void parse() { SPIN(200us); }
 KEEP void answer() { SPIN(300us); }

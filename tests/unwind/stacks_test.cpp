@@ -120,7 +120,7 @@ TEST(Stacks, PastTheCopyLimitAreCutAndMarked) {
 }
 
 struct PerfMapRemover {
-  ~PerfMapRemover() { std::filesystem::remove(fmt::format("/tmp/perf-{}.map", pid)); }
+  ~PerfMapRemover() { unlink(("/tmp/perf-" + std::to_string(pid) + ".map").c_str()); }
   pid_t pid;
 };
 

@@ -20,7 +20,7 @@ constexpr size_t kMostProbes = 256;
 // To ask for more is an error.
 uint16_t most_frames_allowed() {
   static const int kAllowed = Fields::parse<int>(read_file("/proc/sys/kernel/perf_event_max_stack").value_or(""));
-  return static_cast<uint16_t>(std::clamp(kAllowed, 0, int{UINT16_MAX}));
+  return static_cast<uint16_t>(std::clamp(kAllowed, 0, UINT16_MAX));
 }
 
 }  // namespace
