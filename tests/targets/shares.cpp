@@ -67,9 +67,9 @@ void sleeps() {
 // Like a server with quick requests. A look that comes later for a running thread than for a sleeper misses much of it.
 void bursts() {
   measure([](Stopwatch& watch) {
-    spin_us(300);
+    spin_us(150);
     watch.lap(false);
-    usleep(300);  // @bursts
+    usleep(150);  // @bursts
     watch.lap(true);
   });
 }

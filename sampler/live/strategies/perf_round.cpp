@@ -9,7 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kSampleDelay = 10us;       // From when a sample is due until it is in the ring.
+constexpr Duration kSampleDelay = 10us;  // From when a sample is due until it is in the ring.
+constexpr Duration kTimeToInspect = 8us;
 constexpr Duration kCostOfSample = 20us;      // To the thread: the interrupts that take and end it.
 constexpr Duration kMostRequestCost = 100us;  // Any longer, and it was we who were held up.
 constexpr Duration kShortestDelay = 10us;     // That the kernel allows.
@@ -34,8 +35,8 @@ void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   // A thread that we have put off its core is sampled as it comes back, before it can move on or go to sleep.
   const bool is_put_off = access_ == PerfAccess::kAll && capture.thread->last_cpu() == sched_getcpu();
   probe.arm(is_put_off ? kShortestDelay : delay_);
-  pending_.push_back({&capture, &probe, patience, std::move(python)});
   last_request_ = pause_.tracer().now();
+  pending_.push_back({&capture, &probe, patience, last_request_ + delay_, std::move(python)});
   // A request waits for the interrupts that it causes, so it takes about as long as they do.
   request_cost_ = std::clamp<Duration>(last_request_ - start, request_cost_, kMostRequestCost);
 }
@@ -59,6 +60,27 @@ bool PerfRound::take_sample(const Request& request) const {
       capture.snapshot.mode = sample->is_in_kernel ? report::Mode::kKernel : report::Mode::kUser;
   }
   return true;
+}
+
+void PerfRound::spin_until(TimePoint time) const {
+  while (pause_.tracer().now() < time) {
+  }
+}
+
+// Running and sleeping have to be told apart at the instant of the sample. Any later, and a burst of work would count
+// both if it has just ended and if it has just begun.
+void PerfRound::settle_sleepers() {
+  std::vector<Request> running;
+  for (Request& request : pending_) {
+    spin_until(request.due - kTimeToInspect);
+    if (take_sample(request)) continue;
+    if (is_running(pause_.inspect(*request.capture))) {
+      running.push_back(std::move(request));
+    } else {
+      request.probe->disarm();
+    }
+  }
+  pending_ = std::move(running);
 }
 
 // A thread may go to sleep before its sample is taken, or be waiting for a processor.
@@ -93,10 +115,10 @@ PauseCost PerfRound::collect() {
   cost.shared_core = std::ranges::any_of(pending_, [](const Request& request) {
     return is_runnable(request.capture->thread->state()) && request.capture->thread->last_cpu() == sched_getcpu();
   });
-  // A thread that has no sample is inspected just when one would have been due, so running and sleeping are told apart
-  // at the same instant.
   const TimePoint due = last_request_ + delay_ + kSampleDelay;
-  while (!cost.shared_core && tracer.now() < due) {
+  if (!cost.shared_core) {
+    settle_sleepers();
+    if (!pending_.empty()) spin_until(due);
   }
   // Nothing holds a thread once its sample is taken. So the sample stands only for the time in which it was seen to be
   // still to come, and not for any in which we were held up ourselves.

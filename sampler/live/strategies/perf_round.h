@@ -27,12 +27,15 @@ class PerfRound {
     Capture* capture;
     PerfProbe* probe;
     Duration patience;
+    TimePoint due;
     std::optional<python::Stack> python;  // As it was just before.
   };
 
   /// False if there is nothing yet.
   [[nodiscard]] bool take_sample(const Request& request) const;
   bool settle(const Request& request, bool is_last_try);
+  void spin_until(TimePoint time) const;
+  void settle_sleepers();
   void settle_all(bool is_last_try);
 
   Pause& pause_;
