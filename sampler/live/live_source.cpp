@@ -166,6 +166,10 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   if (processes_.lacks_descriptors()) notes_.add("Some processes were not sampled: " + descriptor_shortage() + ".");
 
   const std::vector<Member> members = processes_.members();
+  const auto is_new_process = [this](const Member& member) {
+    return member.thread->is_new() && processes_.processes().contains(member.thread->tid());
+  };
+  const size_t new_processes = pauses_ > 0 ? std::ranges::count_if(members, is_new_process) : 0;
   const bool checks_idle = !options_.plan.is_dump || pauses_ + 1 >= options_.plan.pauses;
   Pause pause({tracer, layouts_, notes_, options_.capture}, members, checks_idle);
   const PauseCost cost = strategy_->take(pause);
@@ -193,6 +197,8 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
   snapshot.pause = {.time = start - start_.load(),
                     .weight = pacer.add_pause(start, end, cost),
                     .held_us = std::chrono::duration<float, std::micro>(cost.held).count()};
+  const auto time = std::chrono::duration_cast<Duration>(options_.plan.interval * snapshot.pause.weight);
+  late_starts_.add_pause(time, processes_.processes().size(), new_processes, std::max(cost.start, start) - start);
   busy_pauses_ += is_busy ? 1 : 0;
   ++pauses_;
   return snapshot;
@@ -259,6 +265,7 @@ SourceSummary LiveSource::summarize(const Pacer& pacer) const {
   summary.late = pacer.late();
   const double busy_share = static_cast<double>(busy_pauses_) / static_cast<double>(std::max<uint64_t>(pauses_, 1));
   pacer.add_notes(summary.duration, is_real_time_, busy_share, summary.notes);
+  if (!options_.plan.is_dump) late_starts_.add_notes(summary.notes);
   return summary;
 }
 

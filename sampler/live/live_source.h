@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sampler/live/host/live_host.h"
+#include "sampler/live/late_starts.h"
 #include "sampler/live/pacer.h"
 #include "sampler/live/spare_cores.h"
 #include "sampler/live/strategies/stop_strategy.h"
@@ -76,6 +77,7 @@ class LiveSource final : public SampleSource {
   uint64_t busy_pauses_ = 0;      // Those that found a thread running, in a process that was asked for.
   std::vector<Awaited> awaited_;  // Not yet looked at, as the target is busy.
   ReadingSchedule child_checks_;
+  LateStarts late_starts_;
   std::optional<TimePoint> planned_end_;  // When the plan was fulfilled, if it was.
   bool is_at_start_ = true;
   bool is_real_time_ = false;

@@ -196,6 +196,15 @@ TEST(SharesAlone, ASuspensionIsNoBias) {
   EXPECT_THAT(report["notes"].dump(), Not(testing::ContainsRegex("no processor for ([5-9]|[0-9][0-9]+)%")));
 }
 
+TEST(SharesAlone, TheUnseenStartOfShortProcessesIsToldIfItMatters) {
+  const auto notes_of = [](const std::string& script) {
+    pausestack({"record", "-i", "2ms", "--", "sh", "-c", script});
+    return pausestack_json({"report"})["notes"].dump();
+  };
+  EXPECT_THAT(notes_of("for i in $(seq 100); do sleep 0.002; done"), HasSubstr("many are short-lived"));
+  EXPECT_THAT(notes_of("for i in $(seq 25); do sleep 1 & sleep 0.01; done; wait"), Not(HasSubstr("short-lived")));
+}
+
 TEST(Shares, CopiesFromEightLinesAreTotalled) {
   const Target target({"shares", "copies"});
   const Json report = pausestack_json({"record", "-n", "600", "-i", "1ms", target.id()});
