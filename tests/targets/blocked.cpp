@@ -205,9 +205,15 @@ void all_calls() {
   wait_for_sleepers();
   ready();
   while (ended < timed && !done) usleep(10'000);
+  // From here on no thread runs until SIGTERM comes.
+  sigset_t term;
+  sigset_t before;
+  sigemptyset(&term);
+  sigaddset(&term, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &term, &before);
   std::puts("timed out");
   std::fflush(stdout);
-  while (!done) usleep(10'000);
+  while (!done) sigsuspend(&before);
   std::printf("{\"disturbed\":%d,\"calls\":%zu}\n", disturbed.load(), kCalls.size());
 }
 
