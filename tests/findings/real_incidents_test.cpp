@@ -47,7 +47,9 @@ TEST(RealIncidentsAlone, ThrottledXzNamesItsCgroup) {
   screen.expect_cause("throttled", {cgroup.name(), "0.10 of a core"});
   EXPECT_EQ(screen.json()["verdict"], "working");
   const Json time = group_named(screen.json(), "main")["time"];
-  EXPECT_NEAR(time["throttled"], 0.9, 0.05);
+  // On a busy machine each period may begin with another program's slice, of at most 4 ms.
+  EXPECT_LE(time["queued"], 0.08);
+  EXPECT_NEAR(time["throttled"].get<double>() + time["queued"].get<double>(), 0.9, 0.05);
   EXPECT_NEAR(time["user"], 0.1, 0.05);
   EXPECT_NEAR(sum_of(time), 1, 1e-6);
   EXPECT_EQ(dump_kind(xz.pid()), "throttled");
@@ -104,7 +106,10 @@ TEST(RealIncidentsAlone, RedisWithASlowCommand) {
   const Child client({"redis-cli", "-s", "r", "-r", "-1", "keys", "*none*"});
   wait_for_success("redis-cli -s r info commandstats | grep -q keys");
   Screen({redis.id()}).expect_cause("hot", {"keysCommand"});
-  EXPECT_EQ(dump_kind(redis.pid()), "hot");
+  // On a crowded machine a glimpse may rightly begin with that.
+  const Json findings = pausestack_json({"dump", redis.id()})["findings"];
+  const bool is_crowded = findings.at(0)["text"].get<std::string>().find("the load there was") != std::string::npos;
+  EXPECT_EQ(findings.at(is_crowded ? 1 : 0)["kind"], "hot") << findings;
 }
 
 TEST(RealIncidents, SqliteNamesWhoHasTheDatabase) {

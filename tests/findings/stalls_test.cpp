@@ -158,38 +158,54 @@ TEST(Stalls, AreFoundInTheFirstFormatToo) {
   EXPECT_THAT(pausestack_text({"report", "--stalls", "old.jsonl"}), HasSubstr("about 2026-"));
 }
 
-// A second in which an event loop is found at its wait five times, all near the start.
-Json stalls_of_busy_loop(int requests_per_pause) {
+enum Step { kWait, kCheck, kSearch };
+
+// A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses.
+Json stalls_of_loop(int pauses, int calls_per_pause, const std::function<Step(int)>& step_at) {
   std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":3000000}
 {"type":"module","path":"/srv/shop"}
 {"type":"function","name":"main"}
 {"type":"function","name":"epoll_wait"}
+{"type":"function","name":"check"}
 {"type":"function","name":"search"}
 {"type":"frame","function":0,"module":0}
 {"type":"frame","function":1,"module":0}
 {"type":"frame","function":2,"module":0}
+{"type":"frame","function":3,"module":0}
 {"type":"stacks","frames":[0,1]}
 {"type":"stacks","caller":0,"frames":[2]}
+{"type":"stacks","caller":0,"frames":[3]}
 {"type":"wait","kind":"poll","call":"epoll_wait"}
 {"type":"sample","stack":1,"state":"sleeping","wait":0}
 {"type":"sample","stack":2,"state":"running"}
+{"type":"sample","stack":3,"state":"running"}
 {"type":"process","pid":7,"name":"shop"}
 {"type":"thread","process":0,"tid":7,"name":"shop"}
 )";
-  for (int64_t pause = 0; pause < 333; ++pause) {
-    const int64_t time = pause * 3'000'000;
-    const int64_t calls = pause * requests_per_pause;
-    const bool waits = pause < 30 && pause % 6 == 5;
+  for (int pause = 0; pause < pauses; ++pause) {
+    const int64_t time = int64_t{pause} * 3'000'000;
+    const int calls = pause * calls_per_pause;
     text += Json{{"type", "counters"}, {"thread", 0}, {"ns", time}, {"reads", calls}, {"writes", calls}}.dump() + "\n";
-    text += Json{{"type", "pause"}, {"ns", time}, {"ran", {0, waits ? 0 : 1}}}.dump() + "\n";
+    text += Json{{"type", "pause"}, {"ns", time}, {"ran", {0, step_at(pause)}}}.dump() + "\n";
   }
   write_text("loop.jsonl", text + R"({"type":"end"})");
   return pausestack_json({"report", "loop.jsonl"})["stalls"];
 }
 
 TEST(Stalls, ALoopThatGoesOnReadingAndWritingHasNone) {
-  EXPECT_EQ(stalls_of_busy_loop(0).size(), 1U);
-  EXPECT_THAT(stalls_of_busy_loop(1), IsEmpty());
+  const auto waits_only_at_first = [](int pause) { return pause < 30 && pause % 3 == 2 ? kWait : kSearch; };
+  EXPECT_EQ(stalls_of_loop(333, 0, waits_only_at_first).size(), 1U);
+  EXPECT_THAT(stalls_of_loop(333, 1, waits_only_at_first), IsEmpty());
+}
+
+TEST(Stalls, TheBulkOfASteadyComputationIsNone) {
+  const auto stalls_with = [](int checks_in_ten) {
+    return stalls_of_loop(1000, 0, [=](int pause) {
+      return (pause < 400 || pause >= 900) && pause % 10 < checks_in_ten ? kCheck : kSearch;
+    });
+  };
+  EXPECT_EQ(stalls_with(6).size(), 1U);
+  EXPECT_THAT(stalls_with(1), IsEmpty());
 }
 
 }  // namespace

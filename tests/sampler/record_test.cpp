@@ -214,7 +214,8 @@ TEST(Errors, A32BitArmProgramIsRefused) {
   const Child child({"./arm"});
   ASSERT_TRUE(eventually([&] { return sampler::read_stat(child.pid()).value().name == "arm"; }));
   expect_error({"dump", child.id()}, 1, "is a 32-bit program");
-  const Result launched = pausestack({"record", "-d", "500ms", "--", "sh", "-c", "timeout 2 ./arm"});
+  const Result launched =
+      pausestack({"record", "--", "sh", "-c", "./arm & until grep -q arm /proc/$!/comm; do :; done; sleep 2; kill $!"});
   EXPECT_THAT(launched.out + launched.err, HasSubstr("32-bit"));
 }
 #endif
