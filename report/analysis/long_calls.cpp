@@ -251,9 +251,11 @@ class LongCallFinder {
   // A loop that is mostly in one costly `function` is elsewhere too briefly for the pauses to find it there for sure,
   // and how briefly moves with the load. If it serves requests, the kernel counts them.
   [[nodiscard]] bool is_saturated(const CallRun& run, const CallRun& function) const {
-    const CallNode& loop = nodes_[run.node == 0 ? 0 : nodes_[run.node].parent];
-    const uint64_t elsewhere = loop.pauses - (run.end - run.first);
-    const uint64_t elsewhere_in_function = nodes_[function.node].pauses - (function.end - function.first);
+    // Its own pauses alone, as other threads may run the same loop with far less to do.
+    const Id loop = run.node == 0 ? 0 : nodes_[run.node].parent;
+    const uint64_t elsewhere = own_pauses_.at({run.thread, loop}) - (run.end - run.first);
+    const uint64_t elsewhere_in_function =
+        own_pauses_.at({run.thread, function.node}) - (function.end - function.first);
     if (4 * elsewhere_in_function > 3 * elsewhere && !is_mostly_waiting(run)) return true;
     return 2 * elsewhere_in_function >= elsewhere && keeps_reading_and_writing(run);
   }

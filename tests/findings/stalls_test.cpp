@@ -160,7 +160,8 @@ TEST(Stalls, AreFoundInTheFirstFormatToo) {
 
 enum Step { kWait, kCheck, kSearch };
 
-// A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses.
+// A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses. A second thread runs it
+// too, and mostly waits.
 Json stalls_of_loop(int pauses, int calls_per_pause, const std::function<Step(int)>& step_at) {
   std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":3000000}
 {"type":"module","path":"/srv/shop"}
@@ -181,12 +182,14 @@ Json stalls_of_loop(int pauses, int calls_per_pause, const std::function<Step(in
 {"type":"sample","stack":3,"state":"running"}
 {"type":"process","pid":7,"name":"shop"}
 {"type":"thread","process":0,"tid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":8,"name":"shop"}
 )";
   for (int pause = 0; pause < pauses; ++pause) {
     const int64_t time = int64_t{pause} * 3'000'000;
     const int calls = pause * calls_per_pause;
     text += Json{{"type", "counters"}, {"thread", 0}, {"ns", time}, {"reads", calls}, {"writes", calls}}.dump() + "\n";
-    text += Json{{"type", "pause"}, {"ns", time}, {"ran", {0, step_at(pause)}}}.dump() + "\n";
+    const Step other = pause % 10 == 0 ? kSearch : kWait;
+    text += Json{{"type", "pause"}, {"ns", time}, {"ran", {0, step_at(pause), 1, other}}}.dump() + "\n";
   }
   write_text("loop.jsonl", text + R"({"type":"end"})");
   return pausestack_json({"report", "loop.jsonl"})["stalls"];
