@@ -2,9 +2,8 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 set(PAUSESTACK_TARGETS_FROM "" CACHE PATH "Another build, whose programs the tests are to sample")
-if(PAUSESTACK_TARGETS_FROM)
-  file(CREATE_LINK ${PAUSESTACK_TARGETS_FROM}/tests/targets ${CMAKE_CURRENT_BINARY_DIR}/targets SYMBOLIC)
-else()
+if(NOT PAUSESTACK_TARGETS_FROM)
+  set(PAUSESTACK_TARGETS_FROM ${PROJECT_BINARY_DIR})
   include(targets.cmake)
 endif()
 
@@ -14,6 +13,7 @@ target_compile_options(pausestack_tests PRIVATE -O0)
 target_compile_definitions(pausestack_tests PRIVATE
   PAUSESTACK_BINARY="$<TARGET_FILE:pausestack>"
   PAUSESTACK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  PAUSESTACK_TARGETS_DIR="${PAUSESTACK_TARGETS_FROM}/tests/targets"
   PAUSESTACK_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(pausestack_tests PRIVATE
   pausestack_cli fmt::fmt-header-only nlohmann_json::nlohmann_json GTest::gmock_main)

@@ -42,8 +42,7 @@ std::string product_path(bool for_anyone) { return for_anyone ? open_copy(PAUSES
 
 std::string target_path(const std::string& name, bool for_anyone) {
   const char* const folder = std::getenv("PAUSESTACK_TARGETS");
-  const std::string path =
-      std::filesystem::path(folder != nullptr ? folder : PAUSESTACK_BUILD_DIR "/tests/targets") / name;
+  const std::string path = std::filesystem::path(folder != nullptr ? folder : PAUSESTACK_TARGETS_DIR) / name;
   return for_anyone ? open_copy(path) : path;
 }
 
