@@ -15,6 +15,7 @@
 using Clock = std::chrono::steady_clock;
 
 std::array<int, 2> sockets;
+std::atomic<long> short_sends;
 
 // Counts the rounds that do not go as they would without a sampler.
 template <typename Round>
@@ -23,14 +24,14 @@ void count_harm(Round goes_well) {
   long harmed = 0;
   ready();
   for (; !done; ++rounds) harmed += goes_well() || done ? 0 : 1;
-  std::printf("{\"rounds\":%ld,\"harmed\":%ld}\n", rounds, harmed);
+  std::printf("{\"rounds\":%ld,\"harmed\":%ld}\n", rounds, harmed + short_sends);
 }
 
 void start_stream() {
   socketpair(AF_UNIX, SOCK_STREAM, 0, sockets.data());
   start("sender", [] {
     const std::vector<char> block(50'000);
-    while (send(sockets[0], block.data(), block.size(), 0) != 0) continue;
+    for (;;) short_sends += send(sockets[0], block.data(), block.size(), 0) == std::ssize(block) ? 0 : 1;
   });
 }
 
