@@ -21,6 +21,10 @@ CallRuns::CallRuns(const Profile& profile, const Activities& activities) : profi
     parent.has_rest |= nodes_[id].has_rest;
     parent.has_event_loop |= nodes_[id].has_event_loop;
   }
+  for (const Run& run : runs_) {
+    own_pauses_[{run.thread, run.node}] += run.end - run.first;
+    if (span(run) >= kShortestStall) nodes_[run.node].long_pauses += run.end - run.first;
+  }
 }
 
 Id CallRuns::child(Id parent, Node::Kind kind, Id key, Id frame) {
@@ -111,6 +115,15 @@ void CallRuns::add_thread(Id thread, const Activities& activities) {
     last_end_ = stay.end;
   }
   close_to(0, last_end_);
+}
+
+Duration CallRuns::span(const Run& run) const {
+  return profile_.recording().pauses()[run.end - 1].time - profile_.recording().pauses()[run.first].time;
+}
+
+bool CallRuns::is_mostly_waiting(const Run& run) const {
+  const Stay* stay = profile_.stay_at(run.thread, run.first + (run.end - run.first) / 2);
+  return stay != nullptr && profile_.recording().samples[stay->sample].state != State::kRunning;
 }
 
 Id CallRuns::work_around(const Run& run) const {

@@ -8,6 +8,9 @@
 
 namespace pausestack::report {
 
+/// From a run's first pause to its last.
+inline constexpr Duration kShortestStall = std::chrono::milliseconds(40);
+
 /// Every thread's history, cut into runs: unbroken series of pauses that found it under one call.
 class CallRuns {
  public:
@@ -22,6 +25,7 @@ class CallRuns {
     uint32_t depth = 0;
     uint64_t pauses = 0;
     uint64_t rest_pauses = 0;  ///< Those of them that were rests.
+    uint64_t long_pauses = 0;  ///< Those in runs as long as a stall.
     uint64_t child_runs = 0;   ///< Of its children, with work that was too short to be seen between two rests.
     uint64_t wakes = 0;        ///< Such work, anywhere below it.
     Id first_seen = kNone, last_seen = 0;
@@ -39,6 +43,10 @@ class CallRuns {
   [[nodiscard]] const std::vector<Node>& nodes() const { return nodes_; }
   /// Those of two pauses or more. Each comes right after its parts.
   [[nodiscard]] const std::vector<Run>& runs() const { return runs_; }
+  [[nodiscard]] Duration span(const Run& run) const;
+  [[nodiscard]] bool is_mostly_waiting(const Run& run) const;
+  /// Those of one thread's pauses under a node that lie in runs.
+  [[nodiscard]] uint64_t own_pauses(Id thread, Id node) const { return own_pauses_.at({thread, node}); }
   /// How many pauses in a row found the thread at work just before the run, and just after it.
   [[nodiscard]] Id work_around(const Run& run) const;
 
@@ -59,6 +67,7 @@ class CallRuns {
   IdIndex<5> index_;
   std::vector<Id> stack_nodes_;
   std::vector<Run> runs_;
+  std::map<std::pair<Id, Id>, uint64_t> own_pauses_;
   std::vector<OpenRun> open_;  // By depth.
   std::vector<Id> entered_;
   std::map<Id, std::vector<std::pair<Id, Id>>>

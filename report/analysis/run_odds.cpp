@@ -1,0 +1,90 @@
+#include "report/analysis/run_odds.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pausestack::report {
+namespace {
+
+constexpr Duration kShortestInEventLoop = std::chrono::milliseconds(100);  // Where little is known of what is usual.
+constexpr int kTimesUsual = 4;
+constexpr uint64_t kRunsToKnowUsual = 10;  // One in so many may be longer than what is usual.
+constexpr double kChanceOfFalseStall = 1e-3;
+constexpr double kSurpriseOfLongRun = 5;
+
+}  // namespace
+
+RunOdds::RunOdds(const CallRuns& calls) : calls_(calls) {
+  for (const Run& run : calls.runs()) {
+    if (run.node != 0 && !run.has_rest && surprise(run) >= kSurpriseOfLongRun)
+      long_spans_[calls.nodes()[run.node].parent].push_back(calls.span(run));
+  }
+  for (auto& [node, spans] : long_spans_) std::ranges::sort(spans, std::greater());
+}
+
+// If calls were short, each pause would find this one by its share of the time. This is minus the logarithm of the
+// chance that so many in a row would. A wait in which the thread has not run is certain to be one call.
+double RunOdds::surprise(const Run& run) const {
+  const Node& node = calls_.nodes()[run.node];
+  if (node.kind == Node::Kind::kWait) return INFINITY;
+  const double length = run.end - run.first;
+  // The share is known only from the other pauses, which may be few. So each of the run's adds to it in turn.
+  const auto surprise_among = [length](uint64_t part, uint64_t whole) {
+    const double hits = static_cast<double>(part) + 1;
+    const double all = static_cast<double>(whole) + 2;
+    return std::lgamma(all) - std::lgamma(all - length) - std::lgamma(hits) + std::lgamma(hits - length);
+  };
+  const double among_all = surprise_among(node.pauses, calls_.nodes()[node.parent].pauses);
+  // One thread may be far busier than the others that run the same code.
+  const uint64_t own_whole = calls_.own_pauses(run.thread, node.parent);
+  if (own_whole / 2 < run.end - run.first) return among_all;
+  return std::min(among_all, surprise_among(calls_.own_pauses(run.thread, run.node), own_whole));
+}
+
+// The same for the chance that the pauses which found the caller elsewhere would leave so long a gap somewhere.
+double RunOdds::surprise_of_gap(const Run& run) const {
+  const auto all = static_cast<double>(calls_.nodes()[calls_.nodes()[run.node].parent].pauses);
+  const double others = all - static_cast<double>(calls_.nodes()[run.node].pauses);
+  return others == 0 ? 0 : -others * std::log1p(-(run.end - run.first) / all) - std::log1p(others);
+}
+
+// In a burst of requests, some pauses in a row fall on their largest step by chance.
+bool RunOdds::is_chance_in_burst(const Run& run, double needed) const {
+  constexpr double kSurpriseOfBurst = 3;
+  const Node& node = calls_.nodes()[run.node];
+  const Node& caller = calls_.nodes()[node.parent];
+  if (!caller.has_rest || calls_.is_mostly_waiting(run)) return false;
+  const auto usual = static_cast<double>(node.pauses - node.rest_pauses) - static_cast<double>(node.long_pauses);
+  const double work =
+      static_cast<double>(caller.pauses - caller.rest_pauses - (node.pauses - node.rest_pauses)) + std::max(usual, 0.0);
+  const double busy_share = (work + 1) / (work + static_cast<double>(caller.rest_pauses) + 2);
+  const bool is_in_burst = -std::log(busy_share) * calls_.work_around(run) >= kSurpriseOfBurst;
+  return is_in_burst && -std::log((std::max(usual, 0.0) + 1) / (work + 2)) * (run.end - run.first) < needed;
+}
+
+bool RunOdds::is_far_longer_than_usual(const Run& run) const {
+  const Id caller = calls_.nodes()[run.node].parent;
+  const std::vector<Duration>& spans = long_spans_.at(caller);
+  const uint64_t count = calls_.nodes()[caller].child_runs;
+  if (count < kRunsToKnowUsual && !(calls_.nodes()[caller].has_event_loop && calls_.span(run) >= kShortestInEventLoop))
+    return false;
+  const size_t rank = std::max<size_t>(count / kRunsToKnowUsual, 1);
+  return rank >= spans.size() || calls_.span(run) >= kTimesUsual * spans[rank];
+}
+
+// A stall that fills most of the recording leaves few pauses to show what is usual. It is enough that they all lie
+// outside it.
+bool RunOdds::has_left_event_loop(const Run& run) const {
+  return calls_.nodes()[calls_.nodes()[run.node].parent].has_event_loop &&
+         calls_.span(run) >= 5 * kShortestInEventLoop && surprise(run) >= kSurpriseOfLongRun &&
+         surprise_of_gap(run) >= -std::log(kChanceOfFalseStall);
+}
+
+bool RunOdds::is_one_long_call(const Run& run) const {
+  const Node& caller = calls_.nodes()[calls_.nodes()[run.node].parent];
+  const double needed = std::log(static_cast<double>(caller.pauses) / kChanceOfFalseStall);
+  const bool is_one_stretch = surprise(run) >= needed || has_left_event_loop(run);
+  return is_one_stretch && !is_chance_in_burst(run, needed) && is_far_longer_than_usual(run);
+}
+
+}  // namespace pausestack::report

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "report/analysis/call_runs.h"
+
+namespace pausestack::report {
+
+/// Pauses in a row under one call may have found one long call, or many short ones. This weighs the two.
+class RunOdds {
+ public:
+  explicit RunOdds(const CallRuns& calls);
+
+  /// Whether a run of a stall's length is beyond chance, and far longer than its caller's other calls.
+  [[nodiscard]] bool is_one_long_call(const CallRuns::Run& run) const;
+
+ private:
+  using Node = CallRuns::Node;
+  using Run = CallRuns::Run;
+
+  [[nodiscard]] double surprise(const Run& run) const;
+  [[nodiscard]] double surprise_of_gap(const Run& run) const;
+  [[nodiscard]] bool is_chance_in_burst(const Run& run, double needed) const;
+  [[nodiscard]] bool is_far_longer_than_usual(const Run& run) const;
+  [[nodiscard]] bool has_left_event_loop(const Run& run) const;
+
+  const CallRuns& calls_;
+  std::map<Id, std::vector<Duration>> long_spans_;  // By the caller's node, longest first.
+};
+
+}  // namespace pausestack::report
