@@ -191,12 +191,12 @@ void find_build(const Evidence& evidence, Findings& findings) {
   const TimeSplit split = evidence.usage.split(evidence.threads);
   const std::vector<Survey>& surveys = evidence.recording.readings.surveys;
   const std::string program = key_of_most(programs);
-  finding.text =
-      fmt::format("It ran {} programs, and kept {:.1f}{} cores in use. {} took {} of their time. The longest were {}.",
-                  evidence.threads_by_process.size(),
-                  evidence.mean_threads(split.on_processor.value_or(split.runnable()) * split.weight),
-                  surveys.empty() ? "" : fmt::format(" of {}", surveys.front().cpu_count), clip(printable(program), 32),
-                  percent(programs[program] / total), fmt::join(longest, " and "));
+  finding.text = fmt::format(
+      "It ran at least {} programs, and kept {:.1f}{} cores in use. {} took {} of their time. The longest were {}.",
+      evidence.threads_by_process.size(),
+      evidence.mean_threads(split.on_processor.value_or(split.runnable()) * split.weight),
+      surveys.empty() ? "" : fmt::format(" of {}", surveys.front().cpu_count), clip(printable(program), 32),
+      percent(programs[program] / total), fmt::join(longest, " and "));
   findings.push_back(std::move(finding));
 }
 

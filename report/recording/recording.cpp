@@ -21,6 +21,8 @@ void Recording::append(const PauseChanges& changes) {
     stays_.push_back({change.thread, change.sample, static_cast<Id>(pauses_.size()), kNone, change.ran});
   }
   pauses_.push_back(changes.pause);
+  // A thread can end in the very pause that has sampled it.
+  for (const Id thread : changes.gone) close_stay(thread);
   readings.append(changes.readings);
   runs.back().end_pause = static_cast<Id>(pauses_.size());
   runs.back().end_thread = static_cast<Id>(threads.size());

@@ -45,6 +45,18 @@ TEST(Recording, Version2OfALiveProcessAndOfACoreFileOpenWhole) {
   }
 }
 
+TEST(Recording, AThreadThatEndsAsItIsSampledCountsInThatPauseAlone) {
+  report::Recording recording;
+  recording.begin_run({});
+  recording.threads.resize(2);
+  recording.append({.changes = {{0, 0, true}, {1, 0, true}}, .gone = {1}});
+  EXPECT_NE(recording.open_stay(0), nullptr);
+  EXPECT_EQ(recording.open_stay(1), nullptr);
+  recording.append({});
+  EXPECT_EQ(recording.stays().at(1).first, 0U);
+  EXPECT_EQ(recording.stays().at(1).end, 1U);
+}
+
 TEST(Recording, OneFromAarch64Opens) {
   const std::string path = source_path("tests/recordings/version2-aarch64.jsonl");
   const Json report = pausestack_json({"report", path});
