@@ -7,6 +7,7 @@
 #include "sampler/os/stat.h"
 #include "tests/support/cgroup.h"
 #include "tests/support/incident.h"
+#include "tests/support/other_load.h"
 #include "tests/targets/loopback.h"
 
 namespace pausestack::test {
@@ -33,6 +34,7 @@ double sum_of(const Json& time) {
 }
 
 TEST(RealIncidentsAlone, ThrottledXzNamesItsCgroup) {
+  const OtherLoad other_load;
   const Cgroup cgroup(Cgroup::Job::kLimit);
   if (!cgroup) GTEST_SKIP() << "cannot make a cgroup";
   write_long_text();
@@ -47,6 +49,9 @@ TEST(RealIncidentsAlone, ThrottledXzNamesItsCgroup) {
   screen.expect_cause("throttled", {cgroup.name(), "0.10 of a core"});
   EXPECT_EQ(screen.json()["verdict"], "working");
   const Json time = group_named(screen.json(), "main")["time"];
+  if (other_load.is_slight()) {
+    EXPECT_NEAR(time["throttled"], 0.9, 0.05);
+  }
   // On a busy machine each period may begin with another program's slice, of at most 4 ms.
   EXPECT_LE(time["queued"], 0.08);
   EXPECT_NEAR(time["throttled"].get<double>() + time["queued"].get<double>(), 0.9, 0.05);
@@ -97,6 +102,7 @@ TEST(RealIncidentsAlone, ABuildNamesItsLongestInputAndItsCores) {
 }
 
 TEST(RealIncidentsAlone, RedisWithASlowCommand) {
+  const OtherLoad other_load;
   const Child redis({"redis-server", "--port", "0", "--unixsocket", "r", "--save", ""});
   wait_for_success("redis-cli -s r eval \"for i = 1, 100000 do redis.call('set', i, i) end\" 0");
   const Child subscriber({"redis-cli", "-s", "r", "blpop", "jobs", "0"});
@@ -108,7 +114,8 @@ TEST(RealIncidentsAlone, RedisWithASlowCommand) {
   Screen({redis.id()}).expect_cause("hot", {"keysCommand"});
   // On a crowded machine a glimpse may rightly begin with that.
   const Json findings = pausestack_json({"dump", redis.id()})["findings"];
-  const bool is_crowded = findings.at(0)["text"].get<std::string>().find("the load there was") != std::string::npos;
+  const bool is_crowded = !other_load.is_slight() &&
+                          findings.at(0)["text"].get<std::string>().find("the load there was") != std::string::npos;
   EXPECT_EQ(findings.at(is_crowded ? 1 : 0)["kind"], "hot") << findings;
 }
 

@@ -206,11 +206,7 @@ void all_calls() {
   ready();
   while (ended < timed && !done) usleep(10'000);
   // From here on no thread runs until SIGTERM comes.
-  sigset_t term;
-  sigset_t before;
-  sigemptyset(&term);
-  sigaddset(&term, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &term, &before);
+  const sigset_t before = block_sigterm();
   std::puts("timed out");
   std::fflush(stdout);
   while (!done) sigsuspend(&before);

@@ -63,14 +63,20 @@ inline void wait_for_sleepers() {
   }
 }
 
-/// Starts a thread that is never joined, and that leaves SIGTERM to the main thread.
-template <typename Body>
-void start(const char* name, Body body) {
+/// Returns the mask as it was.
+inline sigset_t block_sigterm() {
   sigset_t term;
   sigset_t before;
   sigemptyset(&term);
   sigaddset(&term, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &term, &before);
+  return before;
+}
+
+/// Starts a thread that is never joined, and that leaves SIGTERM to the main thread.
+template <typename Body>
+void start(const char* name, Body body) {
+  const sigset_t before = block_sigterm();
   std::thread thread(body);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_setname_np(thread.native_handle(), name);
