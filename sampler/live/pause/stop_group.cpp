@@ -21,12 +21,14 @@ constexpr Duration kStragglerPeriod = 20ms;
 constexpr Duration kStragglerLimit = 500ms;  // For a thread that gets no processor.
 constexpr Duration kLongCallLimit = 8s;      // For one that has a processor, and is inside one long call.
 
-// A running poll may be at the end of its timeout, or woken in the middle. The kernel resumes it with the time that is
-// left, but as restart_syscall, which a seccomp filter may punish.
-bool is_best_left_to_kernel(const CallExit& exit, ThreadProbe& probe) {
-  if (exit.result != kResumeAsRestartSyscall || exit.call.name != "poll") return false;
-  const std::optional<Status> status = probe.read_status();
-  return status && !status->has_call_filter;
+bool is_in_broken_call(const Capture& capture) {
+  const std::optional<CallExit> exit = capture.stop.value_or(StoppedThread()).call;
+  if (!exit || !should_restart(*exit, capture.sleeper.has_value())) return false;
+  if (exit->result != kResumeAsRestartSyscall || exit->call.name != "poll") return true;
+  // A running poll may be at the end of its timeout, or woken in the middle. The kernel resumes it with the time that
+  // is left, which is best, unless a seccomp filter may punish the restart_syscall that it does so with.
+  const std::optional<Status> status = capture.thread->probe().read_status();
+  return !status || status->has_call_filter;
 }
 
 }  // namespace
@@ -118,10 +120,7 @@ void StopGroup::poll(Tracee& tracee) {
   tracee.capture->stop = event.thread;
   if (event.kind == TraceEvent::Kind::kJobControlStop) return apply(tracee, StopEvent::kJobControlStop);
   reconstruct_call(*tracee.capture, event.signal, tracer_);
-  const std::optional<CallExit> call = tracee.capture->stop.value_or(StoppedThread()).call;
-  const bool is_broken = call && should_restart(*call, tracee.capture->sleeper.has_value()) &&
-                         !is_best_left_to_kernel(*call, tracee.capture->thread->probe());
-  apply(tracee, is_broken ? StopEvent::kStoppedInBrokenCall : StopEvent::kStopped);
+  apply(tracee, is_in_broken_call(*tracee.capture) ? StopEvent::kStoppedInBrokenCall : StopEvent::kStopped);
 }
 
 void StopGroup::detach(Tracee& tracee) {

@@ -35,10 +35,10 @@ void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   // A thread that we have put off its core is sampled as it comes back, before it can move on or go to sleep.
   const bool is_put_off = access_ == PerfAccess::kAll && capture.thread->last_cpu() == sched_getcpu();
   probe.arm(is_put_off ? kShortestDelay : delay_);
-  last_request_ = pause_.tracer().now();
-  pending_.push_back({&capture, &probe, patience, last_request_ + delay_, std::move(python)});
+  const TimePoint end = pause_.tracer().now();
+  pending_.push_back({&capture, &probe, patience, end + delay_, std::move(python)});
   // A request waits for the interrupts that it causes, so it takes about as long as they do.
-  request_cost_ = std::clamp<Duration>(last_request_ - start, request_cost_, kMostRequestCost);
+  request_cost_ = std::clamp<Duration>(end - start, request_cost_, kMostRequestCost);
 }
 
 bool PerfRound::take_sample(const Request& request) const {
@@ -67,44 +67,38 @@ void PerfRound::spin_until(TimePoint time) const {
   }
 }
 
+// A thread may go to sleep before its sample is taken.
+bool PerfRound::take_sample_or_sleep(const Request& request) {
+  if (take_sample(request)) return true;
+  if (is_running(pause_.inspect(*request.capture))) return false;
+  request.probe->disarm();
+  return true;
+}
+
 // Running and sleeping have to be told apart at the instant of the sample. Any later, and a burst of work would count
 // both if it has just ended and if it has just begun.
 void PerfRound::settle_sleepers() {
-  std::vector<Request> running;
-  for (Request& request : pending_) {
+  std::erase_if(pending_, [this](const Request& request) {
     spin_until(request.due - kTimeToInspect);
-    if (take_sample(request)) continue;
-    if (is_running(pause_.inspect(*request.capture))) {
-      running.push_back(std::move(request));
-    } else {
-      request.probe->disarm();
-    }
-  }
-  pending_ = std::move(running);
+    return take_sample_or_sleep(request);
+  });
 }
 
-// A thread may go to sleep before its sample is taken, or be waiting for a processor.
+// False if the thread is still waiting for a processor, or for the timer.
 bool PerfRound::settle(const Request& request, bool is_last_try) {
-  Capture& capture = *request.capture;
+  if (take_sample_or_sleep(request)) return true;
+  // The timer goes on firing for as long as the thread stays in the kernel, so it is not left on.
+  const bool is_in_kernel = request.probe->time_run() >= request.patience;
   if (take_sample(request)) return true;
-  if (is_running(pause_.inspect(capture))) {
-    // The timer goes on firing for as long as the thread stays in the kernel, so it is not left on.
-    const bool is_in_kernel = request.probe->time_run() >= request.patience;
-    if (take_sample(request)) return true;
-    if (!is_in_kernel && !is_last_try) return false;
-    capture.snapshot.failure = is_in_kernel ? report::End::kInKernel : report::End::kNoAnswer;
-    if (is_in_kernel) capture.is_in_kernel = true;
-  }
+  if (!is_in_kernel && !is_last_try) return false;
+  request.capture->snapshot.failure = is_in_kernel ? report::End::kInKernel : report::End::kNoAnswer;
+  if (is_in_kernel) request.capture->is_in_kernel = true;
   request.probe->disarm();
   return true;
 }
 
 void PerfRound::settle_all(bool is_last_try) {
-  std::vector<Request> unsettled;
-  for (Request& request : pending_) {
-    if (!settle(request, is_last_try)) unsettled.push_back(std::move(request));
-  }
-  pending_ = std::move(unsettled);
+  std::erase_if(pending_, [&](const Request& request) { return settle(request, is_last_try); });
 }
 
 PauseCost PerfRound::collect() {
@@ -115,7 +109,7 @@ PauseCost PerfRound::collect() {
   cost.shared_core = std::ranges::any_of(pending_, [](const Request& request) {
     return is_runnable(request.capture->thread->state()) && request.capture->thread->last_cpu() == sched_getcpu();
   });
-  const TimePoint due = last_request_ + delay_ + kSampleDelay;
+  const TimePoint due = pending_.back().due + kSampleDelay;
   if (!cost.shared_core) {
     settle_sleepers();
     if (!pending_.empty()) spin_until(due);

@@ -33,6 +33,7 @@ class PerfRound {
 
   /// False if there is nothing yet.
   [[nodiscard]] bool take_sample(const Request& request) const;
+  bool take_sample_or_sleep(const Request& request);
   bool settle(const Request& request, bool is_last_try);
   void spin_until(TimePoint time) const;
   void settle_sleepers();
@@ -42,7 +43,6 @@ class PerfRound {
   PerfAccess access_;
   Duration delay_;  // From a request to its sample.
   std::vector<Request> pending_;
-  TimePoint last_request_;
   Duration request_cost_{};  // The most that any thread has lost to its request.
 };
 
