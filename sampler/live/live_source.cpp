@@ -152,7 +152,20 @@ void LiveSource::announce_processes(SnapshotSink& sink) {
   sink.push(std::move(news));
 }
 
-Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
+LiveSource::Preparation LiveSource::prepare_pause(TimePoint due) {
+  const std::optional<Duration> lead = late_starts_.lead();
+  if (!lead || options_.plan.is_dump) return {};
+  sleep_until(due - *lead);
+  if (is_over()) return {};
+  // This reads the target's memory and files too, so it is watched like a pause.
+  const std::lock_guard lock(pause_mutex_);
+  const TimePoint start = Clock::now();
+  for (const Member& member : processes_.set_up_newcomers()) strategy_->prepare(*member.thread);
+  const TimePoint end = Clock::now();
+  return {end - start, end - std::clamp(due, start, end)};
+}
+
+Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, Duration preparation) {
   const TimePoint start = Clock::now();
   Snapshot snapshot{.origin = start_, .gone = processes_.update(is_at_start_)};
   is_at_start_ = false;
@@ -195,10 +208,11 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer) {
     return snapshot;
   }
   snapshot.pause = {.time = start - start_.load(),
-                    .weight = pacer.add_pause(start, end, cost),
+                    .weight = pacer.add_pause(start - preparation, end, cost),
                     .held_us = std::chrono::duration<float, std::micro>(cost.held).count()};
   const auto time = std::chrono::duration_cast<Duration>(options_.plan.interval * snapshot.pause.weight);
-  late_starts_.add_pause(time, processes_.processes().size(), new_processes, std::max(cost.start, start) - start);
+  const Duration delay = preparation + (std::max(cost.start, start) - start);
+  late_starts_.add_pause(time, processes_.processes().size(), new_processes, delay);
   busy_pauses_ += is_busy ? 1 : 0;
   ++pauses_;
   return snapshot;
@@ -212,16 +226,18 @@ void LiveSource::trace(Pacer& pacer, SnapshotSink& sink) {
   while (!tracer.must_exit() && !is_over()) {
     pacer.change_interval(interval_, Clock::now());
     stop_if_plan_is_fulfilled(pacer, sink);
-    if (const std::optional<TimePoint> due = pacer.next_instant()) sleep_until(*due);
+    const std::optional<TimePoint> due = pacer.next_instant();
+    const Preparation preparation = due ? prepare_pause(*due) : Preparation();
+    if (due) sleep_until(*due);
     if (is_over()) return;
-    pacer.take_instant(Clock::now());
+    pacer.take_instant(Clock::now() - preparation.overrun);
     if (sink.is_full()) {
       pacer.miss_instant();
       continue;
     }
     while (is_break_wanted_) std::this_thread::sleep_for(50us);
     const std::lock_guard lock(pause_mutex_);
-    sink.push(take_pause(tracer, pacer));
+    sink.push(take_pause(tracer, pacer, preparation.time));
   }
 }
 
@@ -265,7 +281,7 @@ SourceSummary LiveSource::summarize(const Pacer& pacer) const {
   summary.late = pacer.late();
   const double busy_share = static_cast<double>(busy_pauses_) / static_cast<double>(std::max<uint64_t>(pauses_, 1));
   pacer.add_notes(summary.duration, is_real_time_, busy_share, summary.notes);
-  if (!options_.plan.is_dump) late_starts_.add_notes(summary.notes);
+  late_starts_.add_notes(summary.notes);
   return summary;
 }
 

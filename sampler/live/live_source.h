@@ -43,6 +43,11 @@ class LiveSource final : public SampleSource {
   [[nodiscard]] std::optional<Duration> elapsed() const;
 
  private:
+  struct Preparation {
+    Duration time{};
+    Duration overrun{};  // The part of it that came after the pause was due.
+  };
+
   [[nodiscard]] bool is_over() const { return is_stopping_ || has_target_exited_; }
   void sleep_until(TimePoint time);
   [[nodiscard]] bool has_all_pauses() const;
@@ -53,7 +58,8 @@ class LiveSource final : public SampleSource {
   void lengthen_if_undecided();
   void stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink);
   void announce_processes(SnapshotSink& sink);
-  Snapshot take_pause(Tracer& tracer, Pacer& pacer);
+  Preparation prepare_pause(TimePoint due);
+  Snapshot take_pause(Tracer& tracer, Pacer& pacer, Duration preparation);
   void trace(Pacer& pacer, SnapshotSink& sink);
   [[nodiscard]] SourceSummary summarize(const Pacer& pacer) const;
 

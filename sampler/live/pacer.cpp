@@ -89,7 +89,6 @@ void Pacer::add_notes(Duration duration, bool is_real_time, double busy_share, s
         report::count_of(skipped_, "pause") + (skipped_ == 1 ? " was" : " were")));
   }
   // At worst the target was running in every instant that was lost. Where some thread always is, others may not be.
-  constexpr double kErrorThatMatters = 0.03;
   const double lost =
       static_cast<double>(overslept_) / static_cast<double>(std::max({pauses_ + missed_, overslept_, uint64_t{1}}));
   if (overslept_ > 2 && lost * std::max(1 - busy_share, 0.5) > kErrorThatMatters) {

@@ -7,6 +7,9 @@
 
 namespace pausestack::sampler {
 
+/// A share that may be off by more gets a warning.
+inline constexpr double kErrorThatMatters = 0.03;
+
 /// When to pause, and when to finish.
 struct Plan {
   Duration interval = std::chrono::milliseconds(10);

@@ -29,7 +29,7 @@ class ProcessProbe {
   enum class ViewCheck {
     kCurrent,
     kOutdated,      ///< The memory map may have changed, but has been read too lately to be read again.
-    kOtherProgram,  ///< The process has exec'd, which leaves it open which program the sample is of.
+    kOtherProgram,  ///< The process has exec'd, or may have, which leaves it open which program the sample is of.
   };
   /// Brings the view up to date after a thread has been sampled at `pc`. `now` is its stat, unless it has gone since,
   /// and `before` that of its last sample.

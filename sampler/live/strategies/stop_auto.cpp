@@ -17,6 +17,10 @@ bool StopAuto::is_often_running(const LiveThread& thread) {
   return !is_idle && (is_runnable(thread.state()) || known->second.value() > kLeastShare);
 }
 
+void StopAuto::prepare(LiveThread& thread) {
+  if (thread.probe().read_state() == 'R') probes_.find_or_open(thread);
+}
+
 PauseCost StopAuto::take(Pause& pause) {
   PerfRound round(pause, access_);
   const auto inspect_and_request = [&](const Member& member) {
@@ -45,6 +49,7 @@ PauseCost StopAuto::take(Pause& pause) {
   PauseCost cost = round.collect();
 
   complete_stacks(pause);
+  inspect_exiting(pause);
   const PauseCost stops = stop_if_safe(pause);
   const Duration preempted = deep_stacks_.take_time();
   cost.held = std::max(stops.held, preempted);
@@ -70,7 +75,8 @@ void StopAuto::request(Capture& capture, PerfRound& round) {
   running_.try_emplace(capture.thread->key());
   if (PerfProbe* const probe = probes_.find_or_open(*capture.thread))
     return round.request(capture, *probe, patience_for(capture, round));
-  if (errno != ESRCH) refusal_ = errno;
+  if (errno == ESRCH) return exiting_.push_back(&capture);
+  refusal_ = errno;
   to_stop_.push_back(&capture);
 }
 
@@ -89,6 +95,12 @@ void StopAuto::complete_stacks(Pause& pause) {
     } else if (errno != ESRCH) {
       pause.notes().add("Some stacks were cut at 64 KiB: " + explain_perf_refusal(errno) + ".");
     }
+  }
+}
+
+void StopAuto::inspect_exiting(Pause& pause) {
+  for (Capture* const capture : std::exchange(exiting_, {})) {
+    if (is_running(pause.inspect(*capture))) capture->snapshot.failure = report::End::kInKernel;
   }
 }
 

@@ -38,8 +38,8 @@ void LiveProcess::update(const Update& update, std::vector<uint64_t>& gone) {
   const bool may_have_swapped_threads = update.pids_were_used && threads_.size() <= kCheapToList;
   if (program_needs_check_ || may_have_swapped_threads || thread_count_differs()) list_threads();
   // Only a thread that has run can have exec'd. Checking now spares the next pause from being thrown away.
-  const bool is_active = threads_.size() <= kCheapToList &&
-                         std::ranges::any_of(threads_, [](const auto& entry) { return entry.second.has_just_run(); });
+  const auto may_have_run = [](const auto& entry) { return entry.second.has_just_run() || entry.second.is_new(); };
+  const bool is_active = threads_.size() <= kCheapToList && std::ranges::any_of(threads_, may_have_run);
   if (program_needs_check_ || is_active) check_program(gone);
   const bool has_dropped = drop_gone_threads(gone);
   if (has_dropped || threads_.empty()) list_threads();
@@ -143,6 +143,8 @@ ProcessProbe::ViewCheck LiveProcess::check_view(pid_t tid, const Stat& before, c
     if (now->image != image_ && now->has_program()) return ViewCheck::kOtherProgram;
   }
   const bool is_in_unknown_code = pc && view_->code_at(*pc) == nullptr;
+  // One that is ending has no map to ask any more, and may have had a whole other program since ours.
+  if (is_in_unknown_code && !(now && now->has_program())) return ViewCheck::kOtherProgram;
   if (is_in_unknown_code || (map_is_stale_ && map_reads_.allows())) refresh_map(tid);
   return map_is_stale_ ? ViewCheck::kOutdated : ViewCheck::kCurrent;
 }

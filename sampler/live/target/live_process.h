@@ -29,6 +29,8 @@ class LiveProcess final : public ProcessProbe {
 
   /// If not, it cannot be sampled.
   [[nodiscard]] bool has_descriptors() const { return static_cast<bool>(descriptors_); }
+  /// Until its first update.
+  [[nodiscard]] bool is_new() const { return is_new_; }
   [[nodiscard]] bool has_exited() const { return has_exited_; }
   [[nodiscard]] bool is_denied() const { return is_denied_; }
   [[nodiscard]] std::map<pid_t, LiveThread>& threads() { return threads_; }

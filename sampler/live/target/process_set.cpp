@@ -102,6 +102,12 @@ bool ProcessSet::pids_were_used() {
   return true;
 }
 
+void ProcessSet::look_for_children() {
+  if (!pids_were_used()) return;
+  were_pids_used_ = true;
+  if (spec_.with_children || takes_unasked_family_) find_children();
+}
+
 void ProcessSet::find_children() {
   std::vector<pid_t> pids = list_numbers(proc_);
   std::ranges::sort(pids);
@@ -151,11 +157,24 @@ std::vector<uint64_t> ProcessSet::drop_gone_threads() {
   return gone;
 }
 
+std::vector<Member> ProcessSet::set_up_newcomers() {
+  look_for_children();
+  std::vector<Member> members;
+  std::vector<uint64_t> never_sampled;
+  for (auto& [pid, process] : processes_) {
+    if (!process.is_new()) continue;
+    process.update({.start_ticks = start_ticks_}, never_sampled);
+    if (!process.view()) continue;
+    for (auto& [tid, thread] : process.threads()) members.push_back({&process, &thread});
+  }
+  return members;
+}
+
 std::vector<uint64_t> ProcessSet::update(bool is_at_start) {
   if (is_at_start) start_ticks_ = ticks_since_boot();
-  const bool used = pids_were_used();
   add_waiting();
-  if (used && (spec_.with_children || takes_unasked_family_)) find_children();
+  look_for_children();
+  const bool used = std::exchange(were_pids_used_, false);
   std::vector<uint64_t> gone;
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     entry->second.update({used, is_at_start, start_ticks_}, gone);

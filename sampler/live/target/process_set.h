@@ -28,6 +28,8 @@ class ProcessSet {
   std::vector<uint64_t> update(bool is_at_start);
   /// The same, for the threads that a pause has found gone.
   std::vector<uint64_t> drop_gone_threads();
+  /// Does the slow part of the next `update` now: sets up the descendants that are new, and returns their threads.
+  std::vector<Member> set_up_newcomers();
   /// Takes in a process that is no descendant. False if it is there already.
   bool add(pid_t pid);
   /// The same, for one that nobody has asked for.
@@ -59,6 +61,7 @@ class ProcessSet {
  private:
   bool pids_were_used();
   void add_waiting();
+  void look_for_children();
   void find_children();
   bool add_child(pid_t pid);
 
@@ -68,6 +71,7 @@ class ProcessSet {
   ProcFile load_average_;
   std::string last_pid_;
   TimePoint listed_at_;
+  bool were_pids_used_ = false;  // Since the last update.
   int64_t start_ticks_ = 0;
   std::map<pid_t, LiveProcess> processes_;
   std::set<pid_t> family_;
