@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace pausestack::report {
 namespace {
@@ -31,6 +32,7 @@ Rests::Rests(const Profile& profile, const Activities& activities, Id thread) {
 
   is_rest_.resize(history.size());
   std::map<Id, std::vector<size_t>> doubtful;  // By function.
+  std::set<Id> polls;                          // Stacks.
   bool has_plain_rest = false;
   for (size_t i = 0; i < history.size(); ++i) {
     const Activity activity = activities.of(history[i]);
@@ -39,8 +41,7 @@ Rests::Rests(const Profile& profile, const Activities& activities, Id thread) {
     has_plain_rest |= is_rest_[i];
     const bool repeats_sleep =
         activity == Activity::kSleep && i > 0 && history[i].ran && stack_of(i - 1) == stack_of(i);
-    if (repeats_sleep && is_within(i, kDeepestPoll)) is_rest_[i - 1] = true;
-    if (repeats_sleep) is_rest_[i] = is_rest_[i - 1];
+    if (repeats_sleep && is_within(i, kDeepestPoll)) polls.insert(stack_of(i));
     // Go's scheduler and other runtimes' threads have no work of their own to be held up in.
     if (activity != Activity::kMidWork && !places.has_own_frame(stack_of(i))) is_rest_[i] = true;
     if (may_be_rest(activity, profile.wait_of(history[i]))) doubtful[function_of(i)].push_back(i);
@@ -52,6 +53,7 @@ Rests::Rests(const Profile& profile, const Activities& activities, Id thread) {
     for (const size_t i : habit->second) is_rest_[i] = true;
   }
   for (size_t i = 0; i < history.size(); ++i) {
+    if (activities.of(history[i]) == Activity::kSleep && polls.contains(stack_of(i))) is_rest_[i] = true;
     const Wait* wait = profile.wait_of(history[i]);
     is_event_loop_ |= is_rest_[i] && wait != nullptr && wait->kind == WaitKind::kPoll;
   }

@@ -158,6 +158,38 @@ TEST(Stalls, AreFoundInTheFirstFormatToo) {
   EXPECT_THAT(pausestack_text({"report", "--stalls", "old.jsonl"}), HasSubstr("about 2026-"));
 }
 
+TEST(Stalls, ALongSleepWhereAThreadPollsIsNone) {
+  const auto stalls_with = [](int long_sleep) {
+    std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
+{"type":"module","path":"/srv/shop"}
+{"type":"function","name":"main"}
+{"type":"function","name":"rest"}
+{"type":"function","name":"back_off"}
+{"type":"frame","function":0,"module":0}
+{"type":"frame","function":1,"module":0}
+{"type":"frame","function":2,"module":0}
+{"type":"stacks","frames":[0,1]}
+{"type":"stacks","caller":0,"frames":[2]}
+{"type":"wait","kind":"sleep","call":"nanosleep"}
+{"type":"sample","stack":0,"state":"running"}
+{"type":"sample","stack":1,"state":"sleeping","wait":0}
+{"type":"sample","stack":2,"state":"sleeping","wait":0}
+{"type":"process","pid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+)";
+    // It is found running just before the long sleep, and just after.
+    for (int64_t pause = 0; pause < 250; ++pause) {
+      const int sample = pause == 100 ? long_sleep : pause % 5 == 4 ? 0 : 1;
+      const Json ran = pause > 100 && pause < 139 ? Json::array() : Json{0, sample};
+      text += Json{{"type", "pause"}, {"ns", pause * 10'000'000}, {"ran", ran}}.dump() + "\n";
+    }
+    write_text("poll.jsonl", text + R"({"type":"end"})");
+    return pausestack_json({"report", "poll.jsonl"})["stalls"];
+  };
+  EXPECT_THAT(stalls_with(1), IsEmpty());
+  EXPECT_EQ(stalls_with(2).size(), 1U);
+}
+
 enum Step { kWait, kCheck, kSearch };
 
 // A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses. A second thread runs it
