@@ -22,6 +22,21 @@ double stolen_seconds() {
   return static_cast<double>(all_cpus.number()) / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
+// By the target's readings of its own clock, for the time of the recording. Before and after that it has other rivals
+// for the processors.
+double true_share(const Json& told, double seconds) {
+  const Json& readings = told["readings"];
+  if (readings.empty()) return told["share"];
+  const int64_t start = Json::parse(shell(R"(grep -m1 '"type":"clock"' pausestack.jsonl)"))["unix_ns"];
+  const auto nearest = [&](int64_t time) {
+    return *std::ranges::min_element(readings, {},
+                                     [=](const Json& reading) { return std::abs(reading[0].get<int64_t>() - time); });
+  };
+  const Json first = nearest(start);
+  const Json last = nearest(start + static_cast<int64_t>(seconds * 1e9));
+  return (last[1].get<double>() - first[1].get<double>()) / (last[2].get<double>() - first[2].get<double>());
+}
+
 struct Measurement {
   Json report;
   double truth;
@@ -37,7 +52,7 @@ Measurement measure_shares(const std::string& program, const std::string& scenar
   const Json report =
       pausestack_json({"record", "-n", "2500", "-i", "1ms", "--seed", "7", "--stop", stop, target.id()}, setup);
   const double stolen = (stolen_seconds() - stolen_before) / report["duration"].get<double>();
-  return {report, target.finish()["share"], kFivePoints + stolen};
+  return {report, true_share(target.finish(), report["duration"]), kFivePoints + stolen};
 }
 
 void expect_true_share_with(const std::string& stop, const std::string& program, const std::string& scenario,
@@ -47,7 +62,9 @@ void expect_true_share_with(const std::string& stop, const std::string& program,
   if (tolerance > 3 * kFivePoints) GTEST_SKIP() << "the host of this machine is too busy for a measurement";
   const Json row = row_at(group_named(report, group), "shares.cpp", scenario);
   ASSERT_FALSE(row.is_null());
-  EXPECT_NEAR(row["fraction"].get<double>(), truth, tolerance) << report["notes"];
+  EXPECT_NEAR(row["fraction"].get<double>(), truth, tolerance)
+      << report["notes"] << report["duration"] << group_named(report, group)["time"]
+      << shell(R"(grep -A3 -B3 -E '"weight":[0-9]{2,}[,.]' pausestack.jsonl | head -40; true)");
   EXPECT_EQ(report["incomplete"], Json::object());
   for (const Json& line : group_named(report, group)["lines"]) EXPECT_LE(line["high"].get<double>(), 1);
 }

@@ -1,6 +1,7 @@
 // Programs that know, by their own clock, what share of their time one line takes.
 #include <sys/syscall.h>
 
+#include <chrono>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -38,17 +39,32 @@ struct Stopwatch {
   }
 };
 
-void print_share() {
-  std::printf("{\"share\":%f}\n", static_cast<double>(marked_ticks) / static_cast<double>(total_ticks));
+struct Reading {
+  long unix_ns, marked, total;
+};
+
+void print_share(const std::vector<Reading>& readings = {}) {
+  std::printf(R"({"share":%f,"readings":[)", static_cast<double>(marked_ticks) / static_cast<double>(total_ticks));
+  const char* comma = "";
+  for (const Reading& reading : readings)
+    std::printf("%s[%ld,%ld,%ld]", std::exchange(comma, ","), reading.unix_ns, reading.marked, reading.total);
+  std::puts("]}");
 }
 
 template <typename Round>
 __attribute__((always_inline)) inline void measure(Round round) {
+  constexpr long kTicksBetweenReadings = 1L << 24;
+  std::vector<Reading> readings;
+  readings.reserve(10'000);
   ready();
   Stopwatch watch;
-  while (!done) round(watch);
+  for (long next = 0; !done; round(watch)) {
+    if (watch.total < next) continue;
+    next = watch.total + kTicksBetweenReadings;
+    readings.push_back({std::chrono::system_clock::now().time_since_epoch().count(), watch.marked, watch.total});
+  }
   watch.submit();
-  print_share();
+  print_share(readings);
 }
 
 FRAME void work(long steps) {
