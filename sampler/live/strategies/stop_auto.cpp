@@ -49,7 +49,6 @@ PauseCost StopAuto::take(Pause& pause) {
   PauseCost cost = round.collect();
 
   complete_stacks(pause);
-  inspect_exiting(pause);
   const PauseCost stops = stop_if_safe(pause);
   const Duration preempted = deep_stacks_.take_time();
   cost.held = std::max(stops.held, preempted);
@@ -75,7 +74,10 @@ void StopAuto::request(Capture& capture, PerfRound& round) {
   running_.try_emplace(capture.thread->key());
   if (PerfProbe* const probe = probes_.find_or_open(*capture.thread))
     return round.request(capture, *probe, patience_for(capture, round));
-  if (errno == ESRCH) return exiting_.push_back(&capture);
+  if (errno == ESRCH) {
+    capture.thread->observe(observed::Vanished());  // It is exiting.
+    return;
+  }
   refusal_ = errno;
   to_stop_.push_back(&capture);
 }
@@ -95,12 +97,6 @@ void StopAuto::complete_stacks(Pause& pause) {
     } else if (errno != ESRCH) {
       pause.notes().add("Some stacks were cut at 64 KiB: " + explain_perf_refusal(errno) + ".");
     }
-  }
-}
-
-void StopAuto::inspect_exiting(Pause& pause) {
-  for (Capture* const capture : std::exchange(exiting_, {})) {
-    if (is_running(pause.inspect(*capture))) capture->snapshot.failure = report::End::kInKernel;
   }
 }
 

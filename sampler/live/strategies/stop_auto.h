@@ -29,7 +29,6 @@ class StopAuto final : public StopStrategy {
   Duration patience_for(const Capture& capture, const PerfRound& round);
   void request(Capture& capture, PerfRound& round);
   void complete_stacks(Pause& pause);
-  void inspect_exiting(Pause& pause);
   PauseCost stop_if_safe(Pause& pause);
 
   PerfAccess access_;
@@ -37,7 +36,6 @@ class StopAuto final : public StopStrategy {
   DeepStacks deep_stacks_;
   std::unordered_map<uint64_t, RunningShare> running_;     // By key, of the threads that have been found running.
   std::vector<Capture*> to_stop_;                          // In this pause: those for which perf will not do.
-  std::vector<Capture*> exiting_;                          // And those that are too far gone for it.
   std::unordered_map<uint64_t, double> kernel_allowance_;  // By key: how many more samples may be put in the kernel.
   StopRisk risk_;
   CallDamage damage_;
