@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <condition_variable>
@@ -21,8 +22,17 @@ using Clock = std::chrono::steady_clock;
 #define SPIN(time) \
   for (const auto end = Clock::now() + (time); Clock::now() < end;) continue
 
-KEEP void parse() { SPIN(200us); }
-KEEP void answer() { SPIN(300us); }
+// Like real work, it makes no progress without a processor. Steps that ended by the clock would fall in with the
+// scheduler's tick on a crowded machine, and the thread would come back to the same one every time.
+__attribute__((always_inline)) inline void work(Clock::duration time) {
+  for (auto last = Clock::now(); time > 0s;) {
+    const auto now = Clock::now();
+    time -= std::min<Clock::duration>(now - std::exchange(last, now), 10us);
+  }
+}
+
+KEEP void parse() { work(200us); }
+KEEP void answer() { work(300us); }
 KEEP void query(Clock::duration time) { SPIN(time); }
 KEEP void compact() { SPIN(200ms); }
 
