@@ -1,6 +1,7 @@
 #include "report/analysis/call_runs.h"
 
 #include <algorithm>
+#include <set>
 
 #include "report/analysis/long_calls.h"
 #include "report/analysis/rests.h"
@@ -24,6 +25,24 @@ CallRuns::CallRuns(const Profile& profile, const Activities& activities) : profi
   for (const Run& run : runs_) {
     own_pauses_[{run.thread, run.node}] += run.end - run.first;
     if (span(run) >= kShortestStall) nodes_[run.node].long_pauses += run.end - run.first;
+  }
+  find_bursts();
+}
+
+void CallRuns::find_bursts() {
+  std::set<const std::pair<Id, Id>*> filled;
+  for (const Run& run : runs_) {
+    if (run.has_rest) continue;
+    const std::vector<std::pair<Id, Id>>& work = work_[run.thread];
+    const auto stretch = std::ranges::upper_bound(work, run.first, {}, &std::pair<Id, Id>::second);
+    if (stretch != work.end() && run.end - run.first > (stretch->second - stretch->first) / 2) filled.insert(&*stretch);
+  }
+  longest_bursts_.resize(profile_.recording().threads.size());
+  for (const auto& [thread, work] : work_) {
+    for (const std::pair<Id, Id>& stretch : work) {
+      if (!filled.contains(&stretch))
+        longest_bursts_[thread] = std::max(longest_bursts_[thread], stretch.second - stretch.first);
+    }
   }
 }
 

@@ -49,6 +49,8 @@ class CallRuns {
   [[nodiscard]] uint64_t own_pauses(Id thread, Id node) const { return own_pauses_.at({thread, node}); }
   /// How many pauses in a row found the thread at work just before the run, and just after it.
   [[nodiscard]] Id work_around(const Run& run) const;
+  /// The most pauses in a row that found a thread at work, with no one call filling half of them.
+  [[nodiscard]] Id longest_burst(Id thread) const { return longest_bursts_.at(thread); }
 
  private:
   struct OpenRun {
@@ -61,6 +63,7 @@ class CallRuns {
   void add_thread(Id thread, const Activities& activities);
   void move_to(Id leaf, const Stay& stay);
   void close_to(size_t depth, Id end);
+  void find_bursts();
 
   const Profile& profile_;
   std::vector<Node> nodes_{1};
@@ -71,7 +74,8 @@ class CallRuns {
   std::vector<OpenRun> open_;  // By depth.
   std::vector<Id> entered_;
   std::map<Id, std::vector<std::pair<Id, Id>>>
-      work_;  // For each thread, the first and end of each stretch without a rest.
+      work_;                        // For each thread, the first and end of each stretch without a rest.
+  std::vector<Id> longest_bursts_;  // By thread.
   Id last_end_ = 0;
 };
 

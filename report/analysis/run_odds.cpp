@@ -59,7 +59,10 @@ bool RunOdds::is_chance_in_burst(const Run& run, double needed) const {
       static_cast<double>(caller.pauses - caller.rest_pauses - (node.pauses - node.rest_pauses)) + std::max(usual, 0.0);
   const double busy_share = (work + 1) / (work + static_cast<double>(caller.rest_pauses) + 2);
   const bool is_in_burst = -std::log(busy_share) * calls_.work_around(run) >= kSurpriseOfBurst;
-  return is_in_burst && -std::log((std::max(usual, 0.0) + 1) / (work + 2)) * (run.end - run.first) < needed;
+  // The run may be all that the pauses saw of one.
+  const bool has_bursts = -std::log(busy_share) * calls_.longest_burst(run.thread) >= needed;
+  return (is_in_burst || has_bursts) &&
+         -std::log((std::max(usual, 0.0) + 1) / (work + 2)) * (run.end - run.first) < needed;
 }
 
 bool RunOdds::is_far_longer_than_usual(const Run& run) const {

@@ -233,6 +233,18 @@ TEST(Stalls, ALoopThatGoesOnReadingAndWritingHasNone) {
   EXPECT_THAT(stalls_of_loop(333, 1, waits_only_at_first), IsEmpty());
 }
 
+TEST(Stalls, TheLargestStepOfRequestsThatComeInBurstsIsNone) {
+  const auto stalls_with = [](bool has_burst) {
+    return stalls_of_loop(1000, 0, [=](int pause) {
+      if (has_burst && pause >= 200 && pause < 240) return pause % 3 == 0 ? kCheck : kSearch;
+      if (pause % 10 == 0 || (pause > 510 && pause < 530)) return kSearch;
+      return pause % 20 == 5 ? kCheck : kWait;
+    });
+  };
+  EXPECT_EQ(stalls_with(false).size(), 1U);
+  EXPECT_THAT(stalls_with(true), IsEmpty());
+}
+
 TEST(Stalls, TheBulkOfASteadyComputationIsNone) {
   const auto stalls_with = [](int checks_in_ten) {
     return stalls_of_loop(1000, 0, [=](int pause) {
