@@ -21,12 +21,6 @@ using sampler::Duration;
 // A stall is told from what is usual, which has to be learnt first.
 constexpr Duration kWarmUp = 700ms;
 
-Duration thread_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
-}
-
 // A busy time or a failing check would be lost in the shares of the whole.
 std::string report_of(const std::string& recording_text, const std::string& path, const sampler::Incident& incident,
                       Duration end) {
@@ -85,12 +79,13 @@ Watcher::Watcher(const WatchOptions& options, const sampler::LiveOptions& live, 
 // What is kept has to be looked at several times before it is dropped, whatever that costs.
 void Watcher::look_at_samples() {
   constexpr int kTimesItsCost = 800;
-  const Duration before = thread_time();
+  const Duration before = sampler::thread_time();
   const bool has_looked = session_.with_recording([this](const report::Recording& recording, Duration start) {
     sighting_ = sampler::look_for_incidents(recording, start, options_.stall);
   });
   if (!has_looked) return;
-  next_look_ = now() + std::min(std::max<Duration>(kTimesItsCost * (thread_time() - before), 200ms), options_.keep / 4);
+  next_look_ =
+      now() + std::min(std::max<Duration>(kTimesItsCost * (sampler::thread_time() - before), 200ms), options_.keep / 4);
   for (const sampler::Incident& incident : sighting_.incidents) consider(incident);
 }
 

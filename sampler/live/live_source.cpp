@@ -166,6 +166,7 @@ LiveSource::Preparation LiveSource::prepare_pause(TimePoint due) {
 }
 
 Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, Duration preparation) {
+  const Duration worked_before = thread_time();
   const TimePoint start = Clock::now();
   Snapshot snapshot{.origin = start_, .gone = processes_.update(is_at_start_)};
   is_at_start_ = false;
@@ -207,8 +208,9 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, Duration preparati
     snapshot.kind = Snapshot::Kind::kNoPause;
     return snapshot;
   }
+  const Duration worked = preparation + thread_time() - worked_before;
   snapshot.pause = {.time = start - start_.load(),
-                    .weight = pacer.add_pause(start - preparation, end, cost),
+                    .weight = pacer.add_pause(start - preparation, end, worked, cost),
                     .held_us = std::chrono::duration<float, std::micro>(cost.held).count()};
   const auto time = std::chrono::duration_cast<Duration>(options_.plan.interval * snapshot.pause.weight);
   const Duration delay = preparation + (std::max(cost.start, start) - start);

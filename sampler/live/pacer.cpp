@@ -43,7 +43,7 @@ void Pacer::take_instant(TimePoint now) {
   overslept_ += now - due < kSuspension ? instants : 1;
 }
 
-float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
+float Pacer::add_pause(TimePoint start, TimePoint end, Duration worked, const PauseCost& cost) {
   // Until a thread that was asked to stop has been let go, it stays where it is found. So this sample also stands for
   // the instants in that time, and for more time if the gaps have been lengthened.
   backlog_ += schedule_.pass(cost.start);
@@ -59,7 +59,8 @@ float Pacer::add_pause(TimePoint start, TimePoint end, const PauseCost& cost) {
   const bool is_first = pauses_ == 0;
   ++pauses_;
   if (!is_first && !plan_.is_dump) {
-    const Duration busy = end - start - (cost.end - cost.start) + cost.held;
+    // Time in which we were blocked, as in opening the machine's first perf event, costs nobody anything.
+    const Duration busy = std::min(end - start - (cost.end - cost.start), worked) + cost.held;
     gap_ = governor_.update(cost.shared_core ? busy : cost.lost, busy, end - last_pause_);
     schedule_.set_mean_gap(gap_);
   }

@@ -25,8 +25,9 @@ class Pacer {
     ++skipped_;
   }
 
-  /// Takes in a pause that lasted from `start` to `end`, and returns its weight.
-  float add_pause(TimePoint start, TimePoint end, const PauseCost& cost);
+  /// Takes in a pause that lasted from `start` to `end`, and returns its weight. `worked` is the processor time
+  /// that it took.
+  float add_pause(TimePoint start, TimePoint end, Duration worked, const PauseCost& cost);
 
   /// Another mean gap than the plan's, from `now` on. Weights still count in the plan's.
   void change_interval(Duration interval, TimePoint now);

@@ -16,6 +16,13 @@ inline timespec to_timespec(Duration duration) {
   return {ns / 1'000'000'000, ns % 1'000'000'000};
 }
 
+/// The processor time that the calling thread has had.
+inline Duration thread_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
 /// When to read a total again. The first readings come close together, for short runs, and later ones so that the
 /// last is never much older than the run.
 class ReadingSchedule {

@@ -60,7 +60,7 @@ std::vector<std::string> notes_after_delays(int delays, Duration delay) {
   for (int pause = 0; pause < 1000; ++pause) {
     const TimePoint now = pacer.next_instant().value() + (pause < delays ? delay : 0ms);
     pacer.take_instant(now);
-    EXPECT_EQ(pacer.add_pause(now, now, {now, now}), 1);
+    EXPECT_EQ(pacer.add_pause(now, now, 0ms, {now, now}), 1);
   }
   EXPECT_EQ(pacer.late(), delays);
   EXPECT_NEAR(static_cast<double>(pacer.missed()), static_cast<double>(delays * delay / 1ms), 200);
@@ -80,8 +80,20 @@ TEST(Pacer, APauseThatWaitsForAThreadStandsForTheInstantsInThatTime) {
   Pacer pacer({.interval = 1ms, .seed = 1}, {});
   const TimePoint start = pacer.next_instant().value();
   pacer.take_instant(start);
-  EXPECT_NEAR(pacer.add_pause(start, start + 400ms, {start, start + 400ms}), 400, 60);
+  EXPECT_NEAR(pacer.add_pause(start, start + 400ms, 0ms, {start, start + 400ms}), 400, 60);
   EXPECT_EQ(pacer.missed(), 0U);
+}
+
+TEST(Pacer, SlowsDownForWorkOnTheTargetsCoreButNotForBeingBlocked) {
+  const auto gap_after = [](Duration worked) {
+    Pacer pacer({.interval = 1ms, .seed = 1}, {});
+    pacer.add_pause({}, {}, 0ms, {});
+    const TimePoint end(40ms);
+    pacer.add_pause({}, end, worked, {.start = end, .end = end, .shared_core = true});
+    return pacer.gap();
+  };
+  EXPECT_EQ(gap_after(200us), 1ms);
+  EXPECT_GT(gap_after(40ms), 300ms);
 }
 
 TEST(CallFrequency, IsHighAboveOneCallInAHundredStops) {
