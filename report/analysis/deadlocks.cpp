@@ -175,10 +175,24 @@ class WaitGraph {
     return next;
   }
 
+  // A thread whose wait seems interrupted may instead have got its lock, and be the one that now holds up the others.
+  [[nodiscard]] bool was_seen_whole(const std::vector<Id>& cycle) const {
+    constexpr Id kMostLookedAt = 256;
+    const auto is_in_its_wait = [this](Id id, Id pause) {
+      const Stay* wait = nodes_[id].stay;
+      const Stay* seen = wait != nullptr ? profile_.stay_at(wait->thread, pause) : nullptr;
+      return wait == nullptr || (seen != nullptr && seen->sample == wait->sample);
+    };
+    for (Id back = 0; back <= std::min(pause_, kMostLookedAt); ++back) {
+      if (std::ranges::all_of(cycle, [&](Id id) { return is_in_its_wait(id, pause_ - back); })) return true;
+    }
+    return false;
+  }
+
   void add_cycle(Id member, std::vector<Deadlock>& found) {
     std::vector<Id> cycle = {member};
     for (Id id = next_of(member); id != member; id = next_of(id)) cycle.push_back(id);
-    if (std::ranges::none_of(cycle, [this](Id id) { return is_contention(id); })) return;
+    if (std::ranges::none_of(cycle, [this](Id id) { return is_contention(id); }) || !was_seen_whole(cycle)) return;
     std::rotate(cycle.begin(), std::ranges::min_element(cycle), cycle.end());
     Deadlock& deadlock = found.emplace_back();
     for (const Id id : cycle) {

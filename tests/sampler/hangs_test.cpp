@@ -165,6 +165,36 @@ TEST(Hangs, HeavyContentionIsNoDeadlock) {
   for (int i = 0; i < 10; ++i) EXPECT_EQ(pausestack_json({"dump", target.id()})["deadlocks"], Json::array());
 }
 
+TEST(Hangs, ThreadsThatWaitForEachOtherInTurnAreNoDeadlock) {
+  // The first waits for five pauses, and then runs on the same line. The second waits from the given pause on.
+  const auto deadlocks_if = [](int second_waits_from) {
+    std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":2000000}
+{"type":"module","path":"/srv/shop"}
+{"type":"function","name":"transfer"}
+{"type":"frame","function":0,"module":0}
+{"type":"stacks","frames":[0]}
+{"type":"wait","kind":"mutex","call":"futex","object":"alice","pids":[7],"tids":[8],"commands":[""]}
+{"type":"wait","kind":"mutex","call":"futex","object":"bob","pids":[7],"tids":[7],"commands":[""]}
+{"type":"sample","stack":0,"state":"running"}
+{"type":"sample","stack":0,"state":"sleeping","wait":0}
+{"type":"sample","stack":0,"state":"sleeping","wait":1}
+{"type":"process","pid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":8,"name":"shop"}
+)";
+    for (int pause = 0; pause < 10; ++pause) {
+      Json ran = Json::array();
+      if (pause == 0 || pause >= 5) ran = {0, pause == 0 ? 1 : 0};
+      if (pause <= second_waits_from) ran.insert(ran.end(), {1, pause == second_waits_from ? 2 : 0});
+      text += Json{{"type", "pause"}, {"ns", pause * 2'000'000}, {"ran", ran}}.dump() + "\n";
+    }
+    write_text("turns.jsonl", text + R"({"type":"end"})");
+    return pausestack_json({"report", "turns.jsonl"})["deadlocks"].size();
+  };
+  EXPECT_EQ(deadlocks_if(0), 1U);
+  EXPECT_EQ(deadlocks_if(6), 0U);
+}
+
 TEST(Hangs, IdlePipelineIsStuckButNotDeadlocked) {
   const Target target({"/bin/sh", "-c", "(echo ready >&3; exec sleep 1000) | cat"},
                       {.before_exec = [] { dup2(1, 3); }});
