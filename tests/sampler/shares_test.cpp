@@ -64,7 +64,7 @@ void expect_true_share_with(const std::string& stop, const std::string& program,
   ASSERT_FALSE(row.is_null());
   EXPECT_NEAR(row["fraction"].get<double>(), truth, tolerance)
       << report["notes"] << report["duration"] << group_named(report, group)["time"]
-      << shell(R"(grep -A3 -B3 -E '"weight":[0-9]{2,}[,.]' pausestack.jsonl | head -40; true)");
+      << shell(R"(grep -A3 -B3 -E '"weight":[0-9]{2,}[,.]' pausestack.jsonl | sed -n 1,40p || true)");
   EXPECT_EQ(report["incomplete"], Json::object());
   for (const Json& line : group_named(report, group)["lines"]) EXPECT_LE(line["high"].get<double>(), 1);
 }
