@@ -123,6 +123,8 @@ constexpr auto kKnownFunctions = std::to_array<KnownFunction>({
     {"call_once", Match::kWhole, Role::kOnceWait},
     {"::Once::call", Match::kSuffix, Role::kOnceWait},
     {"::Once>::call", Match::kSuffix, Role::kOnceWait},
+    {"::Once::call_inner", Match::kSuffix, Role::kOnceWait},
+    {"std::sync::once::wait", Match::kWhole, Role::kParksForOnce},
     {"__cxa_guard_acquire", Match::kWhole, Role::kGuardWait},
     {"pthread_cond_", Match::kPart, Role::kConditionWait},
     {"Condvar::wait", Match::kPart, Role::kConditionWait},

@@ -28,7 +28,8 @@ enum class Role {
   kStackSwitchMark,  ///< It is never run, and stands for the routine that has left a goroutine.
   kInterruption,     ///< Go's signal handler puts a call of it before the interrupted instruction.
   // What it waits for.
-  kOnceWait,  ///< It also runs the initialiser, unless another thread does.
+  kOnceWait,      ///< It also runs the initialiser, unless another thread does.
+  kParksForOnce,  ///< As each waiter does in an older Rust, on a futex of its own.
   kGuardWait,
   kConditionWait,
   kSemaphoreWait,

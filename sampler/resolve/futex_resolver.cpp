@@ -136,10 +136,13 @@ FutexResolver::Reading FutexResolver::read(const ThreadSnapshot& thread, const F
     reading.object = report::kPythonLock;
   if (!may_be_lock(lock.kind) || view_->program().is_go) return reading;
 
-  const bool is_under_once = has_any(functions.first(std::min<size_t>(functions.size(), 3)), Role::kOnceWait);
+  const bool is_parked_for_once = has_any(functions, Role::kParksForOnce);
+  const bool is_under_once =
+      is_parked_for_once || has_any(functions.first(std::min<size_t>(functions.size(), 3)), Role::kOnceWait);
   if (lock.kind == WaitKind::kFutex && (is_under_once || code_->library.waits_in(frames, Role::kOnceWait))) {
     lock.kind = WaitKind::kOnce;
     lock.takers = Role::kOnceWait;
+    if (is_parked_for_once) reading.object = "a Once";
   } else if (std::optional<LibraryLock> own = code_->library.identify(futex, frames)) {
     reading.object = std::move(own->name);
     lock.takers = own->takers;

@@ -237,8 +237,10 @@ TEST(Hangs, AnInferredHolderOfASemaphoreMakesNoDeadlock) {
 
 TEST(Hangs, RustsOtherLocksAndItsIdlePool) {
   const std::string program = build_variant("rustc -O -g $V/locks.rs") + "/locks";
-  for (const auto& [scenario, lock] :
-       {std::pair{"rwlock", "for rwlock"}, {"once", "the initialisation of locks::SETUP"}}) {
+  // Debian 12's Rust parks each waiter on a futex of its own, which does not tell the variable.
+  const bool parks = shell("nm " + program).find("4Once10call_inner") != std::string::npos;
+  const char* once = parks ? "the initialisation of a Once" : "the initialisation of locks::SETUP";
+  for (const auto& [scenario, lock] : {std::pair{"rwlock", "for rwlock"}, {"once", once}}) {
     const Target target({program, scenario});
     const Json finding = first_finding(dump_of_kind(target.id(), "deadlock"));
     EXPECT_EQ(finding["kind"], "deadlock");

@@ -90,8 +90,9 @@ std::string name_by_variable(const FrameVariables& frame, Dwarf_Die variable, ui
 bool is_of_a_library(Dwarf_Die function) {
   const char* file = dwarf_decl_file(&function);
   const std::string_view path = file != nullptr ? file : "";
+  // In Rust's own units the path is relative.
   return path.find("/include/c++/") != std::string_view::npos || path.starts_with("/rustc/") ||
-         path.starts_with("/usr/src/rustc-");
+         path.starts_with("/usr/src/rustc-") || path.starts_with("library/std/src/");
 }
 
 }  // namespace
