@@ -100,7 +100,7 @@ std::string_view end_text(End end) {
       "deeper than the limit of 65,536 frames",
       "it goes on beyond the memory that was copied",
       "no unwind information",
-      "a register of the sleeping thread is unknown; --stop all reads it",
+      "a register is unknown without a stop; --stop all reads it",
       "a return address is not valid",
       "it goes on in another stack",
       "another tracer has the thread",

@@ -1,6 +1,8 @@
 // Stacks of unusual shape, generated code, and libunwind as a second opinion.
 #include <gnu/libc-version.h>
 
+#include <set>
+
 #include "tests/unwind/variants.h"
 #include "unwind/arch/architectures.h"
 
@@ -78,6 +80,21 @@ TEST(Stacks, StartInTheVdso) {
   }
   EXPECT_GT(inside, 0);
 }
+
+#ifdef __x86_64__
+TEST(Stacks, AFrameThatIsFoundByAWordBelowSpHasItsCallers) {
+  const Target target({build_stacks(), "red_zone", "running"});
+  const auto spinning = [&](const char* stop) {
+    std::set<std::string> stacks;
+    for (const Json& thread : sample_variant(target.pid(), 20, {"--stop", stop})) {
+      if (own_frames(thread).starts_with("spin_by_red_zone")) stacks.insert(own_frames(thread));
+    }
+    return stacks;
+  };
+  EXPECT_THAT(spinning("auto"), testing::ElementsAre(testing::MatchesRegex("spin_by_red_zone ~?use_red_zone main")));
+  EXPECT_THAT(spinning("all"), testing::ElementsAre("spin_by_red_zone use_red_zone main"));
+}
+#endif
 
 TEST(Stacks, AGuessIsMarkedInTheText) {
   const Target target({build_stacks(), "alloca", "asleep"});

@@ -13,6 +13,11 @@ bool FrameRule::needs(unsigned reg) const {
   });
 }
 
+bool FrameRule::loads_below(unsigned reg) const {
+  return expression.size() >= 2 && expression[0].code == DW_OP_breg0 + reg &&
+         static_cast<int64_t>(expression[0].first) < 0 && expression[1].code == DW_OP_deref;
+}
+
 std::optional<int64_t> FrameRule::slot_of(unsigned reg) const {
   const auto found = std::ranges::find(saved, reg, &Saved::reg);
   const bool is_in_slot = found != saved.end() && found->expression.empty() && !found->lost && !found->holder;

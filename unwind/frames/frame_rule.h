@@ -28,6 +28,8 @@ struct FrameRule {
   bool has_open_size = false;    ///< The frame may go on above its frame address, by how much is not known.
 
   [[nodiscard]] bool needs(unsigned reg) const;
+  /// Whether the expression starts by loading a word from below where `reg` points.
+  [[nodiscard]] bool loads_below(unsigned reg) const;
   /// Where in memory `reg` is saved, counted from the frame address.
   [[nodiscard]] std::optional<int64_t> slot_of(unsigned reg) const;
   /// Whether the return address has not left the link register.

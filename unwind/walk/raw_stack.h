@@ -15,7 +15,7 @@ enum class WalkEnd {
   kTooDeep,           ///< At kMaxFrames.
   kStackCut,          ///< The next frame lies beyond the copied bytes.
   kNoUnwindInfo,      ///< No CFI, and neither the code nor the stack showed the caller.
-  kUnknownRegister,   ///< The CFI needs a register that the kernel does not show for a sleeping thread.
+  kUnknownRegister,   ///< The CFI needs a register that the kernel shows only in a stop.
   kBadReturnAddress,  ///< The stack or the CFI is damaged.
   kStackSwitch,       ///< The caller is on another stack.
 };

@@ -15,6 +15,13 @@ constexpr uint64_t kLargestProvenFrame = 4096;
 // The caller, or why there is none.
 using Step = std::variant<RawFrame, WalkEnd>;
 
+// What a search up the stack looks for.
+enum class Sought {
+  kFrameRecord,
+  kReturnAddress,
+  kSavedSp,  // A second copy of one that is kept below sp, as in OpenSSL's SHA-2. perf copies nothing from there.
+};
+
 class Walk {
  public:
   Walk(CodeIndex& code, LeafCallers& leaf_callers, const Memory& stack)
@@ -338,26 +345,35 @@ class Walk {
     return end;
   }
 
-  // Tries each slot above sp as the frame record, or as the return address. Most code addresses there are left over
-  // from earlier calls, so a candidate counts only if sound links lead from it to the thread's root.
-  std::optional<WalkEnd> search(const RawFrame& frame) {
-    const Site site = code_.site(frame.point);
-    const bool by_fp = site.rule || !site.in_module();
-    const FrameRule fp_rule = site.rule.value_or(instructions_.frame_pointer_rule());
-    if (searches_ == kMaxNestedSearches || (by_fp && !lacks_fp(frame, fp_rule))) return std::nullopt;
+  std::optional<Sought> what_to_seek(const RawFrame& frame, const Site& site) {
+    if (site.rule && site.rule->loads_below(architecture_.stack_pointer)) return Sought::kSavedSp;
+    if (!site.rule && site.in_module()) return Sought::kReturnAddress;
+    if (!lacks_fp(frame, site.rule.value_or(instructions_.frame_pointer_rule()))) return std::nullopt;
     // A frame of fixed size that led to no caller was a wrong guess itself.
     if (searches_ > 0 && site.rule && code_.frame_pointer_height(frame.point)) return std::nullopt;
+    return Sought::kFrameRecord;
+  }
+
+  // Tries each slot above sp as what is sought. Most code addresses there are left over from earlier calls, so a
+  // candidate counts only if sound links lead from it to the thread's root.
+  std::optional<WalkEnd> search(const RawFrame& frame) {
+    const Site site = code_.site(frame.point);
+    const std::optional<Sought> sought = what_to_seek(frame, site);
+    if (searches_ == kMaxNestedSearches || !sought) return std::nullopt;
+    FrameRule rule = site.rule.value_or(instructions_.frame_pointer_rule());
     const uint64_t word = architecture_.word_size;
     const size_t depth = frames_.size();
-    const uint64_t least = code_.layout(frame.point).least_size;
+    const uint64_t least = sought == Sought::kSavedSp ? 0 : code_.layout(frame.point).least_size;
     std::optional<WalkEnd> end;
     ++searches_;
     for (uint64_t offset = least > 2 * word ? least - 2 * word : 0; !end && --budget_ > 0; offset += word) {
       const std::optional<uint64_t> value = stack_.read_integer(sp(frame) + offset, architecture_.word_size);
       if (!value) break;
       RawFrame trial = frame;
-      if (by_fp) trial.registers.set(architecture_.frame_pointer, sp(frame) + offset);
-      std::optional<RawFrame> caller = by_fp ? try_rule(fp_rule, trial) : try_slot(offset, *value, trial);
+      if (sought == Sought::kFrameRecord) trial.registers.set(architecture_.frame_pointer, sp(frame) + offset);
+      if (sought == Sought::kSavedSp) rule.expression.front().first = offset;
+      std::optional<RawFrame> caller =
+          sought == Sought::kReturnAddress ? try_slot(offset, *value, trial) : try_rule(rule, trial);
       if (!caller || (site.in_generated_code() && stays_in_modules(*caller))) continue;
       caller->guessed = !is_proven(*caller, frame);
       end = follow(*caller);

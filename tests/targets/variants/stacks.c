@@ -46,6 +46,24 @@ SEPARATE void faults_at_once(void) { __asm__("udf #0"); }
 SEPARATE __attribute__((naked)) void faults_at_once(void) { __asm__("ud2"); }
 #endif
 
+#if defined(__x86_64__) && defined(__GCC_HAVE_DWARF2_CFI_ASM)
+// Its unwind table finds the caller by a word below sp, as that of OpenSSL's SHA-2 does.
+SEPARATE __attribute__((naked)) void spin_by_red_zone(void) {
+  __asm__(
+      "mov %rsp, %rax\n.cfi_def_cfa_register %rax\n"
+      "sub $256, %rsp\nand $-256, %rsp\nmov %rax, 88(%rsp)\nmov %rax, -8(%rsp)\n"
+      ".cfi_escape 0x0f, 5, 0x77, 0x78, 0x06, 0x23, 8\n"  // The frame address is *(sp - 8) + 8.
+      "xor %eax, %eax\n"
+      "1: jmp 1b");
+}
+
+SEPARATE void use_red_zone(void) {
+  sink = (int)write(1, "ready\n", 6);
+  spin_by_red_zone();
+  ++sink;
+}
+#endif
+
 SEPARATE void coroutine(void) {
   stay();
   ++sink;
@@ -128,6 +146,9 @@ int main(int count, char** arguments) {
   if (strcmp(shape, "alloca") == 0) sized_at_run_time(4000);
   if (strcmp(shape, "generated") == 0) generate();
   if (strcmp(shape, "frameless") == 0) generate_frameless();
+#if defined(__x86_64__) && defined(__GCC_HAVE_DWARF2_CFI_ASM)
+  if (strcmp(shape, "red_zone") == 0) use_red_zone();
+#endif
 #ifdef __GLIBC__
   if (strcmp(shape, "context") == 0) {
     static ucontext_t context;
