@@ -23,6 +23,7 @@ struct FakeThread {
   std::array<uint64_t, 6> arguments{};
   int64_t result = 0;
   uint64_t runs = 1, switches = 0;
+  sampler::Duration run_time{};
   pid_t other_tracer = 0;
   int pending_signal = 0;
   bool is_job_stopped = false;

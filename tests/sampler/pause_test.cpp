@@ -142,6 +142,21 @@ TEST_F(OneThread, ThatIsLeavingALongTimedCallIsGivenTimeTo) {
   EXPECT_EQ(thread.restarts, 0);
 }
 
+TEST_F(OneThread, ThatLosesItsProcessorInALongTimedCallIsStoppedOnlyOnceItHasRun) {
+  start_timed_receive();
+  kernel.pass_time(300ms);
+  thread.get_processor();
+  thread.run_time += 10us;
+  thread.wake();
+  for (int pause = 0; pause < 10; ++pause) ASSERT_EQ(only_sample(kernel).failure, report::End::kInKernel);
+  EXPECT_FALSE(thread.is_asked_to_stop);
+  thread.run(6);
+  thread.run_time += 200us;
+  EXPECT_EQ(place_of(only_sample(kernel)), 6U);
+  EXPECT_EQ(thread.stops, 1);
+  EXPECT_EQ(thread.restarts, 0);
+}
+
 TEST_F(OneThread, ThatIsLeavingAShortCallIsSampledAtOnce) {
   start_timed_receive();
   thread.run(6);

@@ -38,11 +38,14 @@ bool is_starting(LiveThread& thread, const WaitPoint& point) {
   return may_be && thread.probe().read_state() == 'R';
 }
 
+Duration run_time(LiveThread& thread) { return thread.probe().read_schedstat().value_or(Schedstat()).run; }
+
 ThreadAction see_runnable(Capture& capture, TimePoint now) {
   LiveThread& thread = *capture.thread;
   const bool has_sample = last_sleep(thread.state()) != nullptr;
-  const ThreadAction action =
-      thread.observe(observed::Runnable{has_sample ? thread.probe().run_count() : std::nullopt, now});
+  observed::Runnable seen{has_sample ? thread.probe().run_count() : std::nullopt, now};
+  if (is_in_long_timed_call(thread.state(), now)) seen.run_time = run_time(thread);
+  const ThreadAction action = thread.observe(seen);
   capture.snapshot.has_same_stack = action == ThreadAction::kRecordWoken;
   return action;
 }
@@ -81,8 +84,13 @@ observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_
   capture.process->runtimes().explain_wait(snapshot, point.sp, probe.memory(), sleeper.wait);
   const std::optional<SystemCall>& call = sleeper.wait.evidence.call;
   if (call && should_restart({*call, -EINTR}, false)) capture.thread->set_usual_wait(point);
-  const bool is_timed = call && may_lose_timeout(*call);
-  return {runs, probe.run_count(), capture.waits_for_lock(), is_timed ? std::optional(now) : std::nullopt};
+  observed::Copied copied{.runs_before = runs, .waits_for_lock = capture.waits_for_lock()};
+  if (call && may_lose_timeout(*call)) {
+    copied.timed_call_since = now;
+    copied.run_time = run_time(*capture.thread);
+  }
+  copied.runs_after = probe.run_count();
+  return copied;
 }
 
 }  // namespace

@@ -106,8 +106,9 @@ PauseCost StopAuto::stop_if_safe(Pause& pause) {
   StopGroup stops(pause);
   for (Capture* const capture : captures) {
     const bool has_sample = capture->is_in_kernel.has_value();
-    if (!has_sample && !is_running(pause.inspect(*capture))) continue;
-    if (risk_.allows_stop(*capture, pause.tracer().now())) {
+    const ThreadAction action = has_sample ? ThreadAction::kSampleRunning : pause.inspect(*capture);
+    if (!is_running(action)) continue;
+    if (action == ThreadAction::kSampleRunning && risk_.allows_stop(*capture, pause.tracer().now())) {
       stops.request(*capture);
       if (has_sample) capture->snapshot.failure.reset();
     } else if (!has_sample) {

@@ -13,7 +13,6 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLongestSharedStop = 60us;  // How long a stopped thread waits while others are inspected.
 constexpr Duration kWaitForOthers = 200us;     // How long it waits for them to stop.
-constexpr Duration kTimeToReturn = 200us;      // For a thread to leave a call that has ended.
 constexpr int kMostWaitsForReturn = 4;         // In one pause, as each puts off the other threads.
 constexpr float kLeastRunningShare = 0.05F;    // A thread that runs less of the time has too little of it to misplace.
 
@@ -116,9 +115,12 @@ void StopRunning::sample(const Member& member, Pause& pause, StopGroup& stops) {
     stops.release(StopGroup::Release::kEachAtOnce);
     pause.tracer().sleep(kTimeToReturn);
     action = pause.inspect(capture);
+    // It has kept its processor for all that time.
+    if (action == ThreadAction::kLetCallReturn) action = ThreadAction::kSampleRunning;
   }
   if (!is_running(action)) return;
-  if (risk_ && !risk_->allows_stop(capture, pause.tracer().now())) {
+  const bool may_be_in_timed_call = action != ThreadAction::kSampleRunning;
+  if (may_be_in_timed_call || (risk_ && !risk_->allows_stop(capture, pause.tracer().now()))) {
     capture.snapshot.failure = report::End::kInKernel;
     return;
   }

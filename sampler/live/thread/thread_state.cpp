@@ -12,7 +12,6 @@ using thread_state::New;
 using thread_state::Woken;
 
 constexpr Duration kLongTimedCall = std::chrono::milliseconds(200);
-constexpr uint64_t kMostRunsToLeaveCall = 2;
 
 bool sample_holds(const Sleep& sleep, std::optional<uint64_t> runs) { return sleep.runs && sleep.runs == runs; }
 
@@ -46,15 +45,20 @@ ThreadStep on(const ThreadState& state, const observed::Copied& seen) {
                     .idle_pauses = ran ? 0U : 1U,
                     .has_ever_run = ran,
                     .waits_for_lock = seen.waits_for_lock,
-                    .timed_call_since = seen.timed_call_since};
+                    .timed_call_since = seen.timed_call_since,
+                    .run_time = seen.run_time};
   return {Asleep{sleep}, ThreadAction::kRecordSleep};
 }
 
 ThreadStep on(const ThreadState& state, const observed::Runnable& seen) {
   const Sleep* sleep = last_sleep(state);
   if (sleep != nullptr && sample_holds(*sleep, seen.runs)) return {Woken{*sleep}, ThreadAction::kRecordWoken};
-  const bool has_hardly_run = sleep != nullptr && sleep->runs && seen.runs <= *sleep->runs + kMostRunsToLeaveCall;
-  if (has_hardly_run && is_in_long_timed_call(state, seen.now)) return {InKernel(), ThreadAction::kLetCallReturn};
+  if (sleep != nullptr && is_in_long_timed_call(state, seen.now)) {
+    // The kernel adds up processor time when a thread leaves its core, and otherwise seldom more than once a tick.
+    const Duration used = seen.run_time - sleep->run_time;
+    if (used == Duration()) return {Woken{*sleep}, ThreadAction::kLetCallReturn};
+    if (used < kTimeToReturn) return {Woken{*sleep}, ThreadAction::kLeaveInCall};
+  }
   if (std::holds_alternative<InKernel>(state)) return {state, ThreadAction::kSampleRunning};
   return {InUserCode(), ThreadAction::kSampleRunning};
 }

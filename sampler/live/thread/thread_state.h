@@ -16,6 +16,9 @@ namespace pausestack::sampler {
 /// A thread that has slept through this many pauses counts as idle.
 inline constexpr uint32_t kLongIdlePauses = 50;
 
+/// The processor time that a thread is allowed for leaving a call that has ended.
+inline constexpr Duration kTimeToReturn = std::chrono::microseconds(200);
+
 /// What is known of the sleep in which a thread was last sampled.
 struct Sleep {
   std::optional<uint64_t> runs;  ///< The run count at which that sample still holds. Nothing if it must be taken again.
@@ -24,6 +27,7 @@ struct Sleep {
   bool waits_for_lock = false;   ///< One that can change hands while it sleeps.
   /// When it was found in a call whose timeout a stop could start afresh.
   std::optional<TimePoint> timed_call_since;
+  Duration run_time{};  ///< Its processor time so far. It is read only in such a call.
 
   bool operator==(const Sleep&) const = default;
 };
@@ -36,7 +40,7 @@ struct New {
 struct Asleep {
   Sleep sleep;
 };
-/// It queues for a processor, and is still where its last sample has it.
+/// It queues for a processor where its last sample has it, or may still be leaving that call.
 struct Woken {
   Sleep sleep;
 };
@@ -73,11 +77,13 @@ struct Copied {
   std::optional<uint64_t> runs_after;
   bool waits_for_lock = false;
   std::optional<TimePoint> timed_call_since;
+  Duration run_time{};
 };
 /// The kernel shows it as running or queueing. `runs` was read after that, if there is a sample that may still hold.
 struct Runnable {
   std::optional<uint64_t> runs;
   TimePoint now;
+  Duration run_time{};  ///< Read only if it was last seen in a long, timed call.
 };
 /// A stop, or perf, has sampled it running.
 struct Sampled {
@@ -111,6 +117,7 @@ enum class ThreadAction {
   kRecordSleep,    ///< That copy is good.
   kRecordWoken,    ///< Its last stack stands, but as running.
   kLetCallReturn,  ///< It may still be leaving a long, timed call. Best give it a moment before a stop.
+  kLeaveInCall,    ///< It has lost its processor while leaving such a call, and must not be stopped.
   kSampleRunning,  ///< It takes a stop, or perf.
   kRecordWorker,
   kForget,
@@ -118,7 +125,8 @@ enum class ThreadAction {
 
 /// Whether the thread has to be sampled as it runs.
 inline bool is_running(ThreadAction action) {
-  return action == ThreadAction::kSampleRunning || action == ThreadAction::kLetCallReturn;
+  return action == ThreadAction::kSampleRunning || action == ThreadAction::kLetCallReturn ||
+         action == ThreadAction::kLeaveInCall;
 }
 
 struct ThreadStep {
