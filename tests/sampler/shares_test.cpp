@@ -148,6 +148,7 @@ TEST(SharesAlone, TinySystemCalls) {
 TEST(SharesAlone, WithoutStops) {
   SKIP_UNLESS_ROOT();
   expect_true_share_with("none", "shares", "sleep");
+  expect_true_share_with("none", "shares", "bursts");
 }
 
 TEST(SharesAlone, OneHotFunctionLeadsWithItsCallers) {

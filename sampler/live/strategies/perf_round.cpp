@@ -9,8 +9,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kSampleDelay = 10us;  // From when a sample is due until it is in the ring.
-constexpr Duration kTimeToInspect = 8us;
+constexpr Duration kSampleDelay = 10us;       // From when a sample is due until it is in the ring.
 constexpr Duration kCostOfSample = 20us;      // To the thread: the interrupts that take and end it.
 constexpr Duration kMostRequestCost = 100us;  // Any longer, and it was we who were held up.
 constexpr Duration kShortestDelay = 10us;     // That the kernel allows.
@@ -18,16 +17,26 @@ constexpr Duration kTimeToRemind = 500us;
 constexpr Duration kLongestQueueing = 500ms;
 
 // The interrupt that starts the timer can put a loop of a few microseconds in step with it, so that one fixed delay
-// would keep finding the same line.
-Duration choose_delay(TimePoint now) {
+// would keep finding the same line. A sleeper's copy has to fit in before the sample.
+Duration choose_delay(TimePoint now, Duration copy_time) {
   constexpr Duration kSpread = 20us;
-  return PerfProbe::kLeastDelay + now.time_since_epoch() % kSpread;
+  return std::max(PerfProbe::kLeastDelay, copy_time) + now.time_since_epoch() % kSpread;
 }
 
 }  // namespace
 
-PerfRound::PerfRound(Pause& pause, PerfAccess access)
-    : pause_(pause), access_(access), delay_(choose_delay(pause.tracer().now())) {}
+void InspectionTime::add(ThreadAction outcome, Duration time) {
+  constexpr Duration kLongest = 80us;  // Any longer, and we were held up.
+  constexpr int kSmoothing = 16;
+  Duration& usual = outcome == ThreadAction::kRecordSleep ? with_copy_ : without_copy_;
+  usual += (std::min(time, kLongest) - usual) / kSmoothing;
+}
+
+PerfRound::PerfRound(Pause& pause, PerfAccess access, InspectionTime& inspection)
+    : pause_(pause),
+      access_(access),
+      inspection_(inspection),
+      delay_(choose_delay(pause.tracer().now(), inspection.to_copy())) {}
 
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   std::optional<python::Stack> python = capture.copy_python();
@@ -70,16 +79,20 @@ void PerfRound::spin_until(TimePoint time) const {
 // A thread may go to sleep before its sample is taken.
 bool PerfRound::take_sample_or_sleep(const Request& request) {
   if (take_sample(request)) return true;
-  if (is_running(pause_.inspect(*request.capture))) return false;
+  const TimePoint start = pause_.tracer().now();
+  const ThreadAction action = pause_.inspect(*request.capture);
+  inspection_.add(action, pause_.tracer().now() - start);
+  if (is_running(action)) return false;
   request.probe->disarm();
   return true;
 }
 
 // Running and sleeping have to be told apart at the instant of the sample. Any later, and a burst of work would count
-// both if it has just ended and if it has just begun.
+// both if it has just ended and if it has just begun. A thread that wakes while its stack is copied counts as running,
+// so the inspection starts that much ahead of the sample.
 void PerfRound::settle_sleepers() {
   std::erase_if(pending_, [this](const Request& request) {
-    spin_until(request.due - kTimeToInspect);
+    spin_until(request.due - inspection_.to_copy());
     return take_sample_or_sleep(request);
   });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "sampler/live/pause/stop_group.h"
@@ -7,10 +8,21 @@
 
 namespace pausestack::sampler {
 
+/// How long inspections have lately taken, which differs much between machines.
+class InspectionTime {
+ public:
+  void add(ThreadAction outcome, Duration time);
+  /// What copying a sleeper's stack adds to finding out whether it sleeps.
+  [[nodiscard]] Duration to_copy() const { return std::max(with_copy_ - without_copy_, Duration()); }
+
+ private:
+  Duration with_copy_ = std::chrono::microseconds(15), without_copy_ = std::chrono::microseconds(5);
+};
+
 /// The perf samples that one pause waits for.
 class PerfRound {
  public:
-  PerfRound(Pause& pause, PerfAccess access);
+  PerfRound(Pause& pause, PerfAccess access, InspectionTime& inspection);
 
   /// The thread need not have been inspected: if it turns out to be asleep, it is read where it lies.
   ///
@@ -41,6 +53,7 @@ class PerfRound {
 
   Pause& pause_;
   PerfAccess access_;
+  InspectionTime& inspection_;
   Duration delay_;  // From a request to its sample.
   std::vector<Request> pending_;
   Duration request_cost_{};  // The most that any thread has lost to its request.

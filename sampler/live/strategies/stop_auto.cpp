@@ -7,22 +7,12 @@
 
 namespace pausestack::sampler {
 
-bool StopAuto::is_often_running(const LiveThread& thread) {
-  constexpr float kLeastShare = 0.02F;
-  const auto known = running_.find(thread.key());
-  if (known == running_.end()) return false;
-  known->second.add_pause(is_runnable(thread.state()));
-  const Sleep* sleep = last_sleep(thread.state());
-  const bool is_idle = !is_runnable(thread.state()) && sleep != nullptr && sleep->idle_pauses >= kLongIdlePauses;
-  return !is_idle && (is_runnable(thread.state()) || known->second.value() > kLeastShare);
-}
-
 void StopAuto::prepare(LiveThread& thread) {
   if (thread.probe().read_state() == 'R') probes_.find_or_open(thread);
 }
 
 PauseCost StopAuto::take(Pause& pause) {
-  PerfRound round(pause, access_);
+  PerfRound round(pause, access_, inspection_);
   const auto inspect_and_request = [&](const Member& member) {
     Capture& capture = pause.add(member);
     if (is_running(pause.inspect(capture))) request(capture, round);
@@ -32,7 +22,7 @@ PauseCost StopAuto::take(Pause& pause) {
   std::vector<Capture*> busy;
   for (const Member& member : pause.members()) {
     const bool is_deep = deep_stacks_.is_watched(*member.thread);
-    if (is_often_running(*member.thread)) {
+    if (busy_.is_often_running(*member.thread)) {
       (is_deep ? deep : busy).push_back(&pause.add(member));
       continue;
     }
@@ -42,8 +32,7 @@ PauseCost StopAuto::take(Pause& pause) {
   for (const Member& member : active.sleeping) inspect_and_request(member);
   for (const Member& member : active.running) inspect_and_request(member);
 
-  // The threads that are likely to be running come last, and are not inspected first. So they are asked one right after
-  // another, and the sample is not delayed only for those that are running, which would lose the start of every burst.
+  // The threads that are likely to be running come last, so that they are asked one right after another.
   for (Capture* const capture : deep_stacks_.sample(deep, pause)) busy.push_back(capture);
   for (Capture* const capture : busy) request(*capture, round);
   PauseCost cost = round.collect();
@@ -71,7 +60,7 @@ Duration StopAuto::patience_for(const Capture& capture, const PerfRound& round) 
 }
 
 void StopAuto::request(Capture& capture, PerfRound& round) {
-  running_.try_emplace(capture.thread->key());
+  busy_.add_running(*capture.thread);
   if (PerfProbe* const probe = probes_.find_or_open(*capture.thread))
     return round.request(capture, *probe, patience_for(capture, round));
   if (errno == ESRCH) {
@@ -121,10 +110,8 @@ PauseCost StopAuto::stop_if_safe(Pause& pause) {
 }
 
 void StopAuto::forget(std::span<const uint64_t> keys) {
-  for (const uint64_t key : keys) {
-    running_.erase(key);
-    kernel_allowance_.erase(key);
-  }
+  for (const uint64_t key : keys) kernel_allowance_.erase(key);
+  busy_.forget(keys);
   probes_.forget(keys);
   deep_stacks_.forget(keys);
   risk_.forget(keys);

@@ -2,12 +2,12 @@
 
 #include <unordered_map>
 
+#include "sampler/live/strategies/busy_threads.h"
 #include "sampler/live/strategies/call_damage.h"
 #include "sampler/live/strategies/deep_stacks.h"
 #include "sampler/live/strategies/perf_round.h"
 #include "sampler/live/strategies/stop_risk.h"
 #include "sampler/live/strategies/stop_strategy.h"
-#include "sampler/live/strategies/thread_habits.h"
 
 namespace pausestack::sampler {
 
@@ -25,7 +25,6 @@ class StopAuto final : public StopStrategy {
   [[nodiscard]] std::vector<std::string> closing_notes(bool is_real_time) const override;
 
  private:
-  bool is_often_running(const LiveThread& thread);
   Duration patience_for(const Capture& capture, const PerfRound& round);
   void request(Capture& capture, PerfRound& round);
   void complete_stacks(Pause& pause);
@@ -33,8 +32,9 @@ class StopAuto final : public StopStrategy {
 
   PerfAccess access_;
   PerfProbes probes_;
+  InspectionTime inspection_;
   DeepStacks deep_stacks_;
-  std::unordered_map<uint64_t, RunningShare> running_;     // By key, of the threads that have been found running.
+  BusyThreads busy_;
   std::vector<Capture*> to_stop_;                          // In this pause: those for which perf will not do.
   std::unordered_map<uint64_t, double> kernel_allowance_;  // By key: how many more samples may be put in the kernel.
   StopRisk risk_;

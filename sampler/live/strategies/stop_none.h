@@ -1,6 +1,7 @@
 #pragma once
 
-#include "sampler/live/strategies/perf_probe.h"
+#include "sampler/live/strategies/busy_threads.h"
+#include "sampler/live/strategies/perf_round.h"
 #include "sampler/live/strategies/stop_strategy.h"
 
 namespace pausestack::sampler {
@@ -11,12 +12,16 @@ class StopNone final : public StopStrategy {
   explicit StopNone(PerfAccess access) : access_(access), probes_(access) {}
 
   PauseCost take(Pause& pause) override;
-  void forget(std::span<const uint64_t> keys) override { probes_.forget(keys); }
+  void forget(std::span<const uint64_t> keys) override;
   [[nodiscard]] std::vector<std::string> closing_notes(bool /*is_real_time*/) const override { return {}; }
 
  private:
+  void request(Capture& capture, PerfRound& round, Pause& pause);
+
   PerfAccess access_;
   PerfProbes probes_;
+  InspectionTime inspection_;
+  BusyThreads busy_;
 };
 
 }  // namespace pausestack::sampler
