@@ -160,7 +160,9 @@ TEST(Launch, OrphansStayOurDescendantsAsYamaRequires) {
 }
 
 TEST(Children, MakeIsGroupedByProgram) {
-  write_text("Makefile", "all: a b\n\t@sleep 0.3\na b:\n\t@" + target_path("hazards") + " short_job\n");
+  // A build has at least three steps. A sampler that has slowed down can miss one short one.
+  write_text("Makefile",
+             "all: a b\n\t@sleep 0.4\n\t@sleep 0.4\n\t@sleep 0.4\na b:\n\t@" + target_path("hazards") + " short_job\n");
   const Json report = pausestack_json({"record", "--", "make", "-j2"});
   EXPECT_EQ(group_named(report, "hazards/burn")["threads"], 4);
   EXPECT_EQ(group_named(report, "make/main")["program"], "make");
