@@ -86,9 +86,7 @@ class FakeKernel::Probe final : public sampler::ThreadProbe, private unwind::Mem
  public:
   Probe(FakeKernel& kernel, pid_t tid) : kernel_(kernel), tid_(tid) {}
 
-  std::optional<sampler::Schedstat> read_schedstat() override {
-    return sampler::Schedstat{.run = kernel_.threads_.at(tid_).run_time};
-  }
+  sampler::Duration run_time() const override { return kernel_.threads_.at(tid_).run_time; }
 
   std::optional<uint64_t> run_count() override {
     const FakeThread& thread = kernel_.serve(Request::kRunCount, tid_);

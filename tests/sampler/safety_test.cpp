@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "sampler/live/pause/evidence.h"
+#include "sampler/live/pause/host_registers.h"
 #include "sampler/live/pause/ptrace_tracer.h"
 #include "sampler/live/spare_cores.h"
 #include "sampler/live/strategies/stop_strategy.h"
@@ -156,6 +157,20 @@ TEST_P(Hazard, IsSampledWholeWithoutStops) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, Hazard, testing::Values("epoll", "seccomp", "signals", "churn", "vforks"));
+
+#ifdef __x86_64__
+// One sample in ten thousand of a storm of signals is like this, which is too few for the test above to rely on.
+TEST(Safety, RegistersThatAreHalfSetForAHandlerAreTorn) {
+  constexpr uint64_t kFrame = 0x7ffc'0000'1000;
+  const auto is_torn = [](uint64_t info, uint64_t sp) {
+    const std::array<uint64_t, 17> values = {0, 0, 0, kFrame + 8, info, SIGUSR1, 0, sp};  // ax bx cx dx si di bp sp
+    return sampler::host_registers().from_perf(false, values).may_be_torn;
+  };
+  EXPECT_TRUE(is_torn(kFrame + 312, kFrame + 3000));
+  EXPECT_FALSE(is_torn(kFrame + 312, kFrame));
+  EXPECT_FALSE(is_torn(kFrame + 64, kFrame + 3000));
+}
+#endif
 
 TEST(Safety, APollThatIsStoppedAsItTimesOutDoesNotWaitAgain) {
   if (sampler::read_status(getpid())->has_call_filter) GTEST_SKIP() << "under a seccomp filter it does";

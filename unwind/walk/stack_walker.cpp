@@ -357,9 +357,10 @@ class Walk {
   // Tries each slot above sp as what is sought. Most code addresses there are left over from earlier calls, so a
   // candidate counts only if sound links lead from it to the thread's root.
   std::optional<WalkEnd> search(const RawFrame& frame) {
+    if (searches_ == kMaxNestedSearches) return std::nullopt;
     const Site site = code_.site(frame.point);
     const std::optional<Sought> sought = what_to_seek(frame, site);
-    if (searches_ == kMaxNestedSearches || !sought) return std::nullopt;
+    if (!sought) return std::nullopt;
     FrameRule rule = site.rule.value_or(instructions_.frame_pointer_rule());
     const uint64_t word = architecture_.word_size;
     const size_t depth = frames_.size();

@@ -9,6 +9,7 @@ namespace pausestack::sampler {
 struct PerfRegisters {
   unwind::Registers registers;
   uint64_t sp;
+  bool may_be_torn = false;  ///< If the kernel was running, it was half-way through setting them for a signal handler.
 };
 
 /// How this host's kernel hands over registers, to a tracer and to perf. It is the only part of the sampler that

@@ -38,14 +38,11 @@ bool is_starting(LiveThread& thread, const WaitPoint& point) {
   return may_be && thread.probe().read_state() == 'R';
 }
 
-Duration run_time(LiveThread& thread) { return thread.probe().read_schedstat().value_or(Schedstat()).run; }
-
 ThreadAction see_runnable(Capture& capture, TimePoint now) {
   LiveThread& thread = *capture.thread;
   const bool has_sample = last_sleep(thread.state()) != nullptr;
-  observed::Runnable seen{has_sample ? thread.probe().run_count() : std::nullopt, now};
-  if (is_in_long_timed_call(thread.state(), now)) seen.run_time = run_time(thread);
-  const ThreadAction action = thread.observe(seen);
+  const std::optional<uint64_t> runs = has_sample ? thread.probe().run_count() : std::nullopt;
+  const ThreadAction action = thread.observe(observed::Runnable{runs, now, thread.probe().run_time()});
   capture.snapshot.has_same_stack = action == ThreadAction::kRecordWoken;
   return action;
 }
@@ -85,11 +82,8 @@ observed::Copied copy_in_place(Capture& capture, const WaitPoint& point, uint64_
   const std::optional<SystemCall>& call = sleeper.wait.evidence.call;
   if (call && should_restart({*call, -EINTR}, false)) capture.thread->set_usual_wait(point);
   observed::Copied copied{.runs_before = runs, .waits_for_lock = capture.waits_for_lock()};
-  if (call && may_lose_timeout(*call)) {
-    copied.timed_call_since = now;
-    copied.run_time = run_time(*capture.thread);
-  }
   copied.runs_after = probe.run_count();
+  if (call && may_lose_timeout(*call)) copied.timed_call = {now, probe.run_time()};
   return copied;
 }
 

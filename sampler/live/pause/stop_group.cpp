@@ -89,6 +89,20 @@ StopEvent StopGroup::seize(const Capture& capture) {
   return status->tracer != 0 ? StopEvent::kRefusedAsTraced : StopEvent::kRefusedAsDenied;
 }
 
+// The wait costs the thread's shares at most a thousandth, since the call has lasted 200 ms.
+ThreadAction StopGroup::inspect(Capture& capture) {
+  constexpr int kMostWaits = 4;  // Each puts off the other threads.
+  const ThreadAction action = pause_.inspect(capture);
+  if (action != ThreadAction::kLetCallReturn || waits_for_return_ == kMostWaits) return action;
+  ++waits_for_return_;
+  gather(kWaitForOthers);
+  release(Release::kEachAtOnce);
+  tracer_.sleep(kTimeToReturn);
+  const ThreadAction later = pause_.inspect(capture);
+  const bool has_kept_its_processor = later == ThreadAction::kLetCallReturn;
+  return has_kept_its_processor ? ThreadAction::kSampleRunning : later;
+}
+
 void StopGroup::request(Capture& capture) {
   const bool is_first_open = awaited_ + held_ == 0;
   Tracee& tracee = tracees_.emplace_back(Tracee{&capture});

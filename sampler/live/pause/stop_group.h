@@ -17,6 +17,9 @@ struct PauseCost {
   bool shared_core = false;  ///< A running thread was waiting for our processor all along.
 };
 
+/// How long a stopped thread waits for others to stop.
+inline constexpr Duration kWaitForOthers = std::chrono::microseconds(200);
+
 /// The threads that one pause stops. Whatever happens, they are let go when this ends.
 class StopGroup {
  public:
@@ -25,6 +28,10 @@ class StopGroup {
   StopGroup(const StopGroup&) = delete;
   StopGroup& operator=(const StopGroup&) = delete;
   ~StopGroup();
+
+  /// As Pause::inspect, but a thread that may be leaving a long, timed call is given a moment to. Of those that are
+  /// running, only one for which this returns kSampleRunning may be stopped.
+  ThreadAction inspect(Capture& capture);
 
   /// Asks the thread to stop. If it cannot, and was not found asleep, its snapshot says why.
   void request(Capture& capture);
@@ -72,6 +79,7 @@ class StopGroup {
   std::vector<Tracee> tracees_;
   size_t first_open_ = 0;  // All before it are done with.
   size_t awaited_ = 0, held_ = 0;
+  int waits_for_return_ = 0;
   TimePoint open_since_;
   std::optional<TimePoint> first_request_;
   PauseCost cost_;

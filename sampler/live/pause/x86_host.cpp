@@ -31,6 +31,15 @@ std::optional<unwind::SavedRegisters> narrow(const user_regs_struct& r) {
   return saved;
 }
 
+// The kernel sets a handler's arguments, which point into the signal frame, then its pc, and last its sp.
+bool is_entering_handler(const unwind::Registers& registers) {
+  constexpr unsigned kAx = 0, kDx = 1, kSi = 4;
+  constexpr uint64_t kContextSize = 304;  // The frame has a return address, the kernel's ucontext, and a siginfo.
+  const uint64_t context = registers.get(kDx).value_or(0);
+  return registers.get(kAx) == 0 && registers.get(kSi) == context + kContextSize &&
+         registers.get(unwind::kAmd64.stack_pointer) != context - sizeof(uint64_t);
+}
+
 class X86Host final : public HostRegisters {
  public:
   bool reads_32_bit_programs() const override { return true; }
@@ -70,7 +79,8 @@ class X86Host final : public HostRegisters {
     const std::span<const unsigned> numbers = is_32_bit ? std::span<const unsigned>(kI386Numbers) : kAmd64Numbers;
     unwind::Registers registers;
     for (size_t i = 0; i < numbers.size(); ++i) registers.set(numbers[i], architecture.truncate(values[i]));
-    return {registers, registers.get(architecture.stack_pointer).value_or(0)};
+    return {registers, registers.get(architecture.stack_pointer).value_or(0),
+            !is_32_bit && is_entering_handler(registers)};
   }
 };
 

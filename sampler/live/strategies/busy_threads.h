@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <unordered_map>
 
+#include "sampler/live/pause/pause.h"
 #include "sampler/live/strategies/thread_habits.h"
-#include "sampler/live/thread/live_thread.h"
 
 namespace pausestack::sampler {
 
@@ -14,23 +15,15 @@ class BusyThreads {
  public:
   void add_running(const LiveThread& thread) { shares_.try_emplace(thread.key()); }
 
-  /// To be asked once in each pause.
-  bool is_often_running(const LiveThread& thread) {
-    constexpr float kLeastShare = 0.02F;
-    const auto known = shares_.find(thread.key());
-    if (known == shares_.end()) return false;
-    const bool was_running = is_runnable(thread.state());
-    known->second.add_pause(was_running);
-    const Sleep* sleep = last_sleep(thread.state());
-    const bool is_idle = sleep != nullptr && sleep->idle_pauses >= kLongIdlePauses;
-    return was_running || (!is_idle && known->second.value() > kLeastShare);
-  }
+  /// Inspects all the other threads of a pause, and calls `on_running` for each that is found running. Returns the busy
+  /// ones. To ask them last is to ask them one right after another.
+  std::vector<Capture*> inspect_others(Pause& pause, const std::function<void(Capture&)>& on_running);
 
-  void forget(std::span<const uint64_t> keys) {
-    for (const uint64_t key : keys) shares_.erase(key);
-  }
+  void forget(std::span<const uint64_t> keys);
 
  private:
+  bool is_often_running(const LiveThread& thread);
+
   std::unordered_map<uint64_t, RunningShare> shares_;  // By key.
 };
 

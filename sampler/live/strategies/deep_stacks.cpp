@@ -39,13 +39,9 @@ bool is_in_call(const Capture& capture) {
 
 }  // namespace
 
-bool DeepStacks::is_watched(const LiveThread& thread) {
-  const auto watch = watches_.find(thread.key());
-  if (watch == watches_.end()) return false;
-  --watch->second.pauses_left;
-  if (watch->second.pauses_left > 0) return true;
-  watches_.erase(watch);
-  return false;
+void DeepStacks::count_pause() {
+  for (auto& [key, watch] : watches_) --watch.pauses_left;
+  std::erase_if(watches_, [](const auto& entry) { return entry.second.pauses_left <= 0; });
 }
 
 bool DeepStacks::watch(const LiveThread& thread) {

@@ -20,7 +20,9 @@ class DeepStacks {
  public:
   /// Whether a sample of the thread has lately been too small. Which way a thread is sampled must not depend on where
   /// it is now, or its deep places would get too few samples.
-  bool is_watched(const LiveThread& thread);
+  [[nodiscard]] bool is_watched(const LiveThread& thread) const { return watches_.contains(thread.key()); }
+  /// Ends the watches that have long found no deep stack.
+  void count_pause();
   /// False on failure, with the reason in errno.
   bool watch(const LiveThread& thread);
 

@@ -96,6 +96,7 @@ std::optional<PerfSample> PerfProbe::read_sample(uint64_t position) const {
   const std::optional<PerfRegisters> sampled = event_->read_registers(position);
   if (!sampled) return std::nullopt;
   sample.registers = sampled->registers;
+  sample.is_torn = sample.is_in_kernel && sampled->may_be_torn;
   const uint64_t room = std::min<uint64_t>(next_word(), kSampledStackSize);
   const uint64_t size = std::min(room, event_->read_integer(position + room, 8).value_or(0));
   sample.stack.add(sampled->sp, event_->read_buffer(position, size));
@@ -120,14 +121,9 @@ std::optional<PerfSample> PerfProbe::take() {
   return sample;
 }
 
-PerfProbe* PerfProbes::find(const LiveThread& thread) {
-  const auto known = probes_.find(thread.key());
-  return known != probes_.end() ? known->second.get() : nullptr;
-}
-
 // Locked memory and descriptors are scarce, so the probes of threads that are not being sampled now make way.
 PerfProbe* PerfProbes::find_or_open(const LiveThread& thread) {
-  if (PerfProbe* const known = find(thread)) return known;
+  if (const auto known = probes_.find(thread.key()); known != probes_.end()) return known->second.get();
   const auto make_way = [this] { std::erase_if(probes_, [](const auto& entry) { return !entry.second->is_armed(); }); };
   if (probes_.size() >= kMostProbes) make_way();
   std::unique_ptr<PerfProbe> probe = PerfProbe::open(thread.tid(), access_);

@@ -14,6 +14,7 @@ struct PerfSample {
   unwind::Registers registers;
   unwind::CopiedMemory stack;  ///< At most 64 KiB, and only up to the first page that has never been touched.
   bool is_in_kernel = false;
+  bool is_torn = false;                ///< Its registers are not of one place in the program.
   std::vector<uint64_t> kernel_stack;  ///< Innermost first.
   Duration time_run{};  ///< By the thread, since the sample was asked for. Zero where perf may see the kernel.
 };
@@ -60,8 +61,6 @@ class PerfProbes {
  public:
   explicit PerfProbes(PerfAccess access) : access_(access) {}
 
-  /// Null if the thread has none.
-  PerfProbe* find(const LiveThread& thread);
   /// Null on failure, with the reason in errno.
   PerfProbe* find_or_open(const LiveThread& thread);
   void forget(std::span<const uint64_t> keys);

@@ -53,6 +53,10 @@ void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
 bool PerfRound::take_sample(const Request& request) const {
   std::optional<PerfSample> sample = request.probe->take();
   if (!sample) return false;
+  if (sample->is_torn) {
+    request.probe->arm(kShortestDelay);
+    return false;
+  }
   Capture& capture = *request.capture;
   const bool is_hidden = sample->time_run >= request.patience;
   capture.is_in_kernel = sample->is_in_kernel || is_hidden;

@@ -13,26 +13,11 @@ void StopAuto::prepare(LiveThread& thread) {
 
 PauseCost StopAuto::take(Pause& pause) {
   PerfRound round(pause, access_, inspection_);
-  const auto inspect_and_request = [&](const Member& member) {
-    Capture& capture = pause.add(member);
-    if (is_running(pause.inspect(capture))) request(capture, round);
-  };
-  ActiveThreads active;
+  deep_stacks_.count_pause();
   std::vector<Capture*> deep;
   std::vector<Capture*> busy;
-  for (const Member& member : pause.members()) {
-    const bool is_deep = deep_stacks_.is_watched(*member.thread);
-    if (busy_.is_often_running(*member.thread)) {
-      (is_deep ? deep : busy).push_back(&pause.add(member));
-      continue;
-    }
-    const bool is_active = active.add(member);
-    if (!is_active && pause.check_idle(*member.thread) == ThreadAction::kInspect) inspect_and_request(member);
-  }
-  for (const Member& member : active.sleeping) inspect_and_request(member);
-  for (const Member& member : active.running) inspect_and_request(member);
-
-  // The threads that are likely to be running come last, so that they are asked one right after another.
+  for (Capture* const capture : busy_.inspect_others(pause, [&](Capture& running) { request(running, round); }))
+    (deep_stacks_.is_watched(*capture->thread) ? deep : busy).push_back(capture);
   for (Capture* const capture : deep_stacks_.sample(deep, pause)) busy.push_back(capture);
   for (Capture* const capture : busy) request(*capture, round);
   PauseCost cost = round.collect();
@@ -95,7 +80,7 @@ PauseCost StopAuto::stop_if_safe(Pause& pause) {
   StopGroup stops(pause);
   for (Capture* const capture : captures) {
     const bool has_sample = capture->is_in_kernel.has_value();
-    const ThreadAction action = has_sample ? ThreadAction::kSampleRunning : pause.inspect(*capture);
+    const ThreadAction action = has_sample ? ThreadAction::kSampleRunning : stops.inspect(*capture);
     if (!is_running(action)) continue;
     if (action == ThreadAction::kSampleRunning && risk_.allows_stop(*capture, pause.tracer().now())) {
       stops.request(*capture);

@@ -12,8 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLongestSharedStop = 60us;  // How long a stopped thread waits while others are inspected.
-constexpr Duration kWaitForOthers = 200us;     // How long it waits for them to stop.
-constexpr int kMostWaitsForReturn = 4;         // In one pause, as each puts off the other threads.
 constexpr float kLeastRunningShare = 0.05F;    // A thread that runs less of the time has too little of it to misplace.
 
 void release_if_overdue(StopGroup& stops) {
@@ -34,15 +32,12 @@ bool StopRunning::needs_preemption(const LiveThread& thread, TimePoint now) {
   if (known == habits_.end()) return false;
   Habits& habits = known->second;
   habits.running.add_pause(is_runnable(thread.state()));
-  const Sleep* sleep = last_sleep(thread.state());
-  const bool is_idle = !is_runnable(thread.state()) && sleep != nullptr && sleep->idle_pauses >= kLongIdlePauses;
-  return habits.calls.is_high() && habits.running.value() > kLeastRunningShare && !is_idle &&
+  return habits.calls.is_high() && habits.running.value() > kLeastRunningShare && !is_long_idle(thread.state()) &&
          !is_in_long_timed_call(thread.state(), now);
 }
 
 PauseCost StopRunning::take(Pause& pause) {
   StopGroup stops(pause);
-  waits_left_ = kMostWaitsForReturn;
   const TimePoint start = pause.tracer().now();
   ActiveThreads active;
   std::vector<Member> calling;
@@ -107,17 +102,7 @@ Duration StopRunning::sample_preempted(std::vector<Member> members, Pause& pause
 void StopRunning::sample(const Member& member, Pause& pause, StopGroup& stops) {
   Capture& capture = pause.add(member);
   prepare_stack_buffer(capture, stops.open_time() == Duration());
-  ThreadAction action = pause.inspect(capture);
-  // The wait costs the thread's shares at most a thousandth, since the call has lasted 200 ms.
-  if (action == ThreadAction::kLetCallReturn && waits_left_ > 0) {
-    --waits_left_;
-    stops.gather(kWaitForOthers);
-    stops.release(StopGroup::Release::kEachAtOnce);
-    pause.tracer().sleep(kTimeToReturn);
-    action = pause.inspect(capture);
-    // It has kept its processor for all that time.
-    if (action == ThreadAction::kLetCallReturn) action = ThreadAction::kSampleRunning;
-  }
+  const ThreadAction action = stops.inspect(capture);
   if (!is_running(action)) return;
   const bool may_be_in_timed_call = action != ThreadAction::kSampleRunning;
   if (may_be_in_timed_call || (risk_ && !risk_->allows_stop(capture, pause.tracer().now()))) {

@@ -38,7 +38,6 @@ class StopRunning final : public StopStrategy {
   std::string cure_;
   Preemption preemption_;
   CallDamage damage_;
-  int waits_left_ = 0;  // In this pause, for calls to return.
   uint64_t preemptions_ = 0, failed_preemptions_ = 0;
 };
 

@@ -39,7 +39,9 @@ std::optional<uint64_t> ProcThread::run_count() {
   if (has_schedstat()) {
     // The time on a processor can stay the same over a short run; the count cannot.
     const std::optional<Schedstat> schedstat = read_schedstat();
-    return schedstat ? std::optional(schedstat->runs) : std::nullopt;
+    if (!schedstat) return std::nullopt;
+    run_time_ = schedstat->run;
+    return schedstat->runs;
   }
   // A switch is counted when the thread leaves the processor, so a thread that is on one must not seem unchanged.
   const std::optional<std::string_view> text = status_.read();

@@ -13,6 +13,7 @@ class ProcThread final : public ThreadProbe {
   ProcThread(const FileDescriptor& tasks, pid_t tid);
 
   std::optional<uint64_t> run_count() override;
+  [[nodiscard]] Duration run_time() const override { return run_time_; }
   std::optional<std::string_view> read_syscall() override { return syscall_.read(keeps_files_); }
   std::optional<Schedstat> read_schedstat() override;
   std::string read_io() override { return std::string(io_.read(false).value_or("")); }
@@ -28,6 +29,7 @@ class ProcThread final : public ThreadProbe {
   pid_t tid_;
   ProcFile schedstat_, syscall_, stat_, status_, io_;
   ThreadMemory memory_;
+  Duration run_time_{};
   bool keeps_files_ = false;
 };
 

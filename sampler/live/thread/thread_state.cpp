@@ -45,8 +45,7 @@ ThreadStep on(const ThreadState& state, const observed::Copied& seen) {
                     .idle_pauses = ran ? 0U : 1U,
                     .has_ever_run = ran,
                     .waits_for_lock = seen.waits_for_lock,
-                    .timed_call_since = seen.timed_call_since,
-                    .run_time = seen.run_time};
+                    .timed_call = seen.timed_call};
   return {Asleep{sleep}, ThreadAction::kRecordSleep};
 }
 
@@ -55,7 +54,7 @@ ThreadStep on(const ThreadState& state, const observed::Runnable& seen) {
   if (sleep != nullptr && sample_holds(*sleep, seen.runs)) return {Woken{*sleep}, ThreadAction::kRecordWoken};
   if (sleep != nullptr && is_in_long_timed_call(state, seen.now)) {
     // The kernel adds up processor time when a thread leaves its core, and otherwise seldom more than once a tick.
-    const Duration used = seen.run_time - sleep->run_time;
+    const Duration used = seen.run_time - sleep->timed_call->run_time;
     if (used == Duration()) return {Woken{*sleep}, ThreadAction::kLetCallReturn};
     if (used < kTimeToReturn) return {Woken{*sleep}, ThreadAction::kLeaveInCall};
   }
@@ -107,9 +106,14 @@ bool is_runnable(const ThreadState& state) {
          std::holds_alternative<InKernel>(state);
 }
 
+bool is_long_idle(const ThreadState& state) {
+  const auto* asleep = std::get_if<Asleep>(&state);
+  return asleep != nullptr && asleep->sleep.idle_pauses >= kLongIdlePauses;
+}
+
 bool is_in_long_timed_call(const ThreadState& state, TimePoint now) {
   const Sleep* sleep = last_sleep(state);
-  return sleep != nullptr && sleep->timed_call_since && now - *sleep->timed_call_since >= kLongTimedCall;
+  return sleep != nullptr && sleep->timed_call && now - sleep->timed_call->since >= kLongTimedCall;
 }
 
 }  // namespace pausestack::sampler

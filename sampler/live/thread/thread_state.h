@@ -19,15 +19,21 @@ inline constexpr uint32_t kLongIdlePauses = 50;
 /// The processor time that a thread is allowed for leaving a call that has ended.
 inline constexpr Duration kTimeToReturn = std::chrono::microseconds(200);
 
+/// How a thread was found in a call whose timeout a stop could start afresh.
+struct TimedCall {
+  TimePoint since;
+  Duration run_time{};  ///< Its processor time up to then.
+
+  bool operator==(const TimedCall&) const = default;
+};
+
 /// What is known of the sleep in which a thread was last sampled.
 struct Sleep {
   std::optional<uint64_t> runs;  ///< The run count at which that sample still holds. Nothing if it must be taken again.
   uint32_t idle_pauses = 0;      ///< How many pauses have found that it had not run.
   bool has_ever_run = true;      ///< Since sampling began.
   bool waits_for_lock = false;   ///< One that can change hands while it sleeps.
-  /// When it was found in a call whose timeout a stop could start afresh.
-  std::optional<TimePoint> timed_call_since;
-  Duration run_time{};  ///< Its processor time so far. It is read only in such a call.
+  std::optional<TimedCall> timed_call;
 
   bool operator==(const Sleep&) const = default;
 };
@@ -76,14 +82,13 @@ struct Copied {
   uint64_t runs_before;
   std::optional<uint64_t> runs_after;
   bool waits_for_lock = false;
-  std::optional<TimePoint> timed_call_since;
-  Duration run_time{};
+  std::optional<TimedCall> timed_call;
 };
 /// The kernel shows it as running or queueing. `runs` was read after that, if there is a sample that may still hold.
 struct Runnable {
   std::optional<uint64_t> runs;
   TimePoint now;
-  Duration run_time{};  ///< Read only if it was last seen in a long, timed call.
+  Duration run_time{};  ///< As of `runs`.
 };
 /// A stop, or perf, has sampled it running.
 struct Sampled {
@@ -140,6 +145,8 @@ ThreadStep step(const ThreadState& state, const Observation& observation);
 const Sleep* last_sleep(const ThreadState& state);
 /// Whether it is running or queueing.
 bool is_runnable(const ThreadState& state);
+/// Whether it is asleep, and has been for `kLongIdlePauses`.
+bool is_long_idle(const ThreadState& state);
 /// Whether it has been in a call so long that starting the call's timeout afresh would be felt.
 bool is_in_long_timed_call(const ThreadState& state, TimePoint now);
 
