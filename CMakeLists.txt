@@ -42,13 +42,14 @@ target_compile_options(pausestack_settings INTERFACE
   $<$<BOOL:${PAUSESTACK_WERROR}>:-Werror>)
 if(PAUSESTACK_SANITIZE)
   # Not in the tests' own code, which is the slowest to compile.
-  set(checks -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-sanitize=vptr,null)
-  target_compile_options(pausestack_settings INTERFACE -O0
+  # UBSan traps, as its messages would be 40 MB of data for every start to relocate and every exit to search for leaks.
+  set(checks -g1 -fsanitize=address,undefined -fsanitize-undefined-trap-on-error -fno-sanitize=vptr,null)
+  target_compile_options(pausestack_settings INTERFACE -O0 -fno-pie
     "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,pausestack_tests>>:${checks}>"
     # A check of every pointer takes a third of the time. It is kept where the bytes of binaries and cores are read.
     "$<$<IN_LIST:$<TARGET_PROPERTY:NAME>,pausestack_report;pausestack_cli>:-fno-sanitize=alignment>")
   target_compile_definitions(pausestack_settings INTERFACE _GLIBCXX_ASSERTIONS)
-  target_link_options(pausestack_settings INTERFACE -fsanitize=address,undefined)
+  target_link_options(pausestack_settings INTERFACE -fsanitize=address -no-pie)
 endif()
 
 if(PAUSESTACK_FUZZ)
