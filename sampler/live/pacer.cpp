@@ -46,7 +46,7 @@ void Pacer::take_instant(TimePoint now) {
 float Pacer::add_pause(TimePoint start, TimePoint end, Duration worked, const PauseCost& cost) {
   // Until a thread that was asked to stop has been let go, it stays where it is found. So this sample also stands for
   // the instants in that time, and for more time if the gaps have been lengthened.
-  backlog_ += schedule_.pass(cost.start);
+  backlog_ += schedule_.pass(cost.start - cost.asking);
   const uint64_t instants = 1 + schedule_.pass(std::min(cost.end, cost.start + kLongestWeight));
   backlog_ += schedule_.pass(end);
   missed_ += backlog_ - std::min(backlog_, kLongestBacklog);

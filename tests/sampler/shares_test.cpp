@@ -93,6 +93,7 @@ bool has_short_slices() {
 
 TEST(SharesAlone, BlockedOnSleep) { expect_true_share("shares_O0", "sleep"); }
 TEST(SharesAlone, ShortBurstsOfWork) { expect_true_share("shares", "bursts"); }
+TEST(SharesAlone, ShortBurstsThatEndByTheClock) { expect_true_share_with("running", "shares", "deadlines"); }
 TEST(SharesAlone, BlockedOnRead) { expect_true_share("shares", "read"); }
 TEST(SharesAlone, BlockedOnLock) { expect_true_share("shares", "lock"); }
 TEST(SharesAlone, CycleCounter) { expect_true_share("shares", "counter"); }

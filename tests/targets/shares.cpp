@@ -71,6 +71,17 @@ FRAME void work(long steps) {
   for (long i = 0; i < steps; ++i) sink = sink + i;
 }
 
+long steps_in(std::chrono::nanoseconds time) {
+  constexpr long kTrialSteps = 100'000;
+  auto quickest = std::chrono::nanoseconds::max();
+  for (int trial = 0; trial < 20; ++trial) {
+    const auto start = std::chrono::steady_clock::now();
+    work(kTrialSteps);
+    quickest = std::min(quickest, std::chrono::steady_clock::now() - start);
+  }
+  return kTrialSteps * time / quickest;
+}
+
 void sleeps() {
   measure([](Stopwatch& watch) {
     spin_us(1500);
@@ -81,11 +92,21 @@ void sleeps() {
 }
 
 // Like a server with quick requests. A look that comes later for a running thread than for a sleeper misses much of it.
+// They are so much work, and not so much time, which would also pass in the sampler's interrupts.
 void bursts() {
+  measure([steps = steps_in(std::chrono::microseconds(150))](Stopwatch& watch) {
+    work(steps);
+    watch.lap(false);
+    usleep(150);  // @bursts
+    watch.lap(true);
+  });
+}
+
+void deadlines() {
   measure([](Stopwatch& watch) {
     spin_us(150);
     watch.lap(false);
-    usleep(150);  // @bursts
+    usleep(150);  // @deadlines
     watch.lap(true);
   });
 }
@@ -249,6 +270,7 @@ void copies() {
 int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"sleep", sleeps},
                              {"bursts", bursts},
+                             {"deadlines", deadlines},
                              {"read", reads},
                              {"lock", locks},
                              {"counter", clocks<0>},

@@ -12,6 +12,7 @@ namespace pausestack::sampler {
 /// What a pause has cost the target.
 struct PauseCost {
   TimePoint start, end;      ///< Of the time in which the sampled threads stayed where they were found.
+  Duration asking{};         ///< The time before `start` in which the request for a perf sample kept them there.
   Duration held{};           ///< The longest that one thread was stopped.
   Duration lost{};           ///< The same, with the time that it was preempted and that it needs to get going again.
   bool shared_core = false;  ///< A running thread was waiting for our processor all along.

@@ -74,7 +74,8 @@ void DeepStacks::preempt(std::span<Capture* const> captures) {
     const Duration by_size(4 * capture->thread->last_sample().stack_size);
     copy_time += 2ms + std::max(by_size, 2 * watch.last_copy);
   }
-  preemption_.take(cores, std::min(copy_time, kLongestCopy), only_computes);
+  const Preemption::When when = only_computes ? Preemption::When::kAtOnce : Preemption::When::kOutOfStep;
+  preemption_.take(cores, when, std::min(copy_time, kLongestCopy));
 }
 
 bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {

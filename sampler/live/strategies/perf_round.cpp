@@ -25,18 +25,17 @@ Duration choose_delay(TimePoint now, Duration copy_time) {
 
 }  // namespace
 
-void InspectionTime::add(ThreadAction outcome, Duration time) {
+void CopyTime::add(Duration time) {
   constexpr Duration kLongest = 80us;  // Any longer, and we were held up.
   constexpr int kSmoothing = 16;
-  Duration& usual = outcome == ThreadAction::kRecordSleep ? with_copy_ : without_copy_;
-  usual += (std::min(time, kLongest) - usual) / kSmoothing;
+  usual_ += (std::min(time, kLongest) - usual_) / kSmoothing;
 }
 
-PerfRound::PerfRound(Pause& pause, PerfAccess access, InspectionTime& inspection)
+PerfRound::PerfRound(Pause& pause, PerfAccess access, CopyTime& copy_time)
     : pause_(pause),
       access_(access),
-      inspection_(inspection),
-      delay_(choose_delay(pause.tracer().now(), inspection.to_copy())) {}
+      copy_time_(copy_time),
+      delay_(choose_delay(pause.tracer().now(), copy_time.usual())) {}
 
 void PerfRound::request(Capture& capture, PerfProbe& probe, Duration patience) {
   std::optional<python::Stack> python = capture.copy_python();
@@ -85,7 +84,7 @@ bool PerfRound::take_sample_or_sleep(const Request& request) {
   if (take_sample(request)) return true;
   const TimePoint start = pause_.tracer().now();
   const ThreadAction action = pause_.inspect(*request.capture);
-  inspection_.add(action, pause_.tracer().now() - start);
+  if (action == ThreadAction::kRecordSleep) copy_time_.add(pause_.tracer().now() - start);
   if (is_running(action)) return false;
   request.probe->disarm();
   return true;
@@ -93,10 +92,11 @@ bool PerfRound::take_sample_or_sleep(const Request& request) {
 
 // Running and sleeping have to be told apart at the instant of the sample. Any later, and a burst of work would count
 // both if it has just ended and if it has just begun. A thread that wakes while its stack is copied counts as running,
-// so the inspection starts that much ahead of the sample.
+// so it is the end of the copy that has to fall on that instant. No allowance is made for the request's being slower
+// to a running thread, which spends that time in our interrupts and gets next to no work done.
 void PerfRound::settle_sleepers() {
   std::erase_if(pending_, [this](const Request& request) {
-    spin_until(request.due - inspection_.to_copy());
+    spin_until(request.due - copy_time_.usual());
     return take_sample_or_sleep(request);
   });
 }
@@ -122,6 +122,7 @@ PauseCost PerfRound::collect() {
   Tracer& tracer = pause_.tracer();
   PauseCost cost{.start = tracer.now(), .end = tracer.now()};
   if (pending_.empty()) return cost;
+  cost.asking = request_cost_;
   cost.lost = request_cost_ + kCostOfSample;
   cost.shared_core = std::ranges::any_of(pending_, [](const Request& request) {
     return is_runnable(request.capture->thread->state()) && request.capture->thread->last_cpu() == sched_getcpu();

@@ -8,21 +8,20 @@
 
 namespace pausestack::sampler {
 
-/// How long inspections have lately taken, which differs much between machines.
-class InspectionTime {
+/// How long it has lately taken to inspect and copy a sleeper, which differs much between machines.
+class CopyTime {
  public:
-  void add(ThreadAction outcome, Duration time);
-  /// What copying a sleeper's stack adds to finding out whether it sleeps.
-  [[nodiscard]] Duration to_copy() const { return std::max(with_copy_ - without_copy_, Duration()); }
+  void add(Duration time);
+  [[nodiscard]] Duration usual() const { return usual_; }
 
  private:
-  Duration with_copy_ = std::chrono::microseconds(15), without_copy_ = std::chrono::microseconds(5);
+  Duration usual_ = std::chrono::microseconds(15);
 };
 
 /// The perf samples that one pause waits for.
 class PerfRound {
  public:
-  PerfRound(Pause& pause, PerfAccess access, InspectionTime& inspection);
+  PerfRound(Pause& pause, PerfAccess access, CopyTime& copy_time);
 
   /// The thread need not have been inspected: if it turns out to be asleep, it is read where it lies.
   ///
@@ -53,7 +52,7 @@ class PerfRound {
 
   Pause& pause_;
   PerfAccess access_;
-  InspectionTime& inspection_;
+  CopyTime& copy_time_;
   Duration delay_;  // From a request to its sample.
   std::vector<Request> pending_;
   Duration request_cost_{};  // The most that any thread has lost to its request.

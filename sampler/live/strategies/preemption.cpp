@@ -19,8 +19,8 @@ constexpr size_t kMostHelpers = 32;
 // its own wake-up found it: rightly at the end of a long call, but at that of a short one too often.
 constexpr Duration kLead = 130us;
 constexpr Duration kJitter = 40us;  // So that the target's phase at that first wake-up is forgotten.
-// That wake-up also ends a short sleep early, which puts a loop of under a millisecond in step with us.
-constexpr Duration kJitterOfCopy = 500us;
+// That wake-up also holds work up and ends a short sleep early, which puts a loop of under a millisecond in step.
+constexpr Duration kLongJitter = 500us;
 constexpr Duration kPatience = 100us;
 constexpr Duration kLongestPreemption = 200us;
 
@@ -77,7 +77,7 @@ class Preemption::Helper {
 Preemption::Preemption() : random_(std::random_device()()) {}
 Preemption::~Preemption() = default;
 
-bool Preemption::take(const Cores& cores, Duration extra_time, bool at_once) {
+bool Preemption::take(const Cores& cores, When when, Duration extra_time) {
   std::vector<Helper*> asked;
   std::vector<Helper*> awaited;
   for (const auto& [cpu, is_busy] : cores) {
@@ -88,8 +88,9 @@ bool Preemption::take(const Cores& cores, Duration extra_time, bool at_once) {
     if (is_busy) awaited.push_back(helper.get());
   }
   if (asked.empty()) return true;
-  const Duration jitter = extra_time > Duration() ? kJitterOfCopy : kJitter;
-  const TimePoint at = Clock::now() + (at_once ? Duration() : kLead + Duration(random_() % jitter.count()));
+  const Duration jitter = when == When::kOutOfStep ? kLongJitter : kJitter;
+  const TimePoint at =
+      Clock::now() + (when == When::kAtOnce ? Duration() : kLead + Duration(random_() % jitter.count()));
   for (Helper* helper : asked) helper->ask(at, at + kLongestPreemption + extra_time);
   // A long hold is for a copy, which a late start does not spoil.
   const TimePoint deadline = at + kPatience + extra_time / 2;

@@ -16,14 +16,18 @@ namespace pausestack::sampler {
 class Preemption {
  public:
   using Cores = std::map<int, bool>;  ///< Processors, and whether each is busy.
+  enum class When {
+    kAtOnce,     ///< Saves each processor a wake-up, but is only for threads that hardly make calls.
+    kSoon,       ///< In about 150 us.
+    kOutOfStep,  ///< In up to 630 us, for threads that work and sleep by turns.
+  };
 
   Preemption();
   ~Preemption();
 
   /// Takes the processors, but for the caller's own, all at one instant a little later, and returns then. False if a
   /// busy one could not be taken in time. An idle one is not waited for: it is taken in case its thread wakes first.
-  /// `at_once` saves each a wake-up, but is only for threads that hardly make calls.
-  bool take(const Cores& cores, Duration extra_time = {}, bool at_once = false);
+  bool take(const Cores& cores, When when, Duration extra_time = {});
   /// They are also given back after a fraction of a millisecond and `extra_time`, whatever the caller does.
   void give_back();
 

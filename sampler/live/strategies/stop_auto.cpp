@@ -12,7 +12,7 @@ void StopAuto::prepare(LiveThread& thread) {
 }
 
 PauseCost StopAuto::take(Pause& pause) {
-  PerfRound round(pause, access_, inspection_);
+  PerfRound round(pause, access_, copy_time_);
   deep_stacks_.count_pause();
   std::vector<Capture*> deep;
   std::vector<Capture*> busy;

@@ -32,7 +32,7 @@ class StopAuto final : public StopStrategy {
 
   PerfAccess access_;
   PerfProbes probes_;
-  InspectionTime inspection_;
+  CopyTime copy_time_;
   DeepStacks deep_stacks_;
   BusyThreads busy_;
   std::vector<Capture*> to_stop_;                          // In this pause: those for which perf will not do.

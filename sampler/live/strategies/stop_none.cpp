@@ -12,7 +12,7 @@ constexpr const char* kOnlyUserCode =
 }  // namespace
 
 PauseCost StopNone::take(Pause& pause) {
-  PerfRound round(pause, access_, inspection_);
+  PerfRound round(pause, access_, copy_time_);
   const auto ask = [&](Capture& capture) { request(capture, round, pause); };
   for (Capture* const capture : busy_.inspect_others(pause, ask)) ask(*capture);
   return round.collect();

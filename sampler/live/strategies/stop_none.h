@@ -20,7 +20,7 @@ class StopNone final : public StopStrategy {
 
   PerfAccess access_;
   PerfProbes probes_;
-  InspectionTime inspection_;
+  CopyTime copy_time_;
   BusyThreads busy_;
 };
 

@@ -13,9 +13,10 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLongestSharedStop = 60us;  // How long a stopped thread waits while others are inspected.
 constexpr float kLeastRunningShare = 0.05F;    // A thread that runs less of the time has too little of it to misplace.
+constexpr float kSteadyRunningShare = 0.9F;
 
-void release_if_overdue(StopGroup& stops) {
-  if (stops.open_time() <= kLongestSharedStop) return;
+void release_if_overdue(StopGroup& stops, Duration longest = kLongestSharedStop) {
+  if (stops.open_time() <= longest) return;
   stops.gather({});
   stops.release(StopGroup::Release::kEachAtOnce);
 }
@@ -25,8 +26,8 @@ void release_if_overdue(StopGroup& stops) {
 // A stop that finds a thread in a call may have been drawn there. If that is frequent the thread is preempted first,
 // which gives the truth but doubles what a pause costs it.
 //
-// Preempting also delays the sample by 150 us. So the choice must not depend on what the thread is doing now, or just
-// did: a sample that is delayed only for a running thread loses the start of every burst of work.
+// Preempting also delays the sample by 150 us or more. So the choice must not depend on what the thread is doing now,
+// or just did: a sample that is delayed only for a running thread loses the start of every burst of work.
 bool StopRunning::needs_preemption(const LiveThread& thread, TimePoint now) {
   const auto known = habits_.find(thread.key());
   if (known == habits_.end()) return false;
@@ -89,7 +90,12 @@ Duration StopRunning::sample_preempted(std::vector<Member> members, Pause& pause
     cores[stat->cpu] |= stat->state == 'R';
   }
   const bool is_any_busy = std::ranges::any_of(cores, &Preemption::Cores::value_type::second);
-  const bool is_on_time = preemption_.take(cores);
+  const bool does_any_sleep = std::ranges::any_of(members, [this](const Member& member) {
+    return habits_.at(member.thread->key()).running.value() < kSteadyRunningShare;
+  });
+  if (does_any_sleep) release_if_overdue(stops, Duration());
+  const bool is_on_time =
+      preemption_.take(cores, does_any_sleep ? Preemption::When::kOutOfStep : Preemption::When::kSoon);
   const TimePoint start = pause.tracer().now();
   for (const Member& member : members) sample(member, pause, stops);
   preemption_.give_back();
