@@ -265,12 +265,16 @@ TEST(Safety, SuspendingUsLeavesTheTargetRunning) {
   const Target target({"shares", "crowd"});
   Child sampler(product(fast_record(target, "-d", "1h")));
   wait_for_a_pause();
+  const auto is_stopped = [&] { return thread_states(sampler.pid()).find_first_not_of('T') == std::string::npos; };
+  int discarded = 0;
   for (int round = 0; round < 60; ++round) {
-    sampler.signal(round % 2 == 0 ? SIGSTOP : SIGTSTP);
-    // A SIGSTOP inside a pause is undone, so only Ctrl-Z is sure to last.
-    const auto is_stopped = [&] { return thread_states(sampler.pid()).find_first_not_of('T') == std::string::npos; };
-    ASSERT_TRUE(round % 2 == 0 || eventually(is_stopped));
-    if (round % 2 == 0) eventually(is_stopped, 50ms);
+    const bool is_ctrl_z = round % 2 == 1;
+    sampler.signal(is_ctrl_z ? SIGTSTP : SIGSTOP);
+    // A SIGSTOP inside a pause is undone. The SIGCONT for that also discards a Ctrl-Z, but only if the sampler gets no
+    // processor for 20 ms just then.
+    const bool has_stopped = eventually(is_stopped, is_ctrl_z ? 10s : 50ms);
+    discarded += is_ctrl_z && !has_stopped ? 1 : 0;
+    ASSERT_LE(discarded, 1);
     ASSERT_TRUE(runs_freely(target.pid()));
     sampler.signal(SIGCONT);
     std::this_thread::sleep_for(3ms);
