@@ -246,9 +246,8 @@ class PythonAlone : public testing::TestWithParam<std::string> {};
 TEST_P(PythonAlone, SharesAreThoseOfItsOwnClock) {
   Target target(python_script(GetParam(), "work.py", "shares"));
   const std::string mode = geteuid() == 0 ? "auto" : "running";
-  // At a higher rate, what the pauses cost would itself move the shares by the target's clock.
   const Json report = pausestack_json(
-      {"record", "--stop", mode, "--max-hold", "50", "--by", "function", "-n", "6000", "-i", "3ms", target.id()});
+      {"record", "--stop", mode, "--max-hold", "50", "--by", "function", "-n", "6000", "-i", "1ms", target.id()});
   const Json spent = target.finish();
   const auto share = [&](const std::string& name) {
     return row_of(report["groups"][0], name)["fraction"].get<double>();

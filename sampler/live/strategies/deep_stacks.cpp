@@ -31,6 +31,15 @@ std::optional<unwind::Registers> registers_if_off_core(const PerfEvent& switches
   return saved ? std::optional(saved->registers) : std::nullopt;
 }
 
+// Also if it has woken since, and not yet run.
+bool has_gone_to_sleep(const PerfEvent& switches) {
+  constexpr uint16_t kHowItLeft = PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+  const uint64_t head = switches.head();
+  if (head < sizeof(perf_event_header)) return false;
+  const perf_event_header record = switches.header_at(head - sizeof record);
+  return record.type == PERF_RECORD_SWITCH && (record.misc & kHowItLeft) == PERF_RECORD_MISC_SWITCH_OUT;
+}
+
 bool is_in_call(const Capture& capture) {
   const unwind::Architecture& architecture = capture.view().architecture();
   const uint64_t pc = capture.snapshot.registers.get(architecture.program_counter).value_or(0);
@@ -121,16 +130,25 @@ std::vector<Capture*> DeepStacks::sample(std::span<Capture* const> captures, Pau
 }
 
 // It has to leave a core once before its registers are known. If it shares ours, it gets that while we sleep.
+//
+// It was found running, so a short sleep that it has begun since is passed over, or sleeps would count twice.
 void DeepStacks::retake(Capture& capture, Pause& pause) {
+  int sleeps_to_pass = 3;
   Tracer& tracer = pause.tracer();
   const TimePoint start = tracer.now();
   for (Duration nap = 50us; tracer.now() - start < kLongestRetake; nap = std::min<Duration>(2 * nap, 4ms)) {
     preempt(std::array{&capture});
     const TimePoint preempted = tracer.now();
-    const bool is_copied = copy_if_off_core(capture, pause);
+    const bool passes = sleeps_to_pass > 0 && has_gone_to_sleep(*watches_.at(capture.thread->key()).switches);
+    const bool is_copied = !passes && copy_if_off_core(capture, pause);
     preemption_.give_back();
     longest_ = std::max<Duration>(longest_, tracer.now() - preempted);
     if (is_copied) return;
+    if (passes) {
+      --sleeps_to_pass;
+      tracer.sleep(nap);
+      continue;
+    }
     const char state = capture.thread->probe().read_state();
     if (state != 'R') {
       // Unless it has ended, it has gone to sleep before it was watched. It is then sampled as a sleeper.

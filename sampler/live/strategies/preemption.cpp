@@ -85,7 +85,7 @@ bool Preemption::take(const Cores& cores, When when, Duration extra_time) {
     std::unique_ptr<Helper>& helper = helpers_[cpu];
     if (!helper) helper = std::make_unique<Helper>(cpu);
     asked.push_back(helper.get());
-    if (is_busy) awaited.push_back(helper.get());
+    if (is_busy || when == When::kOutOfStep) awaited.push_back(helper.get());
   }
   if (asked.empty()) return true;
   const Duration jitter = when == When::kOutOfStep ? kLongJitter : kJitter;

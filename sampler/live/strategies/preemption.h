@@ -26,7 +26,8 @@ class Preemption {
   ~Preemption();
 
   /// Takes the processors, but for the caller's own, all at one instant a little later, and returns then. False if a
-  /// busy one could not be taken in time. An idle one is not waited for: it is taken in case its thread wakes first.
+  /// busy one could not be taken in time. An idle one is taken in case its thread wakes first, and waited for if that
+  /// is likely.
   bool take(const Cores& cores, When when, Duration extra_time = {});
   /// They are also given back after a fraction of a millisecond and `extra_time`, whatever the caller does.
   void give_back();

@@ -100,7 +100,7 @@ Duration StopRunning::sample_preempted(std::vector<Member> members, Pause& pause
   for (const Member& member : members) sample(member, pause, stops);
   preemption_.give_back();
   preemptions_ += is_any_busy ? 1 : 0;
-  failed_preemptions_ += is_on_time ? 0 : 1;
+  failed_preemptions_ += is_any_busy && !is_on_time ? 1 : 0;
   // A helper's first wake-up, to set its timer, takes about as long as the preemption itself.
   return is_any_busy ? 2 * (pause.tracer().now() - start) : Duration();
 }
