@@ -146,6 +146,11 @@ TEST(SharesAlone, TinySystemCalls) {
   expect_true_share("shares", "tiny_call");
 }
 
+TEST(SharesAlone, QueuedAfterAShortSleep) {
+  SKIP_UNLESS_ROOT();
+  expect_true_share_with("auto", "shares", "queued");
+}
+
 TEST(SharesAlone, WithoutStops) {
   SKIP_UNLESS_ROOT();
   expect_true_share_with("none", "shares", "sleep");

@@ -111,6 +111,25 @@ void deadlines() {
   });
 }
 
+// It queues behind a rival after each sleep. The spin is for the least time that perf lets a thread run.
+void queued() {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+  start("rival", [] {
+    for (;;) work(1000);
+  });
+  const sched_param no_priority{};
+  sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  measure([](Stopwatch& watch) {
+    spin_us(300);
+    watch.lap(false);
+    usleep(100), spin_us(12);  // @queued
+    watch.lap(true);
+  });
+}
+
 void reads() {
   static int ends[2];
   if (pipe(ends) != 0) std::abort();
@@ -271,6 +290,7 @@ int main(int /*argc*/, char** argv) {
   return run_scenario(argv, {{"sleep", sleeps},
                              {"bursts", bursts},
                              {"deadlines", deadlines},
+                             {"queued", queued},
                              {"read", reads},
                              {"lock", locks},
                              {"counter", clocks<0>},

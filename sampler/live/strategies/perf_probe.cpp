@@ -50,10 +50,14 @@ void PerfProbe::arm(Duration delay) {
   take();  // One may have come just as it was disarmed.
   // Without this the timer would run only for what was left of its period when the event was last turned off, which
   // in a virtual machine can be next to nothing.
-  uint64_t nanoseconds = delay.count();
-  ioctl(event_->fd(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
+  set_delay(delay);
   if (access_ != PerfAccess::kAll) count_at_arming_ = read_count();
   enable();
+}
+
+void PerfProbe::set_delay(Duration delay) {
+  uint64_t nanoseconds = delay.count();
+  ioctl(event_->fd(), PERF_EVENT_IOC_PERIOD, &nanoseconds);
 }
 
 void PerfProbe::remind() {

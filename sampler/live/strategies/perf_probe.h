@@ -32,6 +32,8 @@ class PerfProbe {
 
   /// Asks for one sample, when the thread has run for `delay`.
   void arm(Duration delay);
+  /// Starts the delay afresh.
+  void set_delay(Duration delay);
   /// Asks again while the sample is awaited. The kernel turns the event off some time after a sample, which may be
   /// after the next has been asked for, and a sample may have no registers.
   void remind();

@@ -118,6 +118,13 @@ void PerfRound::settle_all(bool is_last_try) {
   std::erase_if(pending_, [&](const Request& request) { return settle(request, is_last_try); });
 }
 
+// A thread that is still to be sampled is queueing for a processor, often at the end of the call that it slept in. With
+// the usual delay it would be found in whatever comes next.
+void PerfRound::hurry_queued() {
+  if (access_ != PerfAccess::kAll) return;
+  for (const Request& request : pending_) request.probe->set_delay(kShortestDelay);
+}
+
 PauseCost PerfRound::collect() {
   Tracer& tracer = pause_.tracer();
   PauseCost cost{.start = tracer.now(), .end = tracer.now()};
@@ -137,6 +144,7 @@ PauseCost PerfRound::collect() {
   cost.end = std::max(cost.start, std::min(tracer.now(), due));
   settle_all(false);
   pause_.read_lock_owners();
+  hurry_queued();
   while (!pending_.empty()) {
     const Duration nap = std::clamp<Duration>((tracer.now() - cost.start) / 4, 3 * PerfProbe::kLeastDelay, 1ms);
     tracer.sleep(nap);

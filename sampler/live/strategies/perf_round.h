@@ -49,6 +49,7 @@ class PerfRound {
   void spin_until(TimePoint time) const;
   void settle_sleepers();
   void settle_all(bool is_last_try);
+  void hurry_queued();
 
   Pause& pause_;
   PerfAccess access_;
