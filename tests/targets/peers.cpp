@@ -141,7 +141,10 @@ void forms() {
   static const pid_t first = start_child([&] { lock_and_tell(50); });
   close(empty[1]);
   close(full[0]);
-  const pid_t second = start_child([&] { lock_and_tell(0); });
+  const pid_t second = start_child([&] {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // It leaves the group that the test kills.
+    lock_and_tell(0);
+  });
   setpgid(second, second);
   for (int i = 0; i < 2; ++i) block[0] = static_cast<char>(read(mute[0], block.data(), 1));
   if (pipe(own) != 0 || pipe(filled) != 0 || write(filled[1], block.data(), 1) != 1 ||
