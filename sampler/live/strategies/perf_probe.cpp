@@ -1,10 +1,12 @@
 #include "sampler/live/strategies/perf_probe.h"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <thread>
 
 #include "sampler/os/fields.h"
 #include "sampler/os/proc_file.h"
@@ -71,6 +73,15 @@ void PerfProbe::enable() {
   ioctl(event_->fd(), owes_sample_ ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_REFRESH, owes_sample_ ? 0 : 1);
   owes_sample_ = true;
   is_armed_ = true;
+}
+
+// A sample fills over half of the ring, which is when the kernel wakes its reader.
+void PerfProbe::wait(Duration patience) const {
+  pollfd ring{event_->fd(), POLLIN, 0};
+  const timespec timeout = to_timespec(patience);
+  ppoll(&ring, 1, &timeout, nullptr);
+  const bool has_ended = (ring.revents & ~POLLIN) != 0;  // As by the exec of a setuid program.
+  if (has_ended) std::this_thread::sleep_for(patience);
 }
 
 void PerfProbe::disarm() {

@@ -39,6 +39,8 @@ class PerfProbe {
   void remind();
   void disarm();
   [[nodiscard]] bool is_armed() const { return is_armed_; }
+  /// Sleeps until there may be a sample, or for `patience`.
+  void wait(Duration patience) const;
   /// Nothing while there is no sample.
   std::optional<PerfSample> take();
   /// As in a sample.

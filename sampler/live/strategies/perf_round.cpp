@@ -10,6 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kSampleDelay = 10us;       // From when a sample is due until it is in the ring.
+constexpr Duration kLatestSample = 30us;      // After that, of a thread that runs.
 constexpr Duration kCostOfSample = 20us;      // To the thread: the interrupts that take and end it.
 constexpr Duration kMostRequestCost = 100us;  // Any longer, and it was we who were held up.
 constexpr Duration kShortestDelay = 10us;     // That the kernel allows.
@@ -96,7 +97,8 @@ bool PerfRound::take_sample_or_sleep(const Request& request) {
 // to a running thread, which spends that time in our interrupts and gets next to no work done.
 void PerfRound::settle_sleepers() {
   std::erase_if(pending_, [this](const Request& request) {
-    spin_until(request.due - copy_time_.usual());
+    const TimePoint instant = request.due + kSampleDelay / 2;
+    spin_until(instant - copy_time_.usual());
     return take_sample_or_sleep(request);
   });
 }
@@ -119,9 +121,12 @@ void PerfRound::settle_all(bool is_last_try) {
 }
 
 // A thread that is still to be sampled is queueing for a processor, often at the end of the call that it slept in. With
-// the usual delay it would be found in whatever comes next.
-void PerfRound::hurry_queued() {
+// the usual delay it would be found in whatever comes next. A sample that is on its way would be put off by this, so it
+// gets until `time`.
+void PerfRound::hurry_queued(TimePoint time) {
   if (access_ != PerfAccess::kAll) return;
+  while (!pending_.empty() && pause_.tracer().now() < time)
+    std::erase_if(pending_, [this](const Request& request) { return take_sample(request); });
   for (const Request& request : pending_) request.probe->set_delay(kShortestDelay);
 }
 
@@ -144,10 +149,11 @@ PauseCost PerfRound::collect() {
   cost.end = std::max(cost.start, std::min(tracer.now(), due));
   settle_all(false);
   pause_.read_lock_owners();
-  hurry_queued();
+  hurry_queued(cost.shared_core ? cost.start : due + kLatestSample);
   while (!pending_.empty()) {
     const Duration nap = std::clamp<Duration>((tracer.now() - cost.start) / 4, 3 * PerfProbe::kLeastDelay, 1ms);
-    tracer.sleep(nap);
+    // To sleep on after the sample would be to miss what the thread does first.
+    pending_.front().probe->wait(nap);
     const TimePoint woken = tracer.now();
     const Duration waited = woken - cost.start;
     settle_all(waited >= kLongestQueueing);

@@ -49,7 +49,7 @@ class PerfRound {
   void spin_until(TimePoint time) const;
   void settle_sleepers();
   void settle_all(bool is_last_try);
-  void hurry_queued();
+  void hurry_queued(TimePoint time);
 
   Pause& pause_;
   PerfAccess access_;

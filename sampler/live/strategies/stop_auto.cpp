@@ -35,13 +35,14 @@ PauseCost StopAuto::take(Pause& pause) {
 // alone puts a thread in the kernel no more often than the kernel's own account of its time allows.
 Duration StopAuto::patience_for(const Capture& capture, const PerfRound& round) {
   constexpr double kLeastKernelShare = 0.02;
+  constexpr double kLeastAllowance = 0.5;  // In samples, so that one stray tick of a young thread costs it none.
   constexpr double kMostAllowance = 20;
   constexpr Duration kLongerThanAnInterrupt = std::chrono::milliseconds(20);
   if (access_ == PerfAccess::kAll) return Duration::max();
   const double share = risk_.kernel_share(capture).value_or(0);
   double& allowance = kernel_allowance_[capture.thread->key()];
   allowance = std::clamp(allowance + share, -kMostAllowance, kMostAllowance);
-  return share >= kLeastKernelShare && allowance > 0 ? round.second_tick() : kLongerThanAnInterrupt;
+  return share >= kLeastKernelShare && allowance >= kLeastAllowance ? round.second_tick() : kLongerThanAnInterrupt;
 }
 
 void StopAuto::request(Capture& capture, PerfRound& round) {
