@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "sampler/os/fields.h"
+#include "tests/support/other_load.h"
 #include "tests/support/product.h"
 
 namespace pausestack::test {
@@ -58,7 +59,11 @@ Measurement measure_shares(const std::string& program, const std::string& scenar
 void expect_true_share_with(const std::string& stop, const std::string& program, const std::string& scenario,
                             const Setup& setup = {}, const std::string& group = "main") {
   SCOPED_TRACE("--stop " + stop);
+  const OtherLoad other_load;
   const auto [report, truth, tolerance] = measure_shares(program, scenario, setup, stop);
+  const bool lost_the_core = report["notes"].dump().find("could not get the target's core") != std::string::npos;
+  if (setup.unprivileged && lost_the_core && !other_load.is_slight())
+    GTEST_SKIP() << "a plain user cannot preempt on a crowded machine, and was warned of it";
   if (tolerance > 3 * kFivePoints) GTEST_SKIP() << "the host of this machine is too busy for a measurement";
   const Json row = row_at(group_named(report, group), "shares.cpp", scenario);
   ASSERT_FALSE(row.is_null());
