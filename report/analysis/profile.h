@@ -17,6 +17,7 @@ struct Filter {
   // These narrow the time that shares are shares of.
   std::vector<std::string> threads, processes;
   std::optional<Duration> from, to;
+  bool is_frozen = false;       ///< Not even the next reading after `to` is used, as it may be still to come.
   std::optional<size_t> stall;  ///< The number of the one that `from`, `to` and the next two have been set to.
   Id only_process = kNone, only_thread = kNone;
   // These choose samples within that time.

@@ -81,6 +81,7 @@ LiveView::Page LiveView::render(const Recording& recording, Duration start, size
   if (is_frozen_ && !frozen_at_) frozen_at_ = start + recording.pauses().back().time;
   Filter filter = filter_;
   if (frozen_at_) filter.to = std::min(*frozen_at_, filter.to.value_or(*frozen_at_));
+  filter.is_frozen = is_frozen_;
   if (filter.from) *filter.from -= std::min(*filter.from, start);
   if (filter.to && *filter.to < start) return {{"That time is no longer kept."}};
   if (filter.to) *filter.to -= start;
