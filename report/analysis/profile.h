@@ -28,6 +28,7 @@ struct Filter {
   /// them in.
   std::optional<Id> unasked_from;
 
+  [[nodiscard]] bool allows_reading(Duration time) const { return !is_frozen || !to || time <= *to; }
   [[nodiscard]] bool chooses_samples() const { return running || !focus.empty() || !ignore.empty(); }
   /// As flags; empty if there are none.
   [[nodiscard]] std::string describe_scope() const;

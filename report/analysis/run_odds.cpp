@@ -15,16 +15,43 @@ constexpr double kSurpriseOfLongRun = 5;
 }  // namespace
 
 RunOdds::RunOdds(const CallRuns& calls) : calls_(calls) {
+  std::vector<const Run*> long_runs;
   for (const Run& run : calls.runs()) {
-    if (run.node != 0 && !run.has_rest && surprise(run) >= kSurpriseOfLongRun)
-      long_spans_[calls.nodes()[run.node].parent].push_back(calls.span(run));
+    if (run.node == 0 || run.has_rest || surprise(run, {}) < kSurpriseOfLongRun) continue;
+    long_runs.push_back(&run);
+    long_spans_[calls.nodes()[run.node].parent].push_back(calls.span(run));
   }
   for (auto& [node, spans] : long_spans_) std::ranges::sort(spans, std::greater());
+  find_runs_beyond_chance(std::move(long_runs));
+}
+
+// A stall in one call makes the caller's other calls seem rarer than they are, and a chance run of theirs less likely.
+// So the longest runs are judged first, and left out of the shares by which the other calls are judged.
+void RunOdds::find_runs_beyond_chance(std::vector<const Run*> runs) {
+  std::ranges::stable_sort(runs, std::greater(), [](const Run* run) { return run->end - run->first; });
+  // Pauses in the runs found so far, by thread and node. kNone stands for all threads.
+  std::map<std::pair<Id, Id>, uint64_t> in_node;
+  std::map<std::pair<Id, Id>, uint64_t> in_callees;
+  for (const Run* run : runs) {
+    const Id caller = calls_.nodes()[run->node].parent;
+    const auto in_other_calls = [&](Id thread) { return in_callees[{thread, caller}] - in_node[{thread, run->node}]; };
+    if (surprise(*run, {in_other_calls(kNone), in_other_calls(run->thread)}) < needed_surprise(*run)) continue;
+    beyond_chance_.insert(run);
+    for (const Id thread : {kNone, run->thread}) {
+      in_node[{thread, run->node}] += run->end - run->first;
+      in_callees[{thread, caller}] += run->end - run->first;
+    }
+  }
+}
+
+double RunOdds::needed_surprise(const Run& run) const {
+  const Node& caller = calls_.nodes()[calls_.nodes()[run.node].parent];
+  return std::log(static_cast<double>(caller.pauses) / kChanceOfFalseStall);
 }
 
 // If calls were short, each pause would find this one by its share of the time. This is minus the logarithm of the
 // chance that so many in a row would. A wait in which the thread has not run is certain to be one call.
-double RunOdds::surprise(const Run& run) const {
+double RunOdds::surprise(const Run& run, LeftOut left_out) const {
   const Node& node = calls_.nodes()[run.node];
   if (node.kind == Node::Kind::kWait) return INFINITY;
   const double length = run.end - run.first;
@@ -34,11 +61,11 @@ double RunOdds::surprise(const Run& run) const {
     const double all = static_cast<double>(whole) + 2;
     return std::lgamma(all) - std::lgamma(all - length) - std::lgamma(hits) + std::lgamma(hits - length);
   };
-  const double among_all = surprise_among(node.pauses, calls_.nodes()[node.parent].pauses);
+  const double among_all = surprise_among(node.pauses, calls_.nodes()[node.parent].pauses - left_out.all);
   // One thread may be far busier than the others that run the same code.
   const uint64_t own_whole = calls_.own_pauses(run.thread, node.parent);
   if (own_whole / 2 < run.end - run.first) return among_all;
-  return std::min(among_all, surprise_among(calls_.own_pauses(run.thread, run.node), own_whole));
+  return std::min(among_all, surprise_among(calls_.own_pauses(run.thread, run.node), own_whole - left_out.own));
 }
 
 // The same for the chance that the pauses which found the caller elsewhere would leave so long a gap somewhere.
@@ -49,8 +76,9 @@ double RunOdds::surprise_of_gap(const Run& run) const {
 }
 
 // In a burst of requests, some pauses in a row fall on their largest step by chance.
-bool RunOdds::is_chance_in_burst(const Run& run, double needed) const {
+bool RunOdds::is_chance_in_burst(const Run& run) const {
   constexpr double kSurpriseOfBurst = 3;
+  const double needed = needed_surprise(run);
   const Node& node = calls_.nodes()[run.node];
   const Node& caller = calls_.nodes()[node.parent];
   if (!caller.has_rest || calls_.is_mostly_waiting(run)) return false;
@@ -79,15 +107,13 @@ bool RunOdds::is_far_longer_than_usual(const Run& run) const {
 // outside it.
 bool RunOdds::has_left_event_loop(const Run& run) const {
   return calls_.nodes()[calls_.nodes()[run.node].parent].has_event_loop &&
-         calls_.span(run) >= 5 * kShortestInEventLoop && surprise(run) >= kSurpriseOfLongRun &&
+         calls_.span(run) >= 5 * kShortestInEventLoop && surprise(run, {}) >= kSurpriseOfLongRun &&
          surprise_of_gap(run) >= -std::log(kChanceOfFalseStall);
 }
 
 bool RunOdds::is_one_long_call(const Run& run) const {
-  const Node& caller = calls_.nodes()[calls_.nodes()[run.node].parent];
-  const double needed = std::log(static_cast<double>(caller.pauses) / kChanceOfFalseStall);
-  const bool is_one_stretch = surprise(run) >= needed || has_left_event_loop(run);
-  return is_one_stretch && !is_chance_in_burst(run, needed) && is_far_longer_than_usual(run);
+  const bool is_one_stretch = beyond_chance_.contains(&run) || has_left_event_loop(run);
+  return is_one_stretch && !is_chance_in_burst(run) && is_far_longer_than_usual(run);
 }
 
 }  // namespace pausestack::report

@@ -11,6 +11,12 @@ constexpr Duration kShortestStandstill = 40ms;
 
 Duration time_of(const Recording& recording, Id pause) { return recording.pauses()[pause].time; }
 
+// When what a thread did before pause `end` was over.
+Duration time_after(const Recording& recording, Id thread, Id end) {
+  const Run& run = recording.runs[recording.process_of(thread).run];
+  return end < run.end_pause ? time_of(recording, end) : run.duration;
+}
+
 State state_of(const Profile& profile, const Stay& stay) { return profile.recording().samples[stay.sample].state; }
 
 // The main thread stops with all the others, but one that was working has more to tell.
@@ -32,13 +38,14 @@ void add_stops(const Profile& profile, std::span<const Id> threads, std::vector<
 }
 
 // The most that a cgroup, or one above it, was throttled between the readings around a time.
-Duration throttled_around(const Recording& recording, Id cgroup, Duration from, Duration to) {
+Duration throttled_around(const Profile& profile, Id cgroup, Duration from, Duration to) {
+  const Recording& recording = profile.recording();
   Duration most{};
   for (; cgroup != kNone; cgroup = recording.cgroups[cgroup].parent) {
     std::optional<Duration> before;
     Duration after{};
     for (const Throttling& reading : recording.readings.throttlings) {
-      if (reading.cgroup != cgroup) continue;
+      if (reading.cgroup != cgroup || !profile.filter().allows_reading(reading.time)) continue;
       if (reading.time <= from || !before) before = reading.total;
       after = reading.total;
       if (reading.time >= to + 100ms) break;
@@ -50,30 +57,42 @@ Duration throttled_around(const Recording& recording, Id cgroup, Duration from, 
 
 // A pause waits for a thread that is ready to run, and then stands for all that time. A thread that was woken meanwhile
 // is found ready again and again, without having run.
+//
+// Pauses come at random, so a wait may have little weight, and the time until the next says nothing. What parts two
+// waits is the pauses between them that found the thread at work.
+std::vector<Stall> find_waits_for_processor(const Profile& profile, Id thread) {
+  const Recording& recording = profile.recording();
+  const Duration interval = recording.runs.front().interval;
+  std::vector<Stall> waits;
+  for (const Stay& stay : profile.history(thread)) {
+    const Duration time = time_after(recording, thread, stay.end) - time_of(recording, stay.first);
+    if (state_of(profile, stay) != State::kRunning || profile.weight(stay) < 2 || time < kShortestStandstill) continue;
+    const bool goes_on = !waits.empty() && interval * (stay.first - waits.back().end) < time &&
+                         time_of(recording, stay.first) - time_of(recording, waits.back().end) < 4 * time;
+    if (!goes_on) waits.push_back({.thread = thread, .first = stay.first, .cause = StallCause::kThrottled});
+    waits.back().end = stay.end;
+  }
+  // Otherwise it was a gap in our own pauses.
+  std::erase_if(waits, [&](const Stall& wait) {
+    const double weight = profile.weight(wait.first, wait.end);
+    return weight < 3 ||
+           2 * weight * interval < time_after(recording, thread, wait.end) - time_of(recording, wait.first);
+  });
+  return waits;
+}
+
 void add_throttlings(const Profile& profile, std::span<const Id> threads, std::vector<Stall>& found) {
   constexpr size_t kMostChecked = 1000;
   const Recording& recording = profile.recording();
   const Id thread = busiest_thread(profile, threads);
-  const Process& process = recording.process_of(thread);
-  if (process.cgroup == kNone) return;
-  const Run& run = recording.runs[process.run];
-  const auto time_after = [&](Id end) { return end < run.end_pause ? time_of(recording, end) : run.duration; };
-  std::vector<Stall> waits;
-  for (const Stay& stay : profile.history(thread)) {
-    const Duration time = time_after(stay.end) - time_of(recording, stay.first);
-    const Duration covered =
-        std::chrono::duration_cast<Duration>(recording.runs.front().interval * profile.weight(stay));
-    const bool has_waited = profile.weight(stay) >= 3 && 2 * covered >= time;
-    if (state_of(profile, stay) != State::kRunning || !has_waited || time < kShortestStandstill) continue;
-    const bool goes_on = !waits.empty() && time_of(recording, stay.first) - time_after(waits.back().end) < time;
-    if (!goes_on) waits.push_back({.thread = thread, .first = stay.first, .cause = StallCause::kThrottled});
-    waits.back().end = stay.end;
-  }
+  const Id cgroup = recording.process_of(thread).cgroup;
+  if (cgroup == kNone) return;
+  std::vector<Stall> waits = find_waits_for_processor(profile, thread);
   waits.resize(std::min(waits.size(), kMostChecked));
   for (const Stall& wait : waits) {
     const Duration from = time_of(recording, wait.first);
-    const Duration to = time_after(wait.end);
-    if (throttled_around(recording, process.cgroup, from, to) >= (to - from) / 3) found.push_back(wait);
+    const Duration to = time_after(recording, thread, wait.end);
+    if (throttled_around(profile, cgroup, from, to) >= (to - from) / 3) found.push_back(wait);
   }
 }
 

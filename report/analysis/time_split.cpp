@@ -13,7 +13,7 @@ struct Bracket {
   const Reading *first = nullptr, *last = nullptr;
 
   void add(const Reading& reading, const Filter& filter) {
-    if (filter.is_frozen && reading.time > filter.to.value_or(Duration::max())) return;
+    if (!filter.allows_reading(reading.time)) return;
     if (first == nullptr || reading.time <= filter.from.value_or(Duration::min())) first = &reading;
     if (last == nullptr || last->time < filter.to.value_or(Duration::max())) last = &reading;
   }

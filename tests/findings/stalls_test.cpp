@@ -245,6 +245,56 @@ TEST(Stalls, TheLargestStepOfRequestsThatComeInBurstsIsNone) {
   EXPECT_THAT(stalls_with(true), IsEmpty());
 }
 
+TEST(Stalls, OneDoesNotMakeAChanceRunOfAnotherCallLookLikeASecond) {
+  const auto stalls_with = [](int checks_in_ten) {
+    return stalls_of_loop(1500, 0, [=](int pause) {
+      if (pause >= 400 && pause < 1400) return kSearch;
+      return (pause >= 200 && pause < 220) || pause % 10 < checks_in_ten ? kCheck : kSearch;
+    });
+  };
+  EXPECT_EQ(stalls_with(3).size(), 2U);
+  EXPECT_EQ(stalls_with(7).size(), 1U);
+}
+
+// A busy thread whose cgroup is throttled from 0.5 s to 1.1 s. The pauses in that time are given as times in
+// milliseconds, and weights.
+Json stalls_of_throttled(std::map<int64_t, int> pauses) {
+  std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
+{"type":"module","path":"/srv/shop"}
+{"type":"function","name":"main"}
+{"type":"frame","function":0,"module":0}
+{"type":"stacks","frames":[0]}
+{"type":"sample","stack":0,"state":"running"}
+{"type":"cgroup","path":"/shop","quota_ns":1000000,"period_ns":100000000}
+{"type":"process","pid":7,"name":"shop","cgroup":0}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+)";
+  for (int64_t ms = 0; ms < 2000; ms += ms == 490 ? 610 : 10) pauses[ms] = 1;
+  for (const auto& [ms, weight] : pauses) {
+    const int64_t time = ms * 1'000'000;
+    const int64_t throttled = std::clamp<int64_t>(ms - 500, 0, 600) * 1'000'000;
+    text += Json{{"type", "throttling"}, {"cgroup", 0}, {"ns", time}, {"throttled_ns", throttled}}.dump() + "\n";
+    text += Json{{"type", "pause"}, {"ns", time}, {"weight", weight}, {"ran", {0, 0}}}.dump() + "\n";
+  }
+  write_text("throttled.jsonl", text + R"({"type":"end"})");
+  return pausestack_json({"report", "throttled.jsonl"})["stalls"];
+}
+
+TEST(Stalls, ThrottlingIsPartedOnlyByPausesThatFindWork) {
+  const Json light_wait = stalls_of_throttled({{500, 30}, {801, 4}, {902, 10}, {1001, 10}});
+  const Json late_pause = stalls_of_throttled({{500, 30}, {801, 1}, {885, 1}, {915, 9}, {1001, 10}});
+  for (const Json& stalls : {light_wait, late_pause}) {
+    ASSERT_EQ(stalls.size(), 1U) << stalls;
+    EXPECT_EQ(stalls[0]["cause"], "throttled");
+    EXPECT_LE(stalls[0]["low"], 0.6);
+    EXPECT_GE(stalls[0]["high"], 0.6);
+  }
+  std::map<int64_t, int> with_work = {{500, 20}, {950, 15}};
+  for (int64_t ms = 700; ms < 950; ms += 10) with_work[ms] = 1;
+  EXPECT_EQ(stalls_of_throttled(with_work).size(), 2U);
+  EXPECT_THAT(stalls_of_throttled({{500, 2}}), IsEmpty());  // It was we who were stopped.
+}
+
 TEST(Stalls, TheBulkOfASteadyComputationIsNone) {
   const auto stalls_with = [](int checks_in_ten) {
     return stalls_of_loop(1000, 0, [=](int pause) {
