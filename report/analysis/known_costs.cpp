@@ -87,15 +87,24 @@ KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays)
   KernelWork work;
   std::map<Id, double> kernel_stacks;
   std::map<Id, double> calls;
+  std::map<Id, std::vector<Stay>> stays_by_call;
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
     if (sample.state != State::kRunning || sample.mode != Mode::kKernel) continue;
     work.weight += profile.weight(stay);
     if (sample.kernel_stack != kNone) kernel_stacks[sample.kernel_stack] += profile.weight(stay);
-    if (sample.stack != kNone) calls[recording.stacks[sample.stack].frame] += profile.weight(stay);
+    if (sample.stack == kNone) continue;
+    const Id frame = recording.stacks[sample.stack].frame;
+    calls[frame] += profile.weight(stay);
+    stays_by_call[frame].push_back(stay);
   }
   const Id call = heaviest_key(calls);
-  if (call != kNone && places.is_library(call) && !places.function_name(call).empty()) work.call = call;
+  if (call != kNone && calls[call] > work.weight / 2 && places.is_library(call) &&
+      !places.function_name(call).empty()) {
+    work.call = call;
+    work.call_weight = calls[call];
+    work.call_stays = std::move(stays_by_call[call]);
+  }
 
   std::vector<WeighedPath> paths;
   for (const auto& [stack, weight] : kernel_stacks) {

@@ -37,7 +37,9 @@ struct KernelWork {
   double fault_weight = 0;   ///< The part that is known to be page faults outside any call.
   double traced_weight = 0;  ///< The part that has a kernel stack.
   std::vector<Id> path;      ///< The kernel's frames that most of that went through, innermost first.
-  Id call = kNone;           ///< The library function that most of it was entered from.
+  Id call = kNone;           ///< The library function that most of it was entered from, if there is one.
+  double call_weight = 0;
+  std::vector<Stay> call_stays;
 };
 
 KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays);

@@ -59,22 +59,13 @@ std::string holders_text(const Evidence& evidence, const WaitTotal& total) {
 }
 
 std::string running_text(const Evidence& evidence, std::span<const Stay> running, double weight) {
-  const std::optional<HotPlace> place = find_hot_place(evidence.profile, running);
-  if (!place) return running.empty() ? "" : "running";
+  const KernelWork work = find_kernel_work(evidence.profile, running);
+  const bool names_call = work.call != kNone && work.call_weight >= weight / 2;
   // The call and its line have to be of the same samples.
-  std::vector<Stay> in_call = stays_in_kernel(evidence.recording, running);
-  const Id call = find_kernel_work(evidence.profile, in_call).call;
-  std::erase_if(in_call, [&](const Stay& stay) {
-    const Id stack = evidence.recording.samples[stay.sample].stack;
-    return stack == kNone || evidence.recording.stacks[stack].frame != call;
-  });
-  double call_weight = 0;
-  for (const Stay& stay : in_call) call_weight += evidence.profile.weight(stay);
-  const std::optional<HotPlace> call_place = find_hot_place(evidence.profile, in_call);
-  if (!call_place || call_weight < weight / 2)
-    return "running in " + calls_text(evidence.places, place->frames, kPlaceWidth);
-  return fmt::format("running in {} at {}", clip(function_text(evidence.places, call), 40),
-                     calls_text(evidence.places, call_place->frames, kPlaceWidth));
+  const std::optional<HotPlace> place = find_hot_place(evidence.profile, names_call ? work.call_stays : running);
+  if (!place) return running.empty() ? "" : "running";
+  const std::string call = names_call ? clip(function_text(evidence.places, work.call), 40) + " at " : "";
+  return "running in " + call + calls_text(evidence.places, place->frames, kPlaceWidth);
 }
 
 // Generated code that has no name says less than what it calls in its runtime.
