@@ -15,8 +15,14 @@ constexpr size_t kShallowStack = 32 << 10;
 constexpr Duration kLongestCopy = 50ms;
 constexpr Duration kLongestRetake = 100ms;
 
-// A thread that leaves its core adds a sample and then a switch record, and one that comes back a switch record alone.
-std::optional<unwind::Registers> registers_if_off_core(const PerfEvent& switches, uint64_t head) {
+struct Departure {
+  unwind::Registers registers;
+  bool has_slept = false;  // Else it was preempted. It may have woken since.
+};
+
+// How a thread left its core, unless it is back on one. One that leaves adds a sample and then a switch record, and one
+// that comes back a switch record alone.
+std::optional<Departure> read_departure(const PerfEvent& switches, uint64_t head) {
   const uint64_t sample_size =
       sizeof(perf_event_header) + sizeof(uint64_t) * (1 + std::popcount(host_registers().perf_mask()));
   if (head < sample_size + sizeof(perf_event_header)) return std::nullopt;
@@ -28,16 +34,13 @@ std::optional<unwind::Registers> registers_if_off_core(const PerfEvent& switches
   if (!has_left || sample.type != PERF_RECORD_SAMPLE || sample.size != sample_size) return std::nullopt;
   uint64_t position = last - sample_size + sizeof sample;
   const std::optional<PerfRegisters> saved = switches.read_registers(position);
-  return saved ? std::optional(saved->registers) : std::nullopt;
+  if (!saved) return std::nullopt;
+  return Departure{saved->registers, (record.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) == 0};
 }
 
-// Also if it has woken since, and not yet run.
 bool has_gone_to_sleep(const PerfEvent& switches) {
-  constexpr uint16_t kHowItLeft = PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-  const uint64_t head = switches.head();
-  if (head < sizeof(perf_event_header)) return false;
-  const perf_event_header record = switches.header_at(head - sizeof record);
-  return record.type == PERF_RECORD_SWITCH && (record.misc & kHowItLeft) == PERF_RECORD_MISC_SWITCH_OUT;
+  const std::optional<Departure> departure = read_departure(switches, switches.head());
+  return departure && departure->has_slept;
 }
 
 bool is_in_call(const Capture& capture) {
@@ -90,21 +93,21 @@ void DeepStacks::preempt(std::span<Capture* const> captures) {
 bool DeepStacks::copy_if_off_core(Capture& capture, Pause& pause) {
   Watch& watch = watches_.at(capture.thread->key());
   const uint64_t head = watch.switches->head();
-  const std::optional<unwind::Registers> registers = registers_if_off_core(*watch.switches, head);
-  if (!registers) return false;
+  const std::optional<Departure> departure = read_departure(*watch.switches, head);
+  if (!departure) return false;
   Capture copy({capture.process, capture.thread});
-  copy.snapshot.registers = *registers;
+  copy.snapshot.registers = departure->registers;
   const TimePoint start = pause.tracer().now();
   copy.copy_stack(0, pause.budget());
   watch.last_copy = pause.tracer().now() - start;
   if (watch.switches->head() != head) return false;
 
-  const uint64_t sp = registers->get(capture.view().architecture().stack_pointer).value_or(0);
+  const uint64_t sp = departure->registers.get(capture.view().architecture().stack_pointer).value_or(0);
   const unwind::CopiedMemory& stack = copy.snapshot.stack;
   const bool is_on_second_stack = stack.size() > stack.from(sp).size() + capture.view().architecture().red_zone;
   const bool is_in_python = copy.snapshot.python && copy.snapshot.python->interpreter_state != 0;
   if (stack.size() > kShallowStack || is_on_second_stack || is_in_python) watch.pauses_left = kWatchedPauses;
-  capture.snapshot.registers = *registers;
+  capture.snapshot.registers = departure->registers;
   capture.snapshot.stack = std::move(copy.snapshot.stack);
   capture.snapshot.python = std::move(copy.snapshot.python);
   capture.snapshot.goroutine = copy.snapshot.goroutine;

@@ -120,13 +120,14 @@ void PerfRound::settle_all(bool is_last_try) {
   std::erase_if(pending_, [&](const Request& request) { return settle(request, is_last_try); });
 }
 
-// A thread that is still to be sampled is queueing for a processor, often at the end of the call that it slept in. With
-// the usual delay it would be found in whatever comes next. A sample that is on its way would be put off by this, so it
-// gets until `time`.
-void PerfRound::hurry_queued(TimePoint time) {
-  if (access_ != PerfAccess::kAll) return;
+void PerfRound::take_samples_until(TimePoint time) {
   while (!pending_.empty() && pause_.tracer().now() < time)
     std::erase_if(pending_, [this](const Request& request) { return take_sample(request); });
+}
+
+// A thread that is still to be sampled is queueing for a processor, often at the end of the call that it slept in. With
+// the usual delay it would be found in whatever comes next.
+void PerfRound::hurry_queued() {
   for (const Request& request : pending_) request.probe->set_delay(kShortestDelay);
 }
 
@@ -149,7 +150,11 @@ PauseCost PerfRound::collect() {
   cost.end = std::max(cost.start, std::min(tracer.now(), due));
   settle_all(false);
   pause_.read_lock_owners();
-  hurry_queued(cost.shared_core ? cost.start : due + kLatestSample);
+  if (access_ == PerfAccess::kAll) {
+    // A sample that is on its way would be put off by a new delay.
+    if (!cost.shared_core) take_samples_until(due + kLatestSample);
+    hurry_queued();
+  }
   while (!pending_.empty()) {
     const Duration nap = std::clamp<Duration>((tracer.now() - cost.start) / 4, 3 * PerfProbe::kLeastDelay, 1ms);
     // To sleep on after the sample would be to miss what the thread does first.

@@ -49,7 +49,8 @@ class PerfRound {
   void spin_until(TimePoint time) const;
   void settle_sleepers();
   void settle_all(bool is_last_try);
-  void hurry_queued(TimePoint time);
+  void take_samples_until(TimePoint time);
+  void hurry_queued();
 
   Pause& pause_;
   PerfAccess access_;

@@ -15,10 +15,14 @@ constexpr Duration kLongestSharedStop = 60us;  // How long a stopped thread wait
 constexpr float kLeastRunningShare = 0.05F;    // A thread that runs less of the time has too little of it to misplace.
 constexpr float kSteadyRunningShare = 0.9F;
 
-void release_if_overdue(StopGroup& stops, Duration longest = kLongestSharedStop) {
-  if (stops.open_time() <= longest) return;
+void release_now(StopGroup& stops) {
+  if (stops.open_time() <= Duration()) return;
   stops.gather({});
   stops.release(StopGroup::Release::kEachAtOnce);
+}
+
+void release_if_overdue(StopGroup& stops) {
+  if (stops.open_time() > kLongestSharedStop) release_now(stops);
 }
 
 }  // namespace
@@ -93,7 +97,7 @@ Duration StopRunning::sample_preempted(std::vector<Member> members, Pause& pause
   const bool does_any_sleep = std::ranges::any_of(members, [this](const Member& member) {
     return habits_.at(member.thread->key()).running.value() < kSteadyRunningShare;
   });
-  if (does_any_sleep) release_if_overdue(stops, Duration());
+  if (does_any_sleep) release_now(stops);
   const bool is_on_time =
       preemption_.take(cores, does_any_sleep ? Preemption::When::kOutOfStep : Preemption::When::kSoon);
   const TimePoint start = pause.tracer().now();
