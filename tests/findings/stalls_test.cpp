@@ -190,6 +190,45 @@ TEST(Stalls, ALongSleepWhereAThreadPollsIsNone) {
   EXPECT_EQ(stalls_with(2).size(), 1U);
 }
 
+TEST(Stalls, OfAnOpenMpTeamAreNotOfTheThreadAtTheBarrier) {
+  const auto stalled_threads = [](const std::string& library) {
+    std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
+{"type":"module","path":"/srv/shop"}
+)" + Json{{"type", "module"}, {"path", library}}.dump() +
+                       R"(
+{"type":"function","name":"main"}
+{"type":"function","name":"step"}
+{"type":"function","name":"compact"}
+{"type":"function","name":"join"}
+{"type":"frame","function":0,"module":0}
+{"type":"frame","function":1,"module":0}
+{"type":"frame","function":2,"module":0}
+{"type":"frame","function":3,"module":1}
+{"type":"stacks","frames":[0,1]}
+{"type":"stacks","caller":0,"frames":[2]}
+{"type":"stacks","caller":0,"frames":[3]}
+{"type":"sample","stack":0,"state":"running"}
+{"type":"sample","stack":1,"state":"running"}
+{"type":"sample","stack":2,"state":"running"}
+{"type":"sample","stack":3,"state":"running"}
+{"type":"process","pid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":8,"name":"shop"}
+)";
+    for (int64_t pause = 0; pause < 300; ++pause) {
+      const Json ran = pause >= 100 && pause < 130 ? Json{0, 3, 1, 2} : Json{0, pause % 2, 1, pause % 2};
+      text += Json{{"type", "pause"}, {"ns", pause * 10'000'000}, {"ran", ran}}.dump() + "\n";
+    }
+    write_text("team.jsonl", text + R"({"type":"end"})");
+    const Json report = pausestack_json({"report", "team.jsonl"});
+    std::vector<int> threads;
+    for (const Json& stall : report["stalls"]) threads.push_back(stall["tid"]);
+    return threads;
+  };
+  EXPECT_THAT(stalled_threads("/usr/lib/libgomp.so.1"), testing::ElementsAre(8));
+  EXPECT_THAT(stalled_threads("/usr/lib/libz.so.1"), testing::UnorderedElementsAre(7, 8));
+}
+
 enum Step { kWait, kCheck, kSearch };
 
 // A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses. A second thread runs it
