@@ -1,4 +1,5 @@
 // Sampling with little memory, few descriptors, or a call that is refused.
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 

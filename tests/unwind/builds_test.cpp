@@ -1,4 +1,5 @@
 // One source, built in many ways and with its debug information in many places.
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>

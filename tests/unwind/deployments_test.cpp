@@ -1,4 +1,6 @@
 // The file that a mapping's path names is often not the one that is running.
+#include <fmt/format.h>
+
 #include <csignal>
 
 #include "sampler/os/process_memory.h"

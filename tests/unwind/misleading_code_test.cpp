@@ -1,4 +1,6 @@
 // Code that would be given a wrong name, or none, if its address were taken at face value.
+#include <fmt/format.h>
+
 #include "tests/unwind/variants.h"
 
 namespace pausestack::test {

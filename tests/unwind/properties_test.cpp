@@ -1,5 +1,6 @@
 // Seeded random input for the code that reads what a target controls.
 #include <dwarf.h>
+#include <fmt/format.h>
 
 #include <random>
 

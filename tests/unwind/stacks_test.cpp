@@ -1,4 +1,5 @@
 // Stacks of unusual shape, generated code, and libunwind as a second opinion.
+#include <fmt/format.h>
 #include <gnu/libc-version.h>
 
 #include <set>
