@@ -23,9 +23,9 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestWithoutThreads = 5s;
 constexpr size_t kMostFollowed = 256;
 
-bool has_waited_for_lock_throughout(const Member& member) {
+bool waits_for_lock(const Member& member) {
   const Sleep* sleep = last_sleep(member.thread->state());
-  return sleep != nullptr && sleep->waits_for_lock && !sleep->has_ever_run;
+  return sleep != nullptr && sleep->waits_for_lock;
 }
 
 }  // namespace
@@ -116,15 +116,14 @@ void LiveSource::look_further(const std::vector<Awaited>& awaited) {
     least_pauses_ = std::max(least_pauses_, std::min(pauses_ + planned, kLongestChain * planned));
 }
 
-// A busy server can rest for half of a dump, if only because its client waits for a core while we read symbols. And the
-// holder of a lock that runs may be deadlocked, and only queue for a core after each signal.
+// A busy server can rest for half of a dump, if only because its client waits for a core while we read symbols. And
+// threads that run at a lock may be deadlocked, and only queue for a core after each signal.
 void LiveSource::lengthen_if_undecided() {
   constexpr uint64_t kTimesAsLong = 4;
   const bool is_at_end = options_.plan.is_dump && options_.plan.pauses == pauses_;
   if (!is_at_end || busy_pauses_ == 0) return;
   const bool is_mixed = 4 * busy_pauses_ < 3 * pauses_;
-  if (is_mixed || std::ranges::any_of(processes_.members(), has_waited_for_lock_throughout))
-    least_pauses_ = std::max(least_pauses_, kTimesAsLong * pauses_);
+  if (is_mixed || has_seen_lock_wait_) least_pauses_ = std::max(least_pauses_, kTimesAsLong * pauses_);
 }
 
 void LiveSource::stop_if_plan_is_fulfilled(const Pacer& pacer, SnapshotSink& sink) {
@@ -216,6 +215,7 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, Duration preparati
   const Duration delay = preparation + (std::max(cost.start, start) - start);
   late_starts_.add_pause(time, processes_.processes().size(), new_processes, delay);
   busy_pauses_ += is_busy ? 1 : 0;
+  if (options_.plan.is_dump) has_seen_lock_wait_ |= std::ranges::any_of(processes_.members(), waits_for_lock);
   ++pauses_;
   return snapshot;
 }

@@ -85,6 +85,7 @@ class LiveSource final : public SampleSource {
   ReadingSchedule child_checks_;
   LateStarts late_starts_;
   std::optional<TimePoint> planned_end_;  // When the plan was fulfilled, if it was.
+  bool has_seen_lock_wait_ = false;
   bool is_at_start_ = true;
   bool is_real_time_ = false;
   bool has_target_exited_ = false;
