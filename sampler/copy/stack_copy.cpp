@@ -78,9 +78,11 @@ uint64_t guessed_size(const StackCopyRequest& request, uint64_t sp) {
 // Where the stack that `sp` is on was entered from another.
 std::optional<uint64_t> previous_sp(const StackCopyRequest& request, const unwind::CopiedMemory& copy, uint64_t sp) {
   const unwind::Architecture& architecture = request.process.architecture();
-  if (const std::optional<uint64_t> interrupted = architecture.instructions.interrupted_sp(copy, sp))
-    return interrupted;
-  return request.process.program().is_go ? left_goroutine_sp(request.registers, architecture, copy) : std::nullopt;
+  const std::optional<uint64_t> interrupted = architecture.instructions.interrupted_sp(copy, sp);
+  if (!request.process.program().is_go) return interrupted;
+  // The copy of a signal stack may take in the system stack beside it, and still lack the goroutine's.
+  if (interrupted && copy.from(*interrupted).empty()) return interrupted;
+  return left_goroutine_sp(request.registers, architecture, copy);
 }
 
 // After an overflow sp points below its stack. A live map may be too old to tell that from a stack that has grown.

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <random>
+#include <thread>
 
 #include "sampler/os/status.h"
 #include "sampler/runtimes/go/go_stacks.h"
@@ -179,6 +180,36 @@ TEST_P(GoBuilds, AreWalkedAcrossTheirStacks) {
 
 INSTANTIATE_TEST_SUITE_P(Flags, GoBuilds,
                          testing::Values("", "-ldflags='-s -w'", "-ldflags='-s -w' -trimpath -buildmode=pie"));
+
+// That is three stacks, of which some threads have two side by side.
+TEST(GoStacksAlone, ASignalInTheVdsoLeadsBackToTheGoroutine) {
+  const Target target({build_go(""), "2", "3", "4", "5"});
+  std::vector<pid_t> threads;
+  ASSERT_TRUE(eventually([&] {
+    const Json dump = pausestack_json({"dump", target.id()});
+    threads.clear();
+    for (const Json& thread : dump["threads"]) {
+      if (thread["state"] == "running") threads.push_back(thread["tid"]);
+    }
+    return threads.size() >= 5;
+  }));
+  const std::jthread sender([&](const std::stop_token& token) {
+    while (!token.stop_requested()) {
+      for (const pid_t thread : threads) tgkill(target.pid(), thread, SIGURG);
+    }
+  });
+  pausestack_text({"record", "-d", "2s", "-i", "1ms", target.id()});
+  int seen = 0;
+  int incomplete = 0;
+  for (const Json& thread : all_samples()) {
+    const std::string stack = outline(thread);
+    if (stack.find("[signal]") == std::string::npos || stack.find("time.now") == std::string::npos) continue;
+    ++seen;
+    incomplete += thread["end"] == "complete" ? 0 : 1;
+  }
+  ASSERT_GT(seen, 0);
+  EXPECT_LE(incomplete, seen / 50);  // A thread that gets no processor cannot be read again.
+}
 
 TEST(GoStacksAlone, ABusyGoroutineIsNoStall) {
   const Target target({build_go("")});

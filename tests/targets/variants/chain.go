@@ -2,6 +2,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -35,6 +36,10 @@ func rest() {
 }
 
 func main() {
-	go work()
+	// Each argument adds a thread that works.
+	runtime.GOMAXPROCS(len(os.Args) + 1)
+	for range os.Args {
+		go work()
+	}
 	rest() // @main
 }
