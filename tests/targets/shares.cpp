@@ -1,4 +1,5 @@
 // Programs that know, by their own clock, what share of their time one line takes.
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <chrono>
@@ -122,6 +123,8 @@ void queued() {
   });
   const sched_param no_priority{};
   sched_setscheduler(0, SCHED_BATCH, &no_priority);
+  // As an equal, it would queue for only 0.3 ms whenever other programs make the scheduler choose often.
+  setpriority(PRIO_PROCESS, gettid(), 8);
   measure([](Stopwatch& watch) {
     spin_us(300);
     watch.lap(false);
