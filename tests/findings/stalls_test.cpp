@@ -158,19 +158,31 @@ TEST(Stalls, AreFoundInTheFirstFormatToo) {
   EXPECT_THAT(pausestack_text({"report", "--stalls", "old.jsonl"}), HasSubstr("about 2026-"));
 }
 
+struct Callee {
+  std::string name;
+  int module = 0;
+};
+
+// The records of main, which is stack 0, and of what it calls, which are stacks 1 and up.
+std::string main_and_callees(std::vector<Callee> functions) {
+  functions.insert(functions.begin(), {"main"});
+  std::string text;
+  for (size_t id = 0; id < functions.size(); ++id) {
+    Json stack = {{"type", "stacks"}, {"frames", {id}}};
+    if (id > 0) stack["caller"] = 0;
+    text += Json{{"type", "function"}, {"name", functions[id].name}}.dump() + "\n";
+    text += Json{{"type", "frame"}, {"function", id}, {"module", functions[id].module}}.dump() + "\n";
+    text += stack.dump() + "\n";
+  }
+  return text;
+}
+
 TEST(Stalls, ALongSleepWhereAThreadPollsIsNone) {
   const auto stalls_with = [](int long_sleep) {
     std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
 {"type":"module","path":"/srv/shop"}
-{"type":"function","name":"main"}
-{"type":"function","name":"rest"}
-{"type":"function","name":"back_off"}
-{"type":"frame","function":0,"module":0}
-{"type":"frame","function":1,"module":0}
-{"type":"frame","function":2,"module":0}
-{"type":"stacks","frames":[0,1]}
-{"type":"stacks","caller":0,"frames":[2]}
-{"type":"wait","kind":"sleep","call":"nanosleep"}
+)" + main_and_callees({{"rest"}, {"back_off"}}) +
+                       R"({"type":"wait","kind":"sleep","call":"nanosleep"}
 {"type":"sample","stack":0,"state":"running"}
 {"type":"sample","stack":1,"state":"sleeping","wait":0}
 {"type":"sample","stack":2,"state":"sleeping","wait":0}
@@ -195,19 +207,8 @@ TEST(Stalls, OfAnOpenMpTeamAreNotOfTheThreadAtTheBarrier) {
     std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
 {"type":"module","path":"/srv/shop"}
 )" + Json{{"type", "module"}, {"path", library}}.dump() +
-                       R"(
-{"type":"function","name":"main"}
-{"type":"function","name":"step"}
-{"type":"function","name":"compact"}
-{"type":"function","name":"join"}
-{"type":"frame","function":0,"module":0}
-{"type":"frame","function":1,"module":0}
-{"type":"frame","function":2,"module":0}
-{"type":"frame","function":3,"module":1}
-{"type":"stacks","frames":[0,1]}
-{"type":"stacks","caller":0,"frames":[2]}
-{"type":"stacks","caller":0,"frames":[3]}
-{"type":"sample","stack":0,"state":"running"}
+                       "\n" + main_and_callees({{"step"}, {"compact"}, {"join", 1}}) +
+                       R"({"type":"sample","stack":0,"state":"running"}
 {"type":"sample","stack":1,"state":"running"}
 {"type":"sample","stack":2,"state":"running"}
 {"type":"sample","stack":3,"state":"running"}
@@ -236,18 +237,8 @@ enum Step { kWait, kCheck, kSearch };
 Json stalls_of_loop(int pauses, int calls_per_pause, const std::function<Step(int)>& step_at) {
   std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":3000000}
 {"type":"module","path":"/srv/shop"}
-{"type":"function","name":"main"}
-{"type":"function","name":"epoll_wait"}
-{"type":"function","name":"check"}
-{"type":"function","name":"search"}
-{"type":"frame","function":0,"module":0}
-{"type":"frame","function":1,"module":0}
-{"type":"frame","function":2,"module":0}
-{"type":"frame","function":3,"module":0}
-{"type":"stacks","frames":[0,1]}
-{"type":"stacks","caller":0,"frames":[2]}
-{"type":"stacks","caller":0,"frames":[3]}
-{"type":"wait","kind":"poll","call":"epoll_wait"}
+)" + main_and_callees({{"epoll_wait"}, {"check"}, {"search"}}) +
+                     R"({"type":"wait","kind":"poll","call":"epoll_wait"}
 {"type":"sample","stack":1,"state":"sleeping","wait":0}
 {"type":"sample","stack":2,"state":"running"}
 {"type":"sample","stack":3,"state":"running"}
