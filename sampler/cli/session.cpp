@@ -132,9 +132,7 @@ std::string Session::window_text(size_t most_bytes, const std::string& note) {
 }
 
 void Session::record_pauses() {
-  std::optional<SpareCores::Membership> off_the_target;
-  // A dump is over in a moment, and then it matters more that its symbols are read side by side.
-  if (!options_.live.plan.is_dump) off_the_target.emplace(source_.spare_cores());
+  const SpareCores::Membership off_the_target(source_.spare_cores());
   lower_priority();
   for (std::vector<Snapshot> batch; queue_.take(batch);) {
     const std::lock_guard lock(recording_mutex_);
