@@ -187,6 +187,7 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, Duration preparati
   Pause pause({tracer, layouts_, notes_, options_.capture}, members, checks_idle);
   const PauseCost cost = strategy_->take(pause);
   const std::set<int> busy_cpus = gather_evidence(pause, snapshot);
+  if (options_.plan.is_dump && !has_seen_lock_wait_) has_seen_lock_wait_ = std::ranges::any_of(members, waits_for_lock);
 
   bool is_busy = false;
   for (ThreadSnapshot& thread : snapshot.threads) {
@@ -215,7 +216,6 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, Duration preparati
   const Duration delay = preparation + (std::max(cost.start, start) - start);
   late_starts_.add_pause(time, processes_.processes().size(), new_processes, delay);
   busy_pauses_ += is_busy ? 1 : 0;
-  if (options_.plan.is_dump) has_seen_lock_wait_ |= std::ranges::any_of(processes_.members(), waits_for_lock);
   ++pauses_;
   return snapshot;
 }
