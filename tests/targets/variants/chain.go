@@ -37,7 +37,9 @@ func rest() {
 
 func main() {
 	// Each argument adds a thread that works.
-	runtime.GOMAXPROCS(len(os.Args) + 1)
+	if len(os.Args) > 1 {
+		runtime.GOMAXPROCS(len(os.Args) + 1)
+	}
 	for range os.Args {
 		go work()
 	}
