@@ -13,6 +13,8 @@ struct WeighedPath {
   double weight;
 };
 
+bool runs_in_kernel(const Sample& sample) { return sample.state == State::kRunning && sample.mode == Mode::kKernel; }
+
 Id heaviest_key(const std::map<Id, double>& weights) {
   const auto most = std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
   return most == weights.end() ? kNone : most->first;
@@ -39,27 +41,7 @@ std::vector<Id> common_path(std::vector<WeighedPath> paths, double total) {
 KnownCosts::KnownCosts(const Profile& profile)
     : profile_(profile),
       unwinding_(profile.places().stacks_with(Role::kUnwinding)),
-      collecting_(profile.places().stacks_with(Role::kGarbageCollection)) {
-  for (Id id = 0; id < profile.recording().modules.size(); ++id)
-    has_openmp_ |= is_openmp_runtime(profile.recording().modules[id].path);
-}
-
-// The runtime is seldom installed with names for its barriers. But where it has called none of the user's code, and
-// was entered for nothing else, it is waiting for the rest of the team.
-bool KnownCosts::is_at_openmp_barrier(const Sample& sample) const {
-  constexpr int kDeepest = 32;
-  const Recording& recording = profile_.recording();
-  const Places& places = profile_.places();
-  bool is_in_runtime = false;
-  Id stack = has_openmp_ ? sample.stack : kNone;
-  for (int depth = 0; stack != kNone && depth < kDeepest; ++depth, stack = recording.stacks[stack].caller) {
-    const Id frame = recording.stacks[stack].frame;
-    if (!places.is_in_openmp(recording.frames[frame]) && !places.is_library(frame)) break;
-    if (has_role(places.function_name(frame), Role::kOpenMpWork)) return false;
-    is_in_runtime |= places.is_in_openmp(recording.frames[frame]);
-  }
-  return is_in_runtime;
-}
+      collecting_(profile.places().stacks_with(Role::kGarbageCollection)) {}
 
 bool KnownCosts::is_collecting(const Stay& stay) const {
   const Recording& recording = profile_.recording();
@@ -76,9 +58,28 @@ KnownCost KnownCosts::largest(std::span<const Stay> stays) const {
     if (sample.state != State::kRunning || sample.stack == kNone) continue;
     if (unwinding_[sample.stack]) costs[0].weight += profile_.weight(stay);
     if (is_collecting(stay)) costs[1].weight += profile_.weight(stay);
-    if (is_at_openmp_barrier(sample)) costs[2].weight += profile_.weight(stay);
+    if (is_at_openmp_barrier(profile_.places(), sample.stack)) costs[2].weight += profile_.weight(stay);
   }
   return std::ranges::max(costs, {}, &KnownCost::weight);
+}
+
+// The runtime is seldom installed with names for its barriers. But where it has called none of the user's code, and
+// was entered for nothing else, it is waiting for the rest of the team.
+bool is_at_openmp_barrier(const Places& places, Id stack) {
+  constexpr size_t kDeepest = 32;
+  const Recording& recording = places.recording();
+  std::array<Id, kDeepest> frames{};
+  size_t count = 0;
+  bool is_in_runtime = false;
+  for (; stack != kNone && count < kDeepest; stack = recording.stacks[stack].caller) {
+    const Id frame = recording.stacks[stack].frame;
+    const bool is_runtime = places.is_in_openmp(recording.frames[frame]);
+    if (!is_runtime && !places.is_library(frame)) break;
+    is_in_runtime |= is_runtime;
+    frames.at(count++) = frame;
+  }
+  const auto is_work = [&](Id frame) { return has_role(places.function_name(frame), Role::kOpenMpWork); };
+  return is_in_runtime && std::ranges::none_of(std::span(frames).first(count), is_work);
 }
 
 KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays) {
@@ -87,23 +88,18 @@ KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays)
   KernelWork work;
   std::map<Id, double> kernel_stacks;
   std::map<Id, double> calls;
-  std::map<Id, std::vector<Stay>> stays_by_call;
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
-    if (sample.state != State::kRunning || sample.mode != Mode::kKernel) continue;
+    if (!runs_in_kernel(sample)) continue;
     work.weight += profile.weight(stay);
     if (sample.kernel_stack != kNone) kernel_stacks[sample.kernel_stack] += profile.weight(stay);
-    if (sample.stack == kNone) continue;
-    const Id frame = recording.stacks[sample.stack].frame;
-    calls[frame] += profile.weight(stay);
-    stays_by_call[frame].push_back(stay);
+    if (sample.stack != kNone) calls[recording.stacks[sample.stack].frame] += profile.weight(stay);
   }
   const Id call = heaviest_key(calls);
   if (call != kNone && calls[call] > work.weight / 2 && places.is_library(call) &&
       !places.function_name(call).empty()) {
     work.call = call;
     work.call_weight = calls[call];
-    work.call_stays = std::move(stays_by_call[call]);
   }
 
   std::vector<WeighedPath> paths;
@@ -117,6 +113,16 @@ KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays)
   }
   work.path = common_path(std::move(paths), work.traced_weight);
   return work;
+}
+
+std::vector<Stay> stays_in_call(const Recording& recording, std::span<const Stay> stays, Id call) {
+  std::vector<Stay> found;
+  for (const Stay& stay : stays) {
+    const Sample& sample = recording.samples[stay.sample];
+    if (runs_in_kernel(sample) && sample.stack != kNone && recording.stacks[sample.stack].frame == call)
+      found.push_back(stay);
+  }
+  return found;
 }
 
 }  // namespace pausestack::report

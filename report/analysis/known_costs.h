@@ -20,16 +20,16 @@ class KnownCosts {
 
   /// The one that takes most of these stays' running time. Its weight is 0 if none takes any.
   [[nodiscard]] KnownCost largest(std::span<const Stay> stays) const;
-  /// Whether the thread is in OpenMP's runtime with no work to do, spinning or asleep.
-  [[nodiscard]] bool is_at_openmp_barrier(const Sample& sample) const;
 
   [[nodiscard]] bool is_collecting(const Stay& stay) const;
 
  private:
   const Profile& profile_;
   std::vector<bool> unwinding_, collecting_;  // By stack.
-  bool has_openmp_ = false;
 };
+
+/// Whether a thread with this stack is in OpenMP's runtime with no work to do, spinning or asleep.
+bool is_at_openmp_barrier(const Places& places, Id stack);
 
 /// What some stays did in the kernel, as far as their samples show it.
 struct KernelWork {
@@ -39,9 +39,11 @@ struct KernelWork {
   std::vector<Id> path;      ///< The kernel's frames that most of that went through, innermost first.
   Id call = kNone;           ///< The library function that most of it was entered from, if there is one.
   double call_weight = 0;
-  std::vector<Stay> call_stays;
 };
 
 KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays);
+
+/// Those of the stays that ran in the kernel, entered from the frame `call`.
+std::vector<Stay> stays_in_call(const Recording& recording, std::span<const Stay> stays, Id call);
 
 }  // namespace pausestack::report

@@ -67,7 +67,6 @@ std::vector<Stall> find_stalls(const Profile& profile, const Activities& activit
   std::erase_if(whole, [](const Stall& stall) { return stall.low < 40ms; });
 
   const std::map<Id, std::vector<Id>> threads = threads_by_process(profile);
-  const KnownCosts known_costs(profile);
   std::vector<Stall> stalls;
   for (const LongCall& stretch : find_long_calls(profile, activities)) {
     Stall stall{.thread = stretch.thread,
@@ -81,7 +80,8 @@ std::vector<Stall> find_stalls(const Profile& profile, const Activities& activit
     stall.cause =
         cause_for_whole_process(profile, stall, threads.at(profile.recording().threads[stall.thread].process));
     // It has nothing to do. If there is a stall, it is that of the thread which the team is waiting for.
-    const bool is_at_barrier = known_costs.is_at_openmp_barrier(profile.recording().samples[stall.typical.sample]);
+    const bool is_at_barrier =
+        is_at_openmp_barrier(profile.places(), profile.recording().samples[stall.typical.sample].stack);
     if (stall.cause == StallCause::kOwn && is_at_barrier) continue;
     (stall.cause == StallCause::kOwn ? stalls : whole).push_back(stall);
   }

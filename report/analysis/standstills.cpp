@@ -17,6 +17,11 @@ Duration time_after(const Recording& recording, Id thread, Id end) {
   return end < run.end_pause ? time_of(recording, end) : run.duration;
 }
 
+// How long a thread's stay or wait lasted, from pause `first` until it was over.
+Duration time_between(const Recording& recording, Id thread, Id first, Id end) {
+  return time_after(recording, thread, end) - time_of(recording, first);
+}
+
 State state_of(const Profile& profile, const Stay& stay) { return profile.recording().samples[stay.sample].state; }
 
 // The main thread stops with all the others, but one that was working has more to tell.
@@ -65,7 +70,7 @@ std::vector<Stall> find_waits_for_processor(const Profile& profile, Id thread) {
   const Duration interval = recording.runs.front().interval;
   std::vector<Stall> waits;
   for (const Stay& stay : profile.history(thread)) {
-    const Duration time = time_after(recording, thread, stay.end) - time_of(recording, stay.first);
+    const Duration time = time_between(recording, thread, stay.first, stay.end);
     if (state_of(profile, stay) != State::kRunning || profile.weight(stay) < 2 || time < kShortestStandstill) continue;
     const bool goes_on = !waits.empty() && interval * (stay.first - waits.back().end) < time &&
                          time_of(recording, stay.first) - time_of(recording, waits.back().end) < 4 * time;
@@ -75,8 +80,7 @@ std::vector<Stall> find_waits_for_processor(const Profile& profile, Id thread) {
   // Otherwise it was a gap in our own pauses.
   std::erase_if(waits, [&](const Stall& wait) {
     const double weight = profile.weight(wait.first, wait.end);
-    return weight < 3 ||
-           2 * weight * interval < time_after(recording, thread, wait.end) - time_of(recording, wait.first);
+    return weight < 3 || 2 * weight * interval < time_between(recording, thread, wait.first, wait.end);
   });
   return waits;
 }

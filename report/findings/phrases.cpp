@@ -62,7 +62,9 @@ std::string running_text(const Evidence& evidence, std::span<const Stay> running
   const KernelWork work = find_kernel_work(evidence.profile, running);
   const bool names_call = work.call != kNone && work.call_weight >= weight / 2;
   // The call and its line have to be of the same samples.
-  const std::optional<HotPlace> place = find_hot_place(evidence.profile, names_call ? work.call_stays : running);
+  const std::optional<HotPlace> place =
+      names_call ? find_hot_place(evidence.profile, stays_in_call(evidence.recording, running, work.call))
+                 : find_hot_place(evidence.profile, running);
   if (!place) return running.empty() ? "" : "running";
   const std::string call = names_call ? clip(function_text(evidence.places, work.call), 40) + " at " : "";
   return "running in " + call + calls_text(evidence.places, place->frames, kPlaceWidth);

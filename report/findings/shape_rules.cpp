@@ -109,7 +109,7 @@ void find_barrier(const Evidence& evidence, Findings& findings) {
   std::map<Id, double> at_barrier;  // By thread.
   for (const Id thread : evidence.threads) {
     for (const Stay& stay : evidence.profile.history(thread)) {
-      if (evidence.known_costs.is_at_openmp_barrier(evidence.recording.samples[stay.sample]))
+      if (is_at_openmp_barrier(evidence.places, evidence.recording.samples[stay.sample].stack))
         at_barrier[thread] += evidence.profile.weight(stay);
     }
   }
@@ -125,7 +125,7 @@ void find_barrier(const Evidence& evidence, Findings& findings) {
   std::vector<Stay> work = evidence.running_stays(evidence.threads_by_process.at(evidence.process_of(waiters.front())));
   std::erase_if(work, [&](const Stay& stay) {
     const Sample& sample = evidence.recording.samples[stay.sample];
-    return sample.stack == kNone || evidence.known_costs.is_at_openmp_barrier(sample);
+    return sample.stack == kNone || is_at_openmp_barrier(evidence.places, sample.stack);
   });
   // The runtime calls a region's code, so a region is the frame that it has called. The rest is serial.
   std::map<Id, double> regions;
