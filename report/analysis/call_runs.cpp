@@ -8,8 +8,10 @@
 
 namespace pausestack::report {
 
-CallRuns::CallRuns(const Profile& profile, const Activities& activities) : profile_(profile) {
+CallRuns::CallRuns(const Profile& profile, const Activities& activities)
+    : profile_(profile), leaves_(profile.recording().samples.size()) {
   const Recording& recording = profile.recording();
+  nodes_.reserve(1 + 2 * recording.stacks.size() + recording.samples.size());
   for (Id stack = 0; stack < recording.stacks.size(); ++stack) stack_nodes_.push_back(node_of_stack(stack));
   for (const Group& group : profile.groups()) {
     for (const Id thread : members_of(group)) add_thread(thread, activities);
@@ -62,6 +64,20 @@ Id CallRuns::node_of_stack(Id stack) {
   return child(function, Node::Kind::kLine, places.key(frame, Grain::kLine), frame);
 }
 
+Id CallRuns::leaf_of(Id sample, Node::Kind kind) {
+  Id& known = leaves_[sample].at(kind == Node::Kind::kRest ? 1 : 0);
+  if (known == 0) known = child(stack_nodes_[profile_.recording().samples[sample].stack], kind, 0, kNone);
+  return known;
+}
+
+// Those that only one stack has were made one after another, up to that of its last line.
+std::span<const CallRuns::Node> CallRuns::likely_nodes(const Stay& stay) const {
+  constexpr Id kInnermost = 8;
+  const Id stack = profile_.recording().samples[stay.sample].stack;
+  const Id end = stack == kNone ? 0 : stack_nodes_[stack] + 1;
+  return std::span(nodes_).first(end).last(std::min(end, kInnermost));
+}
+
 void CallRuns::close_to(size_t depth, Id end) {
   while (open_.size() > depth) {
     OpenRun closed = std::move(open_.back());
@@ -99,6 +115,7 @@ void CallRuns::move_to(Id leaf, const Stay& stay) {
 }
 
 void CallRuns::add_thread(Id thread, const Activities& activities) {
+  constexpr size_t kStaysAhead = 4;
   const Recording& recording = profile_.recording();
   const std::vector<Stay>& history = profile_.history(thread);
   const Rests rests(profile_, activities, thread);
@@ -106,6 +123,10 @@ void CallRuns::add_thread(Id thread, const Activities& activities) {
   const auto is_whole = [&](const Stay& stay) { return recording.samples[stay.sample].end == End::kComplete; };
   const bool skips_partial = 2 * std::ranges::count_if(history, is_whole) > std::ssize(history);
   for (size_t i = 0; i < history.size(); ++i) {
+    // A large recording's nodes do not fit in the caches.
+    const Stay& ahead = history[std::min(i + kStaysAhead, history.size() - 1)];
+    for (const Node& node : likely_nodes(ahead)) __builtin_prefetch(&node);
+    __builtin_prefetch(&nodes_[leaves_[ahead.sample].front()]);
     const Stay& stay = history[i];
     const Sample& sample = recording.samples[stay.sample];
     if (sample.stack == kNone || (skips_partial && !is_whole(stay)) || sample.state == State::kStopped) {
@@ -117,7 +138,7 @@ void CallRuns::add_thread(Id thread, const Activities& activities) {
     const Node::Kind kind = rests.has(i)                      ? Node::Kind::kRest
                             : sample.state == State::kRunning ? Node::Kind::kRunning
                                                               : Node::Kind::kWait;
-    const Id leaf = child(stack_nodes_[sample.stack], kind, 0, kNone);
+    const Id leaf = leaf_of(stay.sample, kind);
     if (kind == Node::Kind::kRest) {
       if (stay.ran && !open_.empty() && open_.back().run.node == leaf) ++nodes_[leaf].wakes;
       nodes_[leaf].has_rest = true;

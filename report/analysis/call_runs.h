@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "report/analysis/activity.h"
@@ -60,6 +62,8 @@ class CallRuns {
 
   Id child(Id parent, Node::Kind kind, Id key, Id frame);
   Id node_of_stack(Id stack);
+  Id leaf_of(Id sample, Node::Kind kind);
+  [[nodiscard]] std::span<const Node> likely_nodes(const Stay& stay) const;
   void add_thread(Id thread, const Activities& activities);
   void move_to(Id leaf, const Stay& stay);
   void close_to(size_t depth, Id end);
@@ -69,6 +73,7 @@ class CallRuns {
   std::vector<Node> nodes_{1};
   IdIndex<5> index_;
   std::vector<Id> stack_nodes_;
+  std::vector<std::array<Id, 2>> leaves_;  // By sample: as work, and as a rest. 0 until it is needed.
   std::vector<Run> runs_;
   std::map<std::pair<Id, Id>, uint64_t> own_pauses_;
   std::vector<OpenRun> open_;  // By depth.
