@@ -67,19 +67,16 @@ KnownCost KnownCosts::largest(std::span<const Stay> stays) const {
 // was entered for nothing else, it is waiting for the rest of the team.
 bool is_at_openmp_barrier(const Places& places, Id stack) {
   constexpr size_t kDeepest = 32;
+  if (!places.has_openmp()) return false;
   const Recording& recording = places.recording();
-  std::array<Id, kDeepest> frames{};
-  size_t count = 0;
   bool is_in_runtime = false;
-  for (; stack != kNone && count < kDeepest; stack = recording.stacks[stack].caller) {
+  for (size_t depth = 0; stack != kNone && depth < kDeepest; ++depth, stack = recording.stacks[stack].caller) {
     const Id frame = recording.stacks[stack].frame;
-    const bool is_runtime = places.is_in_openmp(recording.frames[frame]);
-    if (!is_runtime && !places.is_library(frame)) break;
-    is_in_runtime |= is_runtime;
-    frames.at(count++) = frame;
+    if (!places.is_in_openmp(recording.frames[frame]) && !places.is_library(frame)) break;
+    if (has_role(places.function_name(frame), Role::kOpenMpWork)) return false;
+    is_in_runtime |= places.is_in_openmp(recording.frames[frame]);
   }
-  const auto is_work = [&](Id frame) { return has_role(places.function_name(frame), Role::kOpenMpWork); };
-  return is_in_runtime && std::ranges::none_of(std::span(frames).first(count), is_work);
+  return is_in_runtime;
 }
 
 KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays) {

@@ -41,6 +41,7 @@ void Places::find_contents() {
   for (auto id = static_cast<Id>(frames_.size()); id < recording_->frames.size(); ++id) {
     const Frame& frame = recording_->frames[id];
     if (frame.module == kNone) continue;
+    has_openmp_ |= is_in_openmp(frame);
     contents_[frame.module].has_c_library |= has_role(recording_->function_name(frame), Role::kCLibraryMark);
     contents_[frame.module].has_own_lines |= recording_->function_name(frame) == "main" && frame.line != 0;
     contents_[frame.module].has_rust |= has_role(recording_->function_name(frame), Role::kRustMark);

@@ -47,6 +47,7 @@ class Places {
   [[nodiscard]] Id interrupted_stack(Id stack) const;
   /// For each stack, whether it has a function with that role.
   [[nodiscard]] std::vector<bool> stacks_with(Role role) const;
+  [[nodiscard]] bool has_openmp() const { return has_openmp_; }
   [[nodiscard]] bool is_in_openmp(const Frame& frame) const;
   /// Whether a library's frame only starts a thread or a program, and says nothing of its job.
   [[nodiscard]] bool is_trampoline(Id frame) const { return frames_[frame].is_trampoline; }
@@ -80,7 +81,7 @@ class Places {
   std::vector<Id> own_frames_, python_frames_, job_frames_;  // By stack.
   std::vector<bool> is_program_, has_names_;                 // By module.
   std::vector<Contents> contents_;                           // By module.
-  bool has_own_program_ = false;
+  bool has_own_program_ = false, has_openmp_ = false;
 };
 
 }  // namespace pausestack::report
