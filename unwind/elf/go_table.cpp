@@ -103,8 +103,10 @@ bool GoTable::has_sound_inlining() const {
   for (size_t index = 0; index < std::min(count_, kMostFunctions) && checked < kEnough; ++index) {
     const Function candidate = function(index);
     if (inline_indexes(candidate) == 0) continue;
-    if (!inlined_call(candidate, 0)) return false;
-    ++checked;
+    const std::optional<InlinedCall> call = inlined_call(candidate, 0);
+    if (!call) return false;
+    // Any run of zeros reads as a call of the first name.
+    if (call->function != go_name_at(names_, 0)) ++checked;
   }
   return checked > 0;
 }
@@ -165,10 +167,12 @@ uint32_t GoTable::inline_indexes(const Function& function) const {
 std::optional<GoTable::InlinedCall> GoTable::inlined_call(const Function& function, uint64_t index) const {
   const uint64_t table_count = field_of(function.record, kTableCount);
   const Bytes tree = slice(function_data_, listed(function, table_count + kInlineTreeData));
-  const Bytes entry = slice(tree, (has_first_lines_ ? 16 : 20) * index);
+  const uint64_t entry_size = has_first_lines_ ? 16 : 20;
+  const Bytes entry = slice(tree, entry_size * index);
   const uint32_t name = field_of(entry, has_first_lines_ ? 1 : 3);
   const uint32_t offset = field_of(entry, has_first_lines_ ? 2 : 4);
-  if (name == 0 || load<uint8_t>(names_, name - 1) != 0 || offset >= function.end - function.start) return std::nullopt;
+  const bool starts_name = name == 0 || load<uint8_t>(names_, name - 1) == 0;
+  if (entry.size() < entry_size || !starts_name || offset >= function.end - function.start) return std::nullopt;
   return InlinedCall{go_name_at(names_, name), has_first_lines_ ? field_of(entry, 3) : 0, offset};
 }
 
