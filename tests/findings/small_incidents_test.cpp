@@ -6,6 +6,7 @@
 
 #include "tests/support/cgroup.h"
 #include "tests/support/incident.h"
+#include "tests/support/other_load.h"
 #include "tests/unwind/variants.h"
 
 namespace pausestack::test {
@@ -31,10 +32,14 @@ TEST(IncidentsAlone, PageFaultsAreNamedWithTheirRate) {
 
 TEST(IncidentsAlone, KernelFramesStandUnderTheCallingLine) {
   SKIP_UNLESS_ROOT();
+  const OtherLoad other_load;
   const Screen keys = screen_of({"make_keys", "10"});
   keys.expect_cause("kernel", {"read", incident_line("random")});
   EXPECT_THAT(keys.text(), ContainsRegex("% in the kernel: .*read"));
-  EXPECT_GT(group_named(keys.json(), "main")["time"]["kernel"], 0.9);
+  const Json time = group_named(keys.json(), "main")["time"];
+  // Other programs' real-time threads can make it queue, whatever our precedence.
+  const double not_queued = other_load.is_slight() ? 1 : 1 - time["queued"].get<double>();
+  EXPECT_GT(time["kernel"], 0.9 * not_queued);
   const std::vector<Json> samples = all_samples();
   const auto has_kernel_frames = [](const Json& thread) {
     return !thread["kernel_frames"].empty() && thread["kernel_frames"][0]["kind"] == "kernel";
