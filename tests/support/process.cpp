@@ -36,9 +36,12 @@ class ScratchDirectory : public testing::EmptyTestEventListener {
     return path_;
   }
 
-  void OnTestEnd(const testing::TestInfo& /*test*/) override {
+  // A rare failure is best explained by its recording.
+  void OnTestEnd(const testing::TestInfo& test) override {
+    const std::filesystem::path used = std::exchange(path_, {});
+    if (test.result()->Failed() && !used.empty()) return fmt::print("Its files are kept in {}\n", used.string());
     std::error_code ignored;
-    std::filesystem::remove_all(std::exchange(path_, {}), ignored);
+    std::filesystem::remove_all(used, ignored);
   }
 
  private:
