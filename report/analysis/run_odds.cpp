@@ -12,6 +12,13 @@ constexpr uint64_t kRunsToKnowUsual = 10;  // One in so many may be longer than 
 constexpr double kChanceOfFalseStall = 1e-3;
 constexpr double kSurpriseOfLongRun = 5;
 
+// Minus the logarithm of the chance that `length` pauses in a row find a call which `hits` of `others` have found. Its
+// share is known only from those, which may be few. So each of the run's adds to it in turn.
+double surprise_of_streak(double length, double hits, double others) {
+  return std::lgamma(others + 2 + length) - std::lgamma(others + 2) - std::lgamma(hits + 1 + length) +
+         std::lgamma(hits + 1);
+}
+
 }  // namespace
 
 RunOdds::RunOdds(const CallRuns& calls) : calls_(calls) {
@@ -55,11 +62,8 @@ double RunOdds::surprise(const Run& run, LeftOut left_out) const {
   const Node& node = calls_.nodes()[run.node];
   if (node.kind == Node::Kind::kWait) return INFINITY;
   const double length = run.end - run.first;
-  // The share is known only from the other pauses, which may be few. So each of the run's adds to it in turn.
   const auto surprise_among = [length](uint64_t part, uint64_t whole) {
-    const double hits = static_cast<double>(part) + 1;
-    const double all = static_cast<double>(whole) + 2;
-    return std::lgamma(all) - std::lgamma(all - length) - std::lgamma(hits) + std::lgamma(hits - length);
+    return surprise_of_streak(length, static_cast<double>(part) - length, static_cast<double>(whole) - length);
   };
   const double among_all = surprise_among(node.pauses, calls_.nodes()[node.parent].pauses - left_out.all);
   // One thread may be far busier than the others that run the same code.
@@ -82,15 +86,19 @@ bool RunOdds::is_chance_in_burst(const Run& run) const {
   const Node& node = calls_.nodes()[run.node];
   const Node& caller = calls_.nodes()[node.parent];
   if (!caller.has_rest || calls_.is_mostly_waiting(run)) return false;
-  const auto usual = static_cast<double>(node.pauses - node.rest_pauses) - static_cast<double>(node.long_pauses);
+  const double usual =
+      std::max(static_cast<double>(node.pauses - node.rest_pauses) - static_cast<double>(node.long_pauses), 0.0);
   const double work =
-      static_cast<double>(caller.pauses - caller.rest_pauses - (node.pauses - node.rest_pauses)) + std::max(usual, 0.0);
+      static_cast<double>(caller.pauses - caller.rest_pauses - (node.pauses - node.rest_pauses)) + usual;
   const double busy_share = (work + 1) / (work + static_cast<double>(caller.rest_pauses) + 2);
   const bool is_in_burst = -std::log(busy_share) * calls_.work_around(run) >= kSurpriseOfBurst;
   // The run may be all that the pauses saw of one.
   const bool has_bursts = -std::log(busy_share) * calls_.longest_burst(run.thread) >= needed;
-  return (is_in_burst || has_bursts) &&
-         -std::log((std::max(usual, 0.0) + 1) / (work + 2)) * (run.end - run.first) < needed;
+  if (!is_in_burst && !has_bursts) return false;
+  // A call that is seldom seen otherwise gets no benefit of the doubt, or an idle server could have no stall.
+  const double length = run.end - run.first;
+  if (usual < kRunsToKnowUsual) return -std::log((usual + 1) / (work + 2)) * length < needed;
+  return surprise_of_streak(length, usual, work) < needed;
 }
 
 bool RunOdds::is_far_longer_than_usual(const Run& run) const {

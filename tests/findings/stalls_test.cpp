@@ -275,6 +275,33 @@ TEST(Stalls, TheLargestStepOfRequestsThatComeInBurstsIsNone) {
   EXPECT_THAT(stalls_with(true), IsEmpty());
 }
 
+TEST(Stalls, AStepWhoseShareFewPausesShowGetsTheBenefitOfTheDoubt) {
+  const auto stalls_with = [](size_t streak) {
+    std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
+{"type":"module","path":"/srv/shop"}
+)" + main_and_callees({{"epoll_wait"}, {"parse"}, {"answer"}}) +
+                       R"({"type":"wait","kind":"poll","call":"epoll_wait"}
+{"type":"sample","stack":1,"state":"sleeping","wait":0}
+{"type":"sample","stack":2,"state":"running"}
+{"type":"sample","stack":3,"state":"running"}
+{"type":"process","pid":7,"name":"shop"}
+{"type":"thread","process":0,"tid":7,"name":"shop"}
+)";
+    // What the pauses found of a server with two bursts of even requests.
+    const std::string rest(50, '.');
+    const std::string steps = "..A..P..P..P..AAPAPAAAAAAAAAAPAAAAP..P" + rest + "A.A..PA.P..P.PPP..APPAP" +
+                              std::string(streak, 'A') + "PAPAAPAAPA..P" + rest + "A..A..P" + rest;
+    for (size_t pause = 0; pause < steps.size(); ++pause) {
+      const size_t sample = std::string_view(".PA").find(steps[pause]);
+      text += Json{{"type", "pause"}, {"ns", pause * 10'000'000}, {"ran", {0, sample}}}.dump() + "\n";
+    }
+    write_text("bursts.jsonl", text + R"({"type":"end"})");
+    return pausestack_json({"report", "bursts.jsonl"})["stalls"];
+  };
+  EXPECT_THAT(stalls_with(18), IsEmpty());
+  EXPECT_EQ(stalls_with(40).size(), 1U);
+}
+
 TEST(Stalls, OneDoesNotMakeAChanceRunOfAnotherCallLookLikeASecond) {
   const auto stalls_with = [](int checks_in_ten) {
     return stalls_of_loop(1500, 0, [=](int pause) {
