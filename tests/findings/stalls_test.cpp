@@ -232,19 +232,26 @@ TEST(Stalls, OfAnOpenMpTeamAreNotOfTheThreadAtTheBarrier) {
 
 enum Step { kWait, kCheck, kSearch };
 
-// A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses. A second thread runs it
-// too, and mostly waits.
-Json stalls_of_loop(int pauses, int calls_per_pause, const std::function<Step(int)>& step_at) {
-  std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":3000000}
+// The start of a recording of one thread, with a sample for each Step.
+std::string loop_records(std::chrono::nanoseconds interval) {
+  const Json header = {
+      {"format", "pausestack"}, {"version", 2}, {"started", 1798200000}, {"interval_ns", interval.count()}};
+  return header.dump() + R"(
 {"type":"module","path":"/srv/shop"}
 )" + main_and_callees({{"epoll_wait"}, {"check"}, {"search"}}) +
-                     R"({"type":"wait","kind":"poll","call":"epoll_wait"}
+         R"({"type":"wait","kind":"poll","call":"epoll_wait"}
 {"type":"sample","stack":1,"state":"sleeping","wait":0}
 {"type":"sample","stack":2,"state":"running"}
 {"type":"sample","stack":3,"state":"running"}
 {"type":"process","pid":7,"name":"shop"}
 {"type":"thread","process":0,"tid":7,"name":"shop"}
-{"type":"thread","process":0,"tid":8,"name":"shop"}
+)";
+}
+
+// A loop that is sampled every 3 ms, and has made so many reads and writes between two pauses. A second thread runs it
+// too, and mostly waits.
+Json stalls_of_loop(int pauses, int calls_per_pause, const std::function<Step(int)>& step_at) {
+  std::string text = loop_records(3ms) + R"({"type":"thread","process":0,"tid":8,"name":"shop"}
 )";
   for (int pause = 0; pause < pauses; ++pause) {
     const int64_t time = int64_t{pause} * 3'000'000;
@@ -277,16 +284,7 @@ TEST(Stalls, TheLargestStepOfRequestsThatComeInBurstsIsNone) {
 
 TEST(Stalls, AStepWhoseShareFewPausesShowGetsTheBenefitOfTheDoubt) {
   const auto stalls_with = [](size_t streak) {
-    std::string text = R"({"format":"pausestack","version":2,"started":1798200000,"interval_ns":10000000}
-{"type":"module","path":"/srv/shop"}
-)" + main_and_callees({{"epoll_wait"}, {"parse"}, {"answer"}}) +
-                       R"({"type":"wait","kind":"poll","call":"epoll_wait"}
-{"type":"sample","stack":1,"state":"sleeping","wait":0}
-{"type":"sample","stack":2,"state":"running"}
-{"type":"sample","stack":3,"state":"running"}
-{"type":"process","pid":7,"name":"shop"}
-{"type":"thread","process":0,"tid":7,"name":"shop"}
-)";
+    std::string text = loop_records(10ms);
     // What the pauses found of a server with two bursts of even requests.
     const std::string rest(50, '.');
     const std::string steps = "..A..P..P..P..AAPAPAAAAAAAAAAPAAAAP..P" + rest + "A.A..PA.P..P.PPP..APPAP" +
