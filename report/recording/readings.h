@@ -12,7 +12,9 @@ namespace pausestack::report {
 
 using Duration = std::chrono::nanoseconds;
 
-/// An answer within this time is quick for a network, and the kernel's clock ticks in steps of up to 10 ms.
+/// The kernel keeps the ages of connections in ticks of up to this.
+inline constexpr Duration kLongestTick = std::chrono::milliseconds(10);
+/// An answer within this time is quick for a network, and is only a few ticks.
 inline constexpr Duration kSlowAnswer = std::chrono::milliseconds(30);
 
 /// A thread's totals since it started.

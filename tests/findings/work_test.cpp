@@ -78,6 +78,8 @@ TEST(Overhead, ACallThatKeepsFailing) {
 TEST(Overhead, RoundTripsAreNoSlowPeer) {
   expect_overhead_and_twin("work-round-trips", "round_trips",
                            {replay("work-round-trips").fact("redis"), "for each request", "@one_query"});
+  // Its requests take 25 ms, so no client counts as kept waiting.
+  expect_overhead("work-round-trips-quick", "round_trips", {"for each request", "postgres", "load_balance"});
   expect_overhead("work-round-trips-job", "round_trips", {"redis-server", "@one_query"});
   for (const char* name : {"flask-threads", "slow-database"}) replay(name).expect_none({"overhead"});
 }

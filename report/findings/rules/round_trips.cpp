@@ -35,7 +35,6 @@ Traffic busiest_peer(const Evidence& evidence, const Server& server) {
 // By Little's law, requests a second are those in hand over how long each takes. That is at least the age of the
 // oldest, as a mean. Nothing if they are too quick for the kernel's clock.
 std::optional<double> most_requests_per_second(const Evidence& evidence, const Server& server, const WaitTotal& total) {
-  if (server.demand() < threshold::kMost) return std::nullopt;
   // A client that has waited throughout, while the threads went on to others, is a long poll and hides their ages.
   const bool has_old_client = server.clients.longest > evidence.profile.duration() && !server.queue;
   const bool is_one_request = server.demand() < 2 && evidence.of_threads(threads_in(total))[Activity::kForWork] == 0;
@@ -53,7 +52,8 @@ std::optional<double> most_requests_per_second(const Evidence& evidence, const S
     }
     if (count > 0) oldest = std::max(oldest, sum / count);
   }
-  return oldest > 0 ? std::optional(in_hand / oldest) : std::nullopt;
+  if (in_hand < threshold::kMost || oldest < std::chrono::duration<double>(kLongestTick).count()) return std::nullopt;
+  return in_hand / oldest;
 }
 
 const WaitTotal* wait_for(const Evidence& evidence, const Server& server, const Peer& peer) {
