@@ -19,7 +19,7 @@ const std::string& kernel_release() {
   return kRelease;
 }
 
-bool has_io_worker_threads(std::string_view release) { return major_and_minor(release) >= std::pair(5, 12); }
+bool marks_io_workers(std::string_view release) { return major_and_minor(release) >= std::pair(5, 10); }
 
 unsigned replies_for_ping_pong(std::string_view release) {
   const auto [major, minor] = major_and_minor(release);

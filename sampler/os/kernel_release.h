@@ -8,9 +8,9 @@ namespace pausestack::sampler {
 /// As `uname -r` gives it.
 const std::string& kernel_release();
 
-/// Whether io_uring's workers are threads of the process on that release, which they are from Linux 5.12 on. Before
-/// 5.10, their flag in a stat file marked a thread that was running a virtual processor.
-bool has_io_worker_threads(std::string_view release);
+/// Whether a stat file's flag for io_uring's workers means that on this release. Before Linux 5.10 it marked a thread
+/// that was running a virtual processor. The workers are threads of the process from 5.12, and from 5.10.162.
+bool marks_io_workers(std::string_view release);
 
 /// How many quick replies put a TCP socket in ping-pong mode on that release. Linux 5.1 raised it from one to three,
 /// and 6.0 took that back.

@@ -19,7 +19,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
   constexpr uint64_t kKernelThreadFlag = 0x00200000;
   constexpr uint64_t kIoWorkerFlag = 0x10;
   constexpr uint64_t kForkedWithoutExecFlag = 0x40;
-  static const bool kHasIoWorkers = has_io_worker_threads(kernel_release());
+  static const bool kMarksIoWorkers = marks_io_workers(kernel_release());
   // The name may hold anything, brackets included.
   const size_t open = text.find('(');
   const size_t close = text.rfind(')');
@@ -34,7 +34,7 @@ std::optional<Stat> parse_stat(std::string_view text) {
   fields.skip(3);
   const uint64_t flags = fields.number();
   stat.is_kernel_thread = (flags & kKernelThreadFlag) != 0;
-  stat.is_io_worker = (flags & kIoWorkerFlag) != 0 && kHasIoWorkers;
+  stat.is_io_worker = (flags & kIoWorkerFlag) != 0 && kMarksIoWorkers;
   stat.is_fork = (flags & kForkedWithoutExecFlag) != 0;
   stat.page_faults = fields.number();
   stat.reaped_faults = fields.number();

@@ -93,9 +93,9 @@ TEST(HabitsAlone, DiffGivesSecondsAndTheSpeedUpOfLaunchedCommands) {
 
 TEST(KernelWorkers, AreNotLookedForWhereTheirFlagMeansAVirtualProcessor) {
   for (const char* release : {"4.19.0-27-amd64", "5.4.0", "5.9.16"})
-    EXPECT_FALSE(sampler::has_io_worker_threads(release)) << release;
-  for (const char* release : {"5.12.0", "5.15.0-91-generic", "6.1.0"})
-    EXPECT_TRUE(sampler::has_io_worker_threads(release)) << release;
+    EXPECT_FALSE(sampler::marks_io_workers(release)) << release;
+  for (const char* release : {"5.10.0-32-amd64", "5.15.0-91-generic", "6.1.0"})
+    EXPECT_TRUE(sampler::marks_io_workers(release)) << release;
 }
 
 TEST(PerfEvents, AreAvoidedOnKernelsThatASampleCanFreeze) {

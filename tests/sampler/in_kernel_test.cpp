@@ -16,8 +16,8 @@ class CallsAlone : public testing::TestWithParam<const char*> {};
 TEST_P(CallsAlone, AreNotHarmedAndHaveWholeStacks) {
   SKIP_UNLESS_ROOT();
   Target target({"in_kernel", GetParam()});
-  const Json report = pausestack_json({"record", "-d", "1200ms", "-i", "1ms", target.id()});
-  EXPECT_GT(report["pauses"], 50);
+  const Json report = pausestack_json({"record", "-n", "1000", "-i", "1ms", target.id()});
+  EXPECT_EQ(report["pauses"], 1000);
   EXPECT_EQ(report["incomplete"], Json::object());
   EXPECT_EQ(target.finish()["harmed"], 0);
 }
@@ -100,7 +100,7 @@ TEST(InKernel, AThreadUnderADebuggerIsSampled) {
 TEST(InKernel, AWorkerOfTheKernelIsNamedAndHasNoFrames) {
   const Target target({"in_kernel", "ring"});
   if (target.out() != "ready\n") GTEST_SKIP() << "needs io_uring";
-  if (thread_states(target.pid()).size() < 2) GTEST_SKIP() << "needs Linux 5.12";
+  if (thread_states(target.pid()).size() < 2) GTEST_SKIP() << "needs a kernel whose io_uring has threads";
   for (const std::string stop : {"auto", "running", "all"}) {
     const Json threads = pausestack_json({"dump", "--stop", stop, target.id()})["threads"];
     EXPECT_EQ(threads[0]["end"], "complete");

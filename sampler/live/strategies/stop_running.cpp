@@ -155,9 +155,10 @@ std::vector<std::string> StopRunning::closing_notes(bool is_real_time) const {
   damage_.add_notes(notes);
   // Each failure can be a false sample. In real time, though, most come from long calls, where the sample is true.
   if (failed_preemptions_ > 5 + preemptions_ / (is_real_time ? 5 : 20)) {
-    notes.emplace_back(
-        "Time in short system calls may read too high: the sampler could not get the target's core on time. Run as "
-        "root, or use --stop none.");
+    notes.push_back(fmt::format(
+        "Time in short system calls may read too high: the sampler could not get the target's core on time. {} --stop "
+        "none.",
+        is_real_time ? "Use" : "Run as root, or use"));
   }
   return notes;
 }
