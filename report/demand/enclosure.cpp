@@ -3,17 +3,25 @@
 #include <algorithm>
 #include <csignal>
 
+#include "report/profile/coverage.h"
+
 namespace pausestack::report {
 namespace {
 
 // A timer that runs for more of its time is at work.
 constexpr double kMostRunningOfTimer = 0.05;
 
-bool handles_signal_for_work(const Survey& survey) {
+bool may_handle_signal_for_work(const Profile& profile, Id process) {
+  // A core file does not say which signals are handled, nor does a survey without a start time.
+  const Survey* survey = profile.last_survey(process);
+  if (survey == nullptr || survey->started == Duration()) return true;
+  const auto bit = [](int signal) { return uint64_t{1} << (signal - 1); };
   constexpr int kFirstRealTimeSignal = 34;  // The C library keeps the two before it.
-  uint64_t signals = ~uint64_t{0} << (kFirstRealTimeSignal - 1);
-  for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGIO}) signals |= uint64_t{1} << (signal - 1);
-  return (survey.caught_signals & signals) != 0;
+  uint64_t signals = bit(SIGUSR1) | bit(SIGALRM) | bit(SIGIO);
+  // A runtime takes these for its own threads.
+  if (find_marked_runtime(profile.recording(), process) == nullptr)
+    signals |= bit(SIGUSR2) | ~(bit(kFirstRealTimeSignal) - 1);
+  return (survey->caught_signals & signals) != 0;
 }
 
 class EnclosureSearch {
@@ -47,8 +55,7 @@ class EnclosureSearch {
           (survey != nullptr &&
            (!survey->frozen.empty() || survey->children > seen_children + survey->dead_children.size())))
         return std::nullopt;
-      // A core file does not say which signals are handled, nor does a survey without a start time.
-      found_.may_be_signalled |= survey == nullptr || survey->started == Duration() || handles_signal_for_work(*survey);
+      found_.may_be_signalled |= may_handle_signal_for_work(profile_, id);
       for (auto [child, end] = children_.equal_range({process.run, process.pid}); child != end; ++child)
         add(child->second);
       if (!std::ranges::all_of(threads_.at(id), [this](Id thread) { return add_thread(thread); })) return std::nullopt;

@@ -244,8 +244,8 @@ std::optional<report::Survey> LiveHost::survey(const Program& program, const Sur
     survey.files.push_back(*mapped);
   if (extras.starts) survey.starts = count_starts(program.pid);
   survey.failed_connects = count_failed_connects(program.pid);
-  survey.memory = memory_limit(program.pid);
-  if (extras.disk_limit) survey.disk = read_disk_limit(cgroups_of(program.pid, "blkio"));
+  survey.memory = memory_limits_.of(cgroups_of(program.pid, "memory"), read_memory_limit);
+  if (extras.disk_limit) survey.disk = disk_limits_.of(cgroups_of(program.pid, "blkio"), read_disk_limit);
   const std::vector<pid_t> children = list_children(program.pid, program.pid);
   survey.children = static_cast<uint32_t>(children.size() - std::ranges::count(children, getpid()));
   survey.dead_children = find_dead_children(children);
@@ -271,16 +271,6 @@ report::Starts LiveHost::count_starts(pid_t pid) {
 
 void LiveHost::catch_up() {
   if (start_log_ && *start_log_) (*start_log_)->catch_up();
-}
-
-std::optional<report::MemoryLimit> LiveHost::memory_limit(pid_t pid) {
-  constexpr size_t kMostCgroups = 256;
-  const std::vector<CgroupFolder> cgroups = cgroups_of(pid, "memory");
-  if (cgroups.empty()) return std::nullopt;
-  if (memories_.size() > kMostCgroups) memories_.clear();
-  KnownMemory& known = memories_[cgroups.back().directory];
-  if (known.reading.allows()) known.reading.run([&] { known.limit = read_memory_limit(cgroups); });
-  return known.limit;
 }
 
 void LiveHost::survey_descriptors(pid_t pid, bool with_locks, report::Survey& survey) {

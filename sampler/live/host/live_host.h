@@ -7,6 +7,7 @@
 #include "sampler/live/host/network.h"
 #include "sampler/live/host/processors.h"
 #include "sampler/live/perf/start_log.h"
+#include "sampler/os/cgroups.h"
 #include "sampler/os/kernel_symbols.h"
 
 namespace pausestack::sampler {
@@ -52,9 +53,26 @@ class LiveHost final : public HostView {
     pid_t user = 0;  // The thread for which it was last used.
   };
 
-  struct KnownMemory {
-    std::optional<report::MemoryLimit> limit;
-    RateLimit reading{std::chrono::milliseconds(50)};
+  // By cgroup, as a server's workers all have the same.
+  template <typename Limit>
+  class KnownLimits {
+   public:
+    using Reader = std::optional<Limit> (*)(std::span<const CgroupFolder>);
+    std::optional<Limit> of(std::span<const CgroupFolder> cgroups, Reader read) {
+      constexpr size_t kMostCgroups = 256;
+      if (cgroups.empty()) return std::nullopt;
+      if (known_.size() > kMostCgroups) known_.clear();
+      Known& known = known_[cgroups.back().directory];
+      if (known.reading.allows()) known.reading.run([&] { known.limit = read(cgroups); });
+      return known.limit;
+    }
+
+   private:
+    struct Known {
+      std::optional<Limit> limit;
+      RateLimit reading{std::chrono::milliseconds(50)};
+    };
+    std::map<std::string, Known> known_;
   };
 
   struct KnownListener {
@@ -67,7 +85,6 @@ class LiveHost final : public HostView {
   void survey_descriptors(pid_t pid, bool with_locks, report::Survey& survey);
   void survey_sockets(pid_t pid, std::span<const uint64_t> inodes, report::Survey& survey);
   report::Starts count_starts(pid_t pid);
-  std::optional<report::MemoryLimit> memory_limit(pid_t pid);
 
   std::optional<KernelSymbols> kernel_symbols_;
   std::optional<std::unique_ptr<StartLog>> start_log_;  // Null if it could not be opened.
@@ -75,7 +92,8 @@ class LiveHost final : public HostView {
   OwnLoad own_load_;
   std::map<std::string, KnownNetwork> networks_;  // By namespace.
   std::map<uint64_t, KnownListener> listeners_;   // By inode.
-  std::map<std::string, KnownMemory> memories_;   // By cgroup, as a server's workers all have the same.
+  KnownLimits<report::MemoryLimit> memory_limits_;
+  KnownLimits<report::DiskLimit> disk_limits_;
 };
 
 }  // namespace pausestack::sampler
