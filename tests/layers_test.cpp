@@ -38,7 +38,7 @@ const std::vector<Layer> kLayers = {
     {"report/runtimes/", {"report/knowledge", "report/runtimes"}},
     {"report/runtimes", {"report/knowledge", "report/runtimes/"}},
     {"report/secrets", {}},
-    {"report/recording", {"report", "report/runtimes", "report/secrets"}},
+    {"report/recording", {"report", "report/knowledge", "report/runtimes", "report/secrets"}},
     {"report/source", {"report/secrets", "report/recording"}},
     {"report/profile", {"report", "report/knowledge", "report/runtimes", "report/recording"}},
     {"report/waits", {"report", "report/knowledge", "report/runtimes", "report/profile"}},

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "tests/support/programs.h"
 #include "tests/unwind/variants.h"
 
 namespace pausestack::test {
@@ -27,6 +28,8 @@ TEST(Package, ManualAndCompletionsAreInStepWithHelp) {
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _pausestack; echo "${{COMPREPLY[@]}}")",
         words)));
   };
+  EXPECT_THAT(complete("dump --fail-on d"), testing::ElementsAre("deadlock"));
+  EXPECT_THAT(complete("record --duration ''"), testing::IsEmpty());
   const std::string flags = " | grep -oE '(^ +|, *|[*])--[a-z-]+' | tr -d ',*'";
   const std::set<std::string> commands =
       words_of(shell("installed/bin/pausestack --help | sed '1,/^Commands/d' | awk '/^  [a-z]/ {print $1}'"));
@@ -66,6 +69,7 @@ TEST(Package, RpmHasTheProgramAndNamesItsLibraries) {
 }
 
 TEST(Package, StaticBinaryDownloadsThroughDebuginfodFindOrSaysThatItCannot) {
+  require_program("debuginfod-find");
   const std::string directory = build_variant(
       "gcc -g -O2 -pthread -Wl,--build-id=0x0123456789abcdef $V/chain.c -o chain; served=buildid/0123456789abcdef;"
       "mkdir -p $served; cp chain $served/debuginfo; strip -g chain");

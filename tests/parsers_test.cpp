@@ -6,6 +6,7 @@
 #include <random>
 
 #include "tests/support/product.h"
+#include "tests/support/programs.h"
 
 namespace pausestack::test {
 namespace {
@@ -22,6 +23,7 @@ std::string_view part_to_damage(const std::string& input) {
 }
 
 TEST_P(Parsers, KeepTheirPropertiesUnderDamage) {
+  if (GetParam().name == std::string_view("go_table")) require_program("go");
   shell(fmt::format("{} {}", source_path("tests/fuzz/seeds"), GetParam().name));
   for (const auto& seed : std::filesystem::directory_iterator(scratch() / GetParam().name)) {
     const std::string whole = read_text(seed.path());

@@ -30,6 +30,30 @@ bool is_held_by_idle_process(const Evidence& evidence, const Stay& stay) {
   return holders.total() > 0 && holders[Activity::kForWork] >= threshold::kThroughout * holders.total();
 }
 
+// It computes all the time, for fewer requests at once than it is given.
+bool is_queued_at_peer(const Evidence& evidence, const WaitTotal& total) {
+  const Wait& wait = evidence.wait_of(total);
+  if (wait.far_end != FarEnd::kServer || wait.writing || evidence.is_brief()) return false;
+  std::set<const Wait*> seen;
+  std::set<Id> owners;
+  for (const Stay& stay : total.stays) {
+    if (!seen.insert(evidence.profile.wait_of(stay)).second) continue;
+    const std::vector<Id> threads = evidence.owner_threads(stay);
+    owners.insert(threads.begin(), threads.end());
+  }
+  // A process for each connection may have been left out of the sampling.
+  std::set<int> pids;
+  for (const Wait* one : seen) {
+    for (const Owner& owner : one->owners) pids.insert(owner.pid);
+  }
+  for (const Id thread : owners) pids.erase(evidence.recording.process_of(thread).pid);
+  const Tally peer = evidence.of_threads(std::vector(owners.begin(), owners.end()));
+  const double running = evidence.mean_threads(peer[Activity::kRunning]);
+  const double at_work = running + evidence.mean_threads(peer[Activity::kMidWork]);
+  return pids.empty() && running >= threshold::kBusyPart &&
+         at_work <= threshold::kMost * evidence.mean_threads(total.weight);
+}
+
 }  // namespace
 
 Cure cure_of(Meaning meaning) {
@@ -53,18 +77,23 @@ Cure cure_of(Meaning meaning) {
   return Cure::kUnknown;
 }
 
+const DiskLimit* disk_limit_on(const Evidence& evidence, const WaitTotal& total) {
+  const Wait& wait = evidence.wait_of(total);
+  const Survey* survey = evidence.profile.last_survey(evidence.process_of(total.typical.thread));
+  const bool is_for_disk = wait.kind == WaitKind::kFile && wait.service.empty() &&
+                           evidence.recording.samples[total.typical.sample].state == State::kUninterruptible;
+  if (!is_for_disk || survey == nullptr || !survey->disk) return nullptr;
+  return may_reach(*survey->disk, evidence.usage.split(evidence.threads).rates) ? &*survey->disk : nullptr;
+}
+
 Cure cure_of_wait(const Evidence& evidence, const WaitTotal& total) {
   const Wait& wait = evidence.wait_of(total);
   const Activities& activities = evidence.activities;
   if (activities.hidden_lock(total.typical) >= HiddenLock::kDatabaseRow) return Cure::kEndTransaction;
-  const Survey* survey = evidence.profile.last_survey(evidence.process_of(total.typical.thread));
-  const bool is_for_disk = wait.kind == WaitKind::kFile && wait.service.empty() &&
-                           evidence.recording.samples[total.typical.sample].state == State::kUninterruptible;
-  if (is_for_disk && survey != nullptr && survey->disk &&
-      may_reach(*survey->disk, evidence.usage.split(evidence.threads).rates))
-    return Cure::kRaiseDiskLimit;
+  if (disk_limit_on(evidence, total) != nullptr) return Cure::kRaiseDiskLimit;
   if (activities.blocks_event_loop(total.typical)) return Cure::kMoveOffEventLoop;
   if (const Cure cure = cure_of(activities.meaning(total.typical)); cure != Cure::kUnknown) return cure;
+  if (is_queued_at_peer(evidence, total)) return Cure::kRelievePeer;
   if (is_pipe_kept_by_orphan(evidence, total.typical)) return Cure::kDoNotPassOnPipe;
   if (wait.kind == WaitKind::kFileLock && is_held_by_idle_process(evidence, total.typical))
     return Cure::kDoNotPassOnLock;

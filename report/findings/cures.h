@@ -10,6 +10,9 @@ Cure cure_of(Meaning meaning);
 /// The same for a wait of threads, by all that is known of it.
 Cure cure_of_wait(const Evidence& evidence, const WaitTotal& total);
 
+/// The cgroup's limit that can explain a wait for a disk. Null if there is none.
+const DiskLimit* disk_limit_on(const Evidence& evidence, const WaitTotal& total);
+
 /// Whether those who could write to a pipe that a process waits on are neither its relatives nor part of its pipeline.
 /// The child that it gave the pipe to has then ended, and has passed it on.
 bool is_pipe_kept_by_orphan(const Evidence& evidence, const Stay& stay);

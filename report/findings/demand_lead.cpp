@@ -74,13 +74,13 @@ std::optional<Anchor> find_anchor(const Evidence& evidence, Findings& findings) 
   return last_peer;
 }
 
-// More workers would not help against a lock, a stall or a blocked event loop.
+// More workers would not help against a lock, a stall, a blocked event loop or a peer that has a queue of its own.
 bool is_short_of_workers(const Evidence& evidence, const Finding& finding) {
   const Hop& clients = finding.lead_in.back();
   if (clients.kind != Hop::Kind::kClients || clients.busy_workers == 0 || finding.limit != Limit::kAbsent) return false;
   const bool has_queue = clients.server->queue || (clients.busy_workers > 1 && clients.server->clients.unread >= 1);
   if (const auto* held_up = std::get_if<found::HeldUp>(&finding.details)) {
-    return has_queue && !evidence.wait_of(held_up->total).is_for_thread() &&
+    return has_queue && finding.cure != Cure::kRelievePeer && !evidence.wait_of(held_up->total).is_for_thread() &&
            !evidence.activities.blocks_event_loop(held_up->total.typical);
   }
   return has_queue && clients.busy_workers > 1 && (finding.is<found::HotCode>() || finding.is<found::Queued>());
@@ -113,12 +113,14 @@ void lead_with_demand(const Evidence& evidence, Findings& findings) {
   }
   // A worker that is not in this wait may have taken the inner request.
   const Hop& clients = route.front();
-  const auto* held_up = std::get_if<found::HeldUp>(&leading.details);
+  auto* held_up = std::get_if<found::HeldUp>(&leading.details);
   const bool has_every_worker = held_up != nullptr && anchor->hop == 1 && clients.busy_workers > 0 &&
                                 evidence.mean_threads(held_up->total.weight) + threshold::kHalfAThread >
                                     static_cast<double>(clients.busy_workers);
-  if (!is_end && has_every_worker && find_call_to_itself(evidence.profile, evidence.route) != nullptr)
-    leading.cure = Cure::kDoNotCallItself;
+  if (!is_end && has_every_worker) {
+    held_up->call_to_itself = find_call_to_itself(evidence.profile, evidence.route);
+    if (held_up->call_to_itself != nullptr) leading.cure = Cure::kDoNotCallItself;
+  }
   if (leading.cure == Cure::kUnknown && keeps_loop_busy(evidence, leading)) leading.cure = Cure::kComputeOffEventLoop;
   std::erase_if(findings, [&](const Finding& other) {
     const auto is_told = [&](const Hop& hop) {

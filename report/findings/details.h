@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "report/demand/enclosure.h"
+#include "report/demand/route.h"
 #include "report/findings/work.h"
 #include "report/waits/task_cycles.h"
 
@@ -79,6 +80,7 @@ struct Nobody {
   Enclosure enclosure;
   const TaskGroup* main_task = nullptr;
   const TaskGroup* tasks = nullptr;  ///< Those that should have ended the wait.
+  std::vector<Stay> starved_pool;    ///< All the workers of a pool, if each waits for a future.
   std::optional<LostWorker> lost;
   const MemoryLimit* killing_limit = nullptr;  ///< Set if that worker may have been killed there, as some process was.
   bool is_proven = false;                      ///< Not even a timer or a signal could end it.
@@ -269,6 +271,8 @@ struct HeldUp {
   /// Whoever has to answer is not just slow: a service, a database's lock, or a peer that does nothing.
   bool is_unanswered;
   bool may_be_long_poll = false;
+  const DiskLimit* disk_limit = nullptr;  ///< What it waits for the disk under.
+  const Hop* call_to_itself = nullptr;    ///< Where its server waits for an answer of its own.
   // These are for a lock that no thread was seen to hold.
   bool lacks_holder = false;
   bool are_sharers_in_sight = false;  ///< It is in shared memory, and the waiter's whole family was sampled.

@@ -12,6 +12,7 @@ struct Butterfly {
   std::vector<Row> centre;   ///< Empty if the group was never there. A function has a row for each of its lines.
   Cost cost;                 ///< Of the centre as a whole.
   double self = 0;           ///< The part with nothing called from the centre.
+  double unread = 0;         ///< The part in which a script was at the centre, and its native calls were not read.
   std::vector<Row> callers;  ///< The lines that call it.
   std::vector<Row> callees;  ///< The lines of what it calls.
 };

@@ -5,6 +5,7 @@
 
 #include "report/knowledge/known_paths.h"
 #include "report/profile/pattern.h"
+#include "report/recording/call_wrapper.h"
 
 namespace pausestack::report {
 namespace {
@@ -94,7 +95,7 @@ KernelWork find_kernel_work(const Profile& profile, std::span<const Stay> stays)
     if (!runs_in_kernel(sample)) continue;
     work.weight += profile.weight(stay);
     if (sample.kernel_stack != kNone) kernel_stacks[sample.kernel_stack] += profile.weight(stay);
-    if (sample.stack != kNone) calls[recording.stacks[sample.stack].frame] += profile.weight(stay);
+    if (sample.stack != kNone) calls[wrapper_frame(recording, sample.stack)] += profile.weight(stay);
   }
   const Id call = heaviest_key(calls);
   if (call != kNone && calls[call] > work.weight / 2 && places.is_library(call) &&
@@ -120,7 +121,7 @@ std::vector<Stay> stays_in_call(const Recording& recording, std::span<const Stay
   std::vector<Stay> found;
   for (const Stay& stay : stays) {
     const Sample& sample = recording.samples[stay.sample];
-    if (runs_in_kernel(sample) && sample.stack != kNone && recording.stacks[sample.stack].frame == call)
+    if (runs_in_kernel(sample) && sample.stack != kNone && wrapper_frame(recording, sample.stack) == call)
       found.push_back(stay);
   }
   return found;

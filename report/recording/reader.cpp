@@ -126,9 +126,10 @@ std::optional<std::string> read_recording(const std::string& path, Recording& re
   struct stat status {};
   if (fd < 0 || fstat(fd, &status) != 0) {
     const int error = errno;
-    const char* cure = error == ENOENT   ? ". Name a recording, or make one with `pausestack record PID`"
-                       : error == EACCES ? ". Only the user who made a recording may read it"
-                                         : "";
+    const char* cure = error == ENOENT ? ". Name a recording, or make one with `pausestack record PID`"
+                       : error == EACCES
+                           ? ". Only the user who made a recording may read it. If that was root, use sudo"
+                           : "";
     throw std::runtime_error(fmt::format("cannot open {}: {}{}", path, std::generic_category().message(error), cure));
   }
   Reader reader(is_stdin ? "standard input" : path, S_ISREG(status.st_mode) ? status.st_uid : kNobody, recording,

@@ -25,6 +25,12 @@ CallRuns::CallRuns(const Profile& profile, const Activities& activities)
     own_pauses_[{run.thread, run.node}] += run.end - run.first;
     if (span(run) >= kShortestStall) nodes_[run.node].long_pauses += run.end - run.first;
   }
+  for (const auto& [key, pauses] : own_pauses_) {
+    const auto [thread, node] = key;
+    if (node == 0) continue;
+    visits_[node].pauses += pauses;
+    visits_[node].callers_pauses += own_pauses(thread, nodes_[node].parent);
+  }
   find_bursts();
 }
 

@@ -52,6 +52,11 @@ class CallRuns {
   [[nodiscard]] bool caller_idles(const Run& run) const;
   /// Those of one thread's pauses under a node that lie in runs.
   [[nodiscard]] uint64_t own_pauses(Id thread, Id node) const { return own_pauses_.at({thread, node}); }
+  /// Those of `own_pauses` under a node and under its parent, added up over the threads that have any under the node.
+  struct Visits {
+    uint64_t pauses = 0, callers_pauses = 0;
+  };
+  [[nodiscard]] Visits visits(Id node) const { return visits_.at(node); }
   /// How many pauses in a row found the thread at work just before the run, and just after it.
   [[nodiscard]] Id work_around(const Run& run) const;
   /// The most pauses in a row that found a thread at work, with no one call filling half of them.
@@ -92,7 +97,8 @@ class CallRuns {
   std::vector<std::array<Id, 2>> leaves_;  // By sample: as work, and as an idle wait. 0 until it is needed.
   std::vector<Run> runs_;
   std::map<std::pair<Id, Id>, uint64_t> own_pauses_;
-  std::vector<OpenRun> open_;  // By depth.
+  std::map<Id, Visits> visits_;  // By node.
+  std::vector<OpenRun> open_;    // By depth.
   std::vector<Id> entered_;
   std::map<Id, std::vector<std::pair<Id, Id>>>
       work_;                        // For each thread, the first and end of each stretch without an idle wait.

@@ -68,8 +68,13 @@ double LongCallTest::surprise(const Run& run, LeftOut left_out) const {
   const double among_all = surprise_among(node.pauses, calls_.nodes()[node.parent].pauses - left_out.all);
   // One thread may be far busier than the others that run the same code.
   const uint64_t own_whole = calls_.own_pauses(run.thread, node.parent);
-  if (own_whole / 2 < run.end - run.first) return among_all;
-  return std::min(among_all, surprise_among(calls_.own_pauses(run.thread, run.node), own_whole - left_out.own));
+  const uint64_t own_part = calls_.own_pauses(run.thread, run.node);
+  if (own_whole / 2 >= run.end - run.first)
+    return std::min(among_all, surprise_among(own_part, own_whole - left_out.own));
+  // Too little else was seen of this one. Threads with other jobs share the outer frames, so go by those with this job.
+  const CallRuns::Visits visits = calls_.visits(run.node);
+  const bool is_job_of_others = visits.pauses >= 2 * own_part;
+  return is_job_of_others ? std::min(among_all, surprise_among(visits.pauses, visits.callers_pauses)) : among_all;
 }
 
 // The same for the chance that the pauses which found the caller elsewhere would leave so long a gap somewhere.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "report/recording/call_wrapper.h"
 #include "report/runtimes/registry.h"
 
 namespace pausestack::report {
@@ -24,7 +25,7 @@ bool SteadyWork::serves_requests(const Run& run) const {
     if (sample == nullptr || sample->state != State::kRunning) continue;
     hidden += sample->end == End::kInKernel ? 1 : 0;
     if (sample->stack == kNone) continue;
-    const Id frame = recording_.stacks[sample->stack].frame;
+    const Id frame = wrapper_frame(recording_, sample->stack);
     if (sample->mode != Mode::kKernel && !profile_.places().is_library(frame)) continue;
     const std::string& name = profile_.places().function_name(frame);
     reads += has_role(name, Role::kTakesInput) ? 1 : 0;

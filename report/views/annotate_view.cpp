@@ -69,12 +69,18 @@ std::vector<FunctionLines> costliest_functions(const Profile& profile, const Gro
   return found;
 }
 
+// A function's own time takes in that of the libraries which are folded into it.
+std::string_view own_time_words(const Look& look) {
+  return look.all_frames ? "with nothing called" : "in itself or a library";
+}
+
 void print_function(std::ostream& out, const Profile& profile, const Group& group, const FunctionLines& lines,
                     RecordingSources& sources, const Look& look) {
   const Recording& recording = profile.recording();
-  print(out, "\n{}: {} with nothing called, {} in all\n",
+  print(out, "\n{}: {} {}, {} in all\n",
         look.strong(clip(function_text(profile.places(), lines.function.frame, look.all_frames), look.room(40))),
-        percent(group.share(lines.function.self).fraction), percent(group.share(lines.function.cost.weight).fraction));
+        percent(group.share(lines.function.self).fraction), own_time_words(look),
+        percent(group.share(lines.function.cost.weight).fraction));
   for (const auto& [file, sampled] : lines.files) {
     const SourceText* whole = sources.text(file);
     const char* remark = whole != nullptr                   ? ""
@@ -100,9 +106,9 @@ void print_annotated(std::ostream& out, const Profile& profile, RecordingSources
     for (const FunctionLines& lines : std::span(functions).first(shown))
       print_function(out, profile, group, lines, sources, look);
     if (shown < functions.size()) {
-      print(out, "\n{}, each with at most {} with nothing called; --top N shows more.\n",
+      print(out, "\n{}, each with at most {} {}; --top N shows more.\n",
             count_of(functions.size() - shown, "more function"),
-            percent(group.share(functions[shown].function.self).fraction));
+            percent(group.share(functions[shown].function.self).fraction), own_time_words(look));
     }
   }
   print_caveats(out, profile, look);

@@ -80,9 +80,9 @@ void print_speedup(std::ostream& out, const Profile& before, const Profile& afte
   const std::optional<double> speedup = find_speedup(before, after);
   if (!speedup) return;
   print(out, "{}\n",
-        look.strong(fmt::format("The command took {} before and {} after: a speed-up of {:.2f}x{}.",
+        look.strong(fmt::format("The command took {} before and {} after: a speed-up of {:.{}f}x{}.",
                                 duration_text(before.duration()), duration_text(after.duration()), *speedup,
-                                *speedup < 0.99 ? ", so it is slower" : "")));
+                                *speedup < 10 ? 2 : 0, *speedup < 0.99 ? ", so it is slower" : "")));
 }
 
 }  // namespace

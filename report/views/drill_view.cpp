@@ -92,11 +92,13 @@ void print_around(std::ostream& out, const Diagnosis& diagnosis, const std::stri
     print(out, "{}\n", look.faint(share_headings(group)));
     const Share share = group.share(butterfly.cost.weight);
     const size_t rows = most_rows.value_or(kMostWingRows);
+    const std::string unread =
+        butterfly.unread > 0 ? fmt::format(", {} unknown", percent(group.share(butterfly.unread).fraction)) : "";
     FrameTable table(profile.places(), look);
     add_wing(table, group, "Called from", butterfly.callers, rows);
     add_wing(table, group,
-             fmt::format("{}: {} ({}) in all, {} with nothing called", printable(where), percent(share.fraction),
-                         percent_range(share), percent(group.share(butterfly.self).fraction)),
+             fmt::format("{}: {} ({}) in all, {} with nothing called{}", printable(where), percent(share.fraction),
+                         percent_range(share), percent(group.share(butterfly.self).fraction), unread),
              butterfly.centre, rows);
     add_wing(table, group, "Calls", butterfly.callees, rows);
     table.print(out);

@@ -40,7 +40,8 @@ std::vector<std::string> lines_of(const Statement& finding, bool is_first, const
   const bool shows_source = !source.empty() && lines.size() < kLeadingLines - 1;
   if (shows_source) lines.push_back("    " + clip(source, look.room(4)));
   if (finding.next.empty()) return lines;
-  const std::string next = "Next: " + finding.next;
+  const bool adds_sudo = look.needs_sudo && finding.next.starts_with("pausestack ");
+  const std::string next = (adds_sudo ? "Next: sudo " : "Next: ") + finding.next;
   if (!shows_source && lines.back().size() + 2 + next.size() <= look.width) {
     lines.back() += "  " + look.faint(next);
   } else if (is_first) {

@@ -22,6 +22,7 @@ struct Look {
   /// For the commands that findings suggest: empty for the default file, and nothing if there is none,
   /// or if its few pauses are no basis for a report, as with a dump.
   std::optional<std::string> saved_as;
+  bool needs_sudo = false;  ///< We were started by it, so what we save and may attach to is root's.
 
   /// For text in a line of which so much is taken.
   [[nodiscard]] size_t room(size_t taken = 0) const {

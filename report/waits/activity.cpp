@@ -21,6 +21,28 @@ bool may_be_pool_wait(const Wait& wait, bool has_own_frame) {
   return wait.kind == WaitKind::kCondition && !wait.is_for_global_lock();
 }
 
+// A thread that wakes more often from a timed wait has either had answers, or only timed out.
+constexpr size_t kFewMoves = 5;
+
+// A process's first survey has all that its connections have carried before.
+std::set<std::string_view> find_asked_peers(std::span<const Survey* const> surveys) {
+  struct Traffic {
+    uint64_t exchanges = 0, surveys_unanswered = 0;
+  };
+  std::map<std::string_view, Traffic> by_address;
+  std::set<std::string_view> asked;
+  for (const Survey* survey : surveys) {
+    for (const Peer& peer : survey->peers) {
+      Traffic& traffic = by_address[peer.address];
+      traffic.exchanges += survey != surveys.front() ? peer.exchanges : 0;
+      traffic.surveys_unanswered += peer.unanswered > 0 ? 1 : 0;
+      if (traffic.exchanges > std::max(kFewMoves, surveys.size()) || 2 * traffic.surveys_unanswered > surveys.size())
+        asked.insert(peer.address);
+    }
+  }
+  return asked;
+}
+
 }  // namespace
 
 std::vector<Id> members_of(const Group& group) {
@@ -116,6 +138,7 @@ void Activities::find_process_facts() {
   for (Id id = 0; id < processes_.size(); ++id) {
     const Survey* survey = profile_.last_survey(id);
     processes_[id].has_listener = survey != nullptr && !survey->listening.empty();
+    processes_[id].asked_peers = find_asked_peers(profile_.surveys(id));
     processes_[id].has_children = parents.contains({recording.processes[id].run, recording.processes[id].pid});
   }
 }
@@ -146,6 +169,7 @@ void Activities::find_handlers(const Group& group) {
       processes_[process].is_server = true;
       // Threads that run tasks take turns at everything.
       threads_[thread].handles_clients = !group.runs_tasks();
+      if (wait->kind == WaitKind::kPoll) threads_[thread].client_polls.insert(recording.samples[stay.sample].stack);
       if (wait->kind == WaitKind::kSocket && !group.runs_tasks() && job_of(stay).second != kNone)
         jobs.insert(job_of(stay));
     }
@@ -218,7 +242,9 @@ bool Activities::is_awaiting_answer(const Stay& stay, const Wait& wait) const {
   const Id process = profile_.recording().threads[stay.thread].process;
   if (threads_[stay.thread].moves > 0 && !(wait.timed && wait.kind == WaitKind::kPoll)) return true;
   const Survey* survey = profile_.last_survey(process);
-  if (survey == nullptr || wait.object.find("tcp ") == std::string::npos || threads_[stay.thread].moves > 5)
+  if (processes_[process].asked_peers.contains(far_address(wait.object)) && threads_[stay.thread].moves > 0)
+    return true;
+  if (survey == nullptr || wait.object.find("tcp ") == std::string::npos || threads_[stay.thread].moves > kFewMoves)
     return !processes_[process].is_server;
   const auto peer = std::ranges::find(survey->peers, far_address(wait.object), &Peer::address);
   return peer == survey->peers.end() || peer->unanswered > 0;
@@ -228,6 +254,10 @@ Activity Activities::of_wait(const Stay& stay, const Wait& wait) const {
   const Id process = profile_.recording().threads[stay.thread].process;
   if (request_waits_.contains({process, stay.sample}) || is_for_turn(stay)) return Activity::kMidWork;
   if (is_for_clients(wait, process) || pool_waits_.contains({process, stay.sample})) return Activity::kForWork;
+  // An event loop that is handed its clients has none at times, and then polls only its own pipe.
+  if (wait.is_private_poll && wait.owners.empty() &&
+      threads_[stay.thread].client_polls.contains(profile_.recording().samples[stay.sample].stack))
+    return Activity::kForWork;
   if (meaning(stay) == Meaning::kLongPoll && !threads_[stay.thread].handles_clients) return Activity::kForWork;
   if (is_fed_by_server(stay, wait)) return Activity::kUnexplained;
   if (wait.is_for_lock()) return is_behind_idle_holder(stay, wait) ? Activity::kForWork : Activity::kMidWork;

@@ -61,12 +61,14 @@ class Activities {
   struct ThreadFacts {
     size_t moves = 0;
     bool handles_clients = false;
+    std::set<Id> client_polls;  // The stacks at which it was seen to poll for them.
   };
   struct ProcessFacts {
     bool is_server = false;
     bool has_listener = false;
     bool has_children = false;  // That were sampled.
     size_t threads = 0;
+    std::set<std::string_view> asked_peers;  // The addresses that it keeps sending requests to.
   };
 
   void find_process_facts();

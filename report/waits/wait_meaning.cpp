@@ -54,6 +54,22 @@ Meaning meaning_by_words(const Places& places, Id stack, const Wait& wait) {
 
 }  // namespace
 
+bool awaits_future_in_pool(const Places& places, Id stack) {
+  bool has_future = false;
+  bool has_user = false;
+  for (const Id frame : places.recording().frames_of(stack)) {
+    if (!places.is_folded(frame)) {
+      if (!has_future) return false;
+      has_user = true;
+    } else if (!has_user) {
+      has_future |= words_of(places, frame).has_any({"future", "futures"});
+    } else if (words_of(places, frame).has_any({"pool", "executor", "worker"})) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Meaning meaning_of_wait(const Places& places, Id stack, const Wait& wait) {
   constexpr std::array kKnown = {std::pair(Role::kResolver, Meaning::kResolver),
                                  std::pair(Role::kMetadataLockWait, Meaning::kMetadataLock),

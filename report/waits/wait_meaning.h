@@ -20,6 +20,9 @@ enum class Meaning : uint8_t {
 
 Meaning meaning_of_wait(const Places& places, Id stack, const Wait& wait);
 
+/// Whether the user's code waits for a future, and was itself called by a pool's worker.
+bool awaits_future_in_pool(const Places& places, Id stack);
+
 inline bool is_always_mid_work(Meaning meaning) { return meaning >= Meaning::kConnectionPool; }
 inline bool is_pool(Meaning meaning) { return meaning == Meaning::kPool || meaning == Meaning::kConnectionPool; }
 

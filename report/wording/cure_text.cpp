@@ -81,6 +81,8 @@ std::string cure_text(const Evidence& evidence, const Finding& finding) {
     case Cure::kFreeWorkers:
       return fmt::format("Make that quicker or give it a timeout, or else add workers{}.",
                          in_brackets(settings_of(evidence, finding).workers));
+    case Cure::kRelievePeer:
+      return "Ask less of that process, which has no time to spare. More workers would only wait too.";
     case Cure::kShortenKeepAlive:
       return fmt::format("Close idle connections sooner{}, or add workers{}.",
                          in_brackets(settings_of(evidence, finding).keep_alive),
@@ -122,6 +124,8 @@ std::string cure_text(const Evidence& evidence, const Finding& finding) {
       return "Redirect the background process's output, or stop reading once the child has ended.";
     case Cure::kWakeAllWaiters:
       return "Have whoever finishes or fails wake every waiter, or give the wait a timeout.";
+    case Cure::kDoNotWaitInPool:
+      return "If they wait for tasks of the same pool, none can run: give those a pool of their own.";
     case Cure::kShutDownThreads:
       return "Shut those threads down on every path, as in a finally block, or make them daemons.";
     case Cure::kRaiseDiskLimit:

@@ -55,6 +55,12 @@ std::string tasks_sentence(const Evidence& evidence, const TaskGroup& group) {
 // Those who should have ended the main thread's wait.
 std::string wakers_sentence(const Evidence& evidence, const found::Nobody& what, const Stay& main) {
   if (what.lost) return lost_sentence(*what.lost);
+  if (const std::vector<Stay>& pool = what.starved_pool; !pool.empty()) {
+    return fmt::format(
+        " {} for a future, at {}.",
+        pool.size() == 1 ? "A pool's only worker waits" : fmt::format("Each of a pool's {} workers waits", pool.size()),
+        place_with_call(evidence.places, evidence.stack_of(pool.front()), 48));
+  }
   if (what.joined) {
     const auto is_alike = [&](const Stay& stay) { return evidence.stack_of(stay) == evidence.stack_of(*what.joined); };
     const auto more = std::ranges::count_if(what.enclosure.endless, is_alike) - 1;

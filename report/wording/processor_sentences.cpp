@@ -11,12 +11,22 @@ namespace pausestack::report {
 namespace {
 
 // Without stacks in the kernel, the counters are all that names the calls.
-std::string calls_sentence(const Rates& rates) {
+std::string calls_sentence(const Rates& rates, std::span<const CallTotal> sampled = {},
+                           std::span<const Id> threads = {}) {
+  const auto on_file = [&](bool is_read) {
+    const auto found = std::ranges::find_if(sampled, [&](const CallTotal& total) {
+      return total.per_second && total.is_read() == is_read && total.object.starts_with('/') &&
+             total.stays.size() > 2 && std::ranges::count(threads, total.threads.front()) > 0;
+    });
+    return found != sampled.end() ? (is_read ? " from " : " to ") + path_text(found->object) : "";
+  };
   std::vector<std::string> parts;
   if (rates.reads >= threshold::kLeastCalls || rates.bytes_read >= threshold::kLeastBytes)
-    parts.push_back(fmt::format("{} read calls ({})", rate_text(rates.reads), size_text(rates.bytes_read)));
+    parts.push_back(
+        fmt::format("{} read calls ({}{})", rate_text(rates.reads), size_text(rates.bytes_read), on_file(true)));
   if (rates.writes >= threshold::kLeastCalls || rates.bytes_written >= threshold::kLeastBytes)
-    parts.push_back(fmt::format("{} write calls ({})", rate_text(rates.writes), size_text(rates.bytes_written)));
+    parts.push_back(
+        fmt::format("{} write calls ({}{})", rate_text(rates.writes), size_text(rates.bytes_written), on_file(false)));
   return parts.empty() ? "" : fmt::format(" It made {} a second.", fmt::join(parts, " and "));
 }
 
@@ -95,7 +105,7 @@ Sentences Teller::operator()(const found::HotCode& what) const {
   return {
       start + " " +
           (what.work ? work_sentence(evidence_, what.work) : "No stack could be taken; a note at the end says why.") +
-          calls_sentence(what.rates),
+          calls_sentence(what.rates, evidence_.calls, finding_.threads),
       work_flags(places_, what.work)};
 }
 

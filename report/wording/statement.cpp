@@ -11,6 +11,7 @@
 namespace pausestack::report {
 namespace {
 
+constexpr size_t kFewestTellingPauses = 5;
 constexpr size_t kLongestText = 360;  // Characters: four lines, so that the cure is on the fifth.
 
 // " at deploy deploy.sh:14", if a script of one thread stayed at that line.
@@ -105,6 +106,9 @@ Statement state_finding(const Diagnosis& diagnosis, const Finding& finding, cons
   }
   if (is_first && finding.kind != FindingKind::kIdle && finding.kind != FindingKind::kCrash)
     text += statement_sentence(evidence, finding) + progress_sentence(evidence, finding);
+  if (const size_t pauses = evidence.profile.pauses().size();
+      finding.kind == FindingKind::kHot && pauses < kFewestTellingPauses && !evidence.profile.is_from_core())
+    text += fmt::format(" That is from only {}, so it may be chance.", count_of(pauses, "sample"));
   const EventLoop* loop = is_first && finding.lead_in.empty() ? find_resting_loop(evidence) : nullptr;
   if (loop != nullptr && !finding.is<found::Unexplained>() && !finding.is<found::FullPool>())
     text += " " + kept_alive_sentence(evidence, *loop);

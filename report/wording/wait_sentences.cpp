@@ -148,9 +148,8 @@ Sentences Teller::operator()(const found::HeldUp& what) const {
                      : is_throughout                  ? fmt::format("{} {} blocked throughout", who.name, who.was())
                                                       : fmt::format("{} waited {}", who.name, its_time());
   const bool tells_of_request = what.is_in_request && !evidence_.wait_of(total).is_for_lock();
-  if (finding_.cure == Cure::kRaiseDiskLimit) {
-    const DiskLimit disk =
-        evidence_.profile.last_survey(evidence_.process_of(total.typical.thread))->disk.value_or(DiskLimit());
+  if (what.disk_limit != nullptr) {
+    const DiskLimit& disk = *what.disk_limit;
     return {fmt::format("{} for the disk, in {}. The cgroup {} limits that: {} has `{}`.", text,
                         clip(printable(evidence_.wait_of(total).call), 24), clip(printable(disk.cgroup), 48),
                         clip(printable(disk.setting), 40), clip(printable(disk.value), 64)),
@@ -175,8 +174,8 @@ Sentences Teller::operator()(const found::HeldUp& what) const {
                         has_workers ? "on that worker " : "");
   }
   text += odd_waiter_sentence(evidence_, total);
-  if (finding_.cure == Cure::kDoNotCallItself) {
-    const Hop& call = *find_call_to_itself(evidence_.profile, evidence_.route);
+  if (what.call_to_itself != nullptr) {
+    const Hop& call = *what.call_to_itself;
     const bool is_own = std::ranges::count(call.threads, total.typical.thread) > 0;
     text += is_own ? " That is this same server, which has no worker free to answer."
                    : fmt::format(" That leads to {}, waiting for this same server, which has no worker free to answer.",

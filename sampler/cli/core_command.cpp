@@ -43,7 +43,8 @@ sampler::Recorded record_core(const std::string& path, const Options& options) {
     return record_at_once(source, run, recorder);
   } catch (const sampler::NotACoreFile& error) {
     if (options.core) throw;
-    throw std::runtime_error(fmt::format("no process is named '{}', and {}", path, error.what()));
+    throw std::runtime_error(
+        fmt::format("no process is named '{0}'; `pgrep -af {0}` finds one that runs it. And {1}", path, error.what()));
   }
 }
 

@@ -136,8 +136,9 @@ report::SavedAs saved_name(const sampler::RecordingFile& file) {
 
 void tell_of_saving(const sampler::RecordingFile& file) {
   if (file.is_held_back()) return tell(fmt::format("no pause was taken, so {} is left as it was", file.path()));
-  tell(file.problem().value_or(fmt::format("saved {0}; `pausestack report{1}` and `pausestack samples{1}` show more",
-                                           file.path(), file.is_default() ? "" : " " + file.path())));
+  tell(file.problem().value_or(
+      fmt::format("saved {0}; `{2}pausestack report{1}` and `{2}pausestack samples{1}` show more", file.path(),
+                  file.is_default() ? "" : " " + file.path(), is_under_sudo() ? "sudo " : "")));
 }
 
 int show_report(const report::Profile& profile, const report::SavedAs& saved_as, const Options& options) {

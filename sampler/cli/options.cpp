@@ -8,7 +8,9 @@
 #include "report/export/export.h"
 #include "report/text.h"
 #include "sampler/cli/examples.h"
+#include "sampler/cli/spelling.h"
 #include "sampler/cli/values.h"
+#include "sampler/live/target/finder.h"
 
 namespace pausestack::cli {
 namespace {
@@ -444,6 +446,28 @@ bool is_command(CLI::App& app, Text word) {
   return !app.get_subcommands([&](CLI::App* command) { return command->get_name() == word; }).empty();
 }
 
+std::string intended_command(CLI::App& app, Text word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands(nullptr)) names.push_back(command->get_name());
+  return find_intended(word, names);
+}
+
+// For words that no flag has taken. `first` is the first of all, unless that is a command.
+std::string advice_on_extras(CLI::App& app, Text first) {
+  if (const std::string command = intended_command(app, first); !command.empty())
+    return "'" + first + "' is none of pausestack's commands. Did you mean " + command + "?";
+  const CLI::App& command = *app.get_subcommands().front();
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) flags.push_back("--" + name);
+  }
+  for (const std::string& word : command.remaining()) {
+    if (const std::string flag = find_intended(word.substr(0, word.find('=')), flags); !flag.empty())
+      return "Did you mean " + flag + "?";
+  }
+  return std::ranges::count(flags, "--stop") > 0 ? "To launch a program, put -- before it" : "";
+}
+
 }  // namespace
 
 std::string help_command(const std::vector<std::string>& arguments) {
@@ -486,14 +510,14 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ExtrasError& error) {
-    const bool may_be_misspelt =
-        !has_command && !first.empty() && std::ranges::all_of(first, [](char c) { return c >= 'a' && c <= 'z'; });
-    throw std::invalid_argument(error.what() + std::string(". ") +
-                                (may_be_misspelt ? "'" + first + "' is none of pausestack's commands. " : "") +
-                                "To launch a program, put -- before it");
+    const std::string advice = advice_on_extras(app, has_command ? "" : first);
+    throw std::invalid_argument(error.what() + (advice.empty() ? "" : ". " + advice));
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }
+  if (const std::string command = has_command ? "" : intended_command(app, first);
+      !command.empty() && !sampler::is_any_process_named(first))
+    throw std::invalid_argument("no process or command is named '" + first + "'. Did you mean " + command + "?");
   if (!options.is_live()) {
     options.files.insert(options.files.end(), options.launch.begin(), options.launch.end());
     options.launch.clear();

@@ -14,8 +14,10 @@
 
 namespace pausestack::cli {
 
+bool is_under_sudo() { return geteuid() == 0 && std::getenv("SUDO_UID") != nullptr; }
+
 report::Look stdout_look(bool all_frames) {
-  report::Look look{.all_frames = all_frames};
+  report::Look look{.all_frames = all_frames, .needs_sudo = is_under_sudo()};
   winsize size{};
   look.cuts = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
   if (!look.cuts) return look;

@@ -10,6 +10,8 @@ namespace pausestack::cli {
 /// Colour and a width other than 100 only on a terminal.
 report::Look stdout_look(bool all_frames);
 
+bool is_under_sudo();
+
 /// One line on stderr. `text` may hold line breaks, and anything from a target.
 void tell(std::string_view text);
 

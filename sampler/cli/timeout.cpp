@@ -19,9 +19,10 @@ namespace pausestack::cli {
 namespace {
 
 // The command's own threads may leave us a hundredth of a core. It is about to be ended, so it need not be spared.
-const report::Recording& sample_tree(sampler::Launch& launch, Options options, sampler::RecordingFile& file,
+const report::Recording& sample_tree(sampler::Launch& launch, const Options& given, sampler::RecordingFile& file,
                                      sampler::Signals& signals) {
   setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+  Options options = given;
   options.command = Command::kDump;
   options.children = true;
   options.print = false;

@@ -122,12 +122,13 @@ void LiveSource::look_further(const std::vector<Awaited>& awaited) {
 }
 
 // A busy server can rest for half of a dump, if only because its client waits for a core while we read symbols. And
-// threads that run at a lock may be deadlocked, and only queue for a core after each signal.
+// threads that run at a lock may be deadlocked, and only queue for a core after each signal. A thread that queues shows
+// nothing new, and it takes several samples to tell spinning from work.
 void LiveSource::lengthen_if_undecided() {
   constexpr uint64_t kTimesAsLong = 4;
   const bool is_at_end = options_.plan.is_dump && options_.plan.pauses == pauses_;
   if (!is_at_end || busy_pauses_ == 0) return;
-  const bool is_mixed = 4 * busy_pauses_ < 3 * pauses_;
+  const bool is_mixed = 4 * advancing_pauses_ < 3 * pauses_;
   if (is_mixed || has_seen_lock_wait_) least_pauses_ = std::max(least_pauses_, kTimesAsLong * pauses_);
 }
 
@@ -202,9 +203,12 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, TimePoint instant,
     has_seen_lock_wait_ = std::ranges::any_of(members, &Member::waits_for_lock);
 
   bool is_busy = false;
+  bool has_advanced = false;
   for (ThreadSnapshot& thread : snapshot.threads) {
     thread.is_unasked = processes_.is_unasked(thread.process->program().pid);
-    is_busy |= thread.state == report::State::kRunning && !thread.is_unasked;
+    const bool is_running = thread.state == report::State::kRunning && !thread.is_unasked;
+    is_busy |= is_running;
+    has_advanced |= is_running && !thread.has_same_stack && !thread.failure;
   }
 
   for (const uint64_t key : processes_.drop_gone_threads()) snapshot.gone.push_back(key);
@@ -228,6 +232,7 @@ Snapshot LiveSource::take_pause(Tracer& tracer, Pacer& pacer, TimePoint instant,
   const Duration delay = preparation + (std::max(cost.start, start) - start);
   late_starts_.add_pause(time, processes_.processes().size(), new_processes, delay);
   busy_pauses_ += is_busy ? 1 : 0;
+  advancing_pauses_ += has_advanced ? 1 : 0;
   ++pauses_;
   return snapshot;
 }

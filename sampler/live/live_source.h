@@ -83,9 +83,10 @@ class LiveSource final : public SampleSource {
   std::atomic<uint64_t> pauses_ = 0;
   std::atomic<TimePoint> start_{};
 
-  uint64_t least_pauses_ = 0;     // Taken even if the plan is fulfilled.
-  uint64_t busy_pauses_ = 0;      // Those that found a thread running, in a process that was asked for.
-  std::vector<Awaited> awaited_;  // Not yet looked at, as the target is busy.
+  uint64_t least_pauses_ = 0;      // Taken even if the plan is fulfilled.
+  uint64_t busy_pauses_ = 0;       // Those that found a thread running, in a process that was asked for.
+  uint64_t advancing_pauses_ = 0;  // Those of them that read a new stack of one.
+  std::vector<Awaited> awaited_;   // Not yet looked at, as the target is busy.
   ReadingSchedule child_checks_;
   LateStarts late_starts_;
   std::optional<TimePoint> planned_end_;  // When the plan was fulfilled, if it was.

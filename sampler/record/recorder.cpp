@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "report/knowledge/known_paths.h"
+#include "report/recording/call_wrapper.h"
 #include "report/runtimes/registry.h"
 #include "sampler/record/handled_fault.h"
 
@@ -286,7 +287,9 @@ void Recorder::record_operation(const ThreadSnapshot& snapshot, KnownProgram& pr
   // Without a native frame on top, the stack does not say where the registers are from.
   if (snapshot.state == report::State::kRunning && !snapshot.failure && !snapshot.has_same_stack &&
       leaf != report::kNone && recording_.frames[leaf].kind != report::FrameKind::kScript) {
-    program.calls.describe(snapshot, stack, recording_.function_name(recording_.frames[leaf]), pauses_, operation);
+    const Id wrapper = report::wrapper_frame(recording_, stack);
+    program.calls.describe(snapshot, stack, {recording_.function_name(recording_.frames[wrapper]), wrapper == leaf},
+                           pauses_, operation);
     const bool does_store_matter = operation.call.empty() && snapshot.mode != report::Mode::kKernel &&
                                    (program.threads > 1 || sample.origin == report::Origin::kRepeat);
     if (const auto store = does_store_matter

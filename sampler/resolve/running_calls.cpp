@@ -13,6 +13,23 @@ namespace {
 // On x86 the kernel keeps this as a call's result until there is one.
 constexpr int64_t kNoResult = -ENOSYS;
 
+// Where a helper makes the call, only its caller's name is left to go by.
+std::string_view name_of_wrapper(std::string_view function) {
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 22> kCalls = {{
+      {"read", "read"},     {"readv", "readv"},         {"pread", "pread64"},   {"pread64", "pread64"},
+      {"write", "write"},   {"writev", "writev"},       {"pwrite", "pwrite64"}, {"pwrite64", "pwrite64"},
+      {"open", "openat"},   {"open64", "openat"},       {"openat", "openat"},   {"openat64", "openat"},
+      {"recv", "recvfrom"}, {"recvfrom", "recvfrom"},   {"recvmsg", "recvmsg"}, {"send", "sendto"},
+      {"sendto", "sendto"}, {"sendmsg", "sendmsg"},     {"close", "close"},     {"connect", "connect"},
+      {"fsync", "fsync"},   {"fdatasync", "fdatasync"},
+  }};
+  for (const std::string_view prefix : {"__GI_", "__libc_", "__"}) {
+    if (function.starts_with(prefix)) function.remove_prefix(prefix.size());
+  }
+  const auto* const found = std::ranges::find(kCalls, function, &decltype(kCalls)::value_type::first);
+  return found != kCalls.end() ? found->second : std::string_view();
+}
+
 // The code before the call has several numbers, or none for 0. The right one's call is named like its wrapper.
 std::string_view name_in_code(const ProcessView& process, uint64_t pc, std::string_view function) {
   constexpr size_t kStem = 4;  // As "open64" makes openat.
@@ -45,7 +62,7 @@ std::string_view RunningCalls::name_in_kernel(std::span<const uint64_t> kernel_s
 
 // perf gives the registers with which the call was made, but on x86 not its number.
 std::optional<CallExit> RunningCalls::find_call(const ThreadSnapshot& thread, report::Id stack,
-                                                std::string_view function) {
+                                                const Wrapper& wrapper) {
   const unwind::Architecture& architecture = thread.process->architecture();
   const auto value_of = [&](unsigned reg) { return thread.registers.get(reg).value_or(kLostArgument); };
   const uint64_t pc = value_of(architecture.program_counter);
@@ -54,7 +71,10 @@ std::optional<CallExit> RunningCalls::find_call(const ThreadSnapshot& thread, re
   if (is_new) {
     site.follows_call =
         architecture.instructions.is_system_call(*thread.process->memory(), pc - architecture.system_call_size);
-    if (site.follows_call) site.name = name_in_code(*thread.process, pc, function);
+    if (site.follows_call && wrapper.is_innermost) site.name = name_in_code(*thread.process, pc, wrapper.name);
+    // A 32-bit program's wrappers make other calls than their names say.
+    if (site.follows_call && !wrapper.is_innermost && architecture.word_size == 8)
+      site.name = name_of_wrapper(wrapper.name);
   }
   if (!site.follows_call) return std::nullopt;
   if (const std::string_view name = name_in_kernel(thread.kernel_stack); !name.empty()) site.name = name;
@@ -105,10 +125,10 @@ std::string RunningCalls::descriptor_text(const ThreadSnapshot& thread, const Sy
   return link.starts_with("socket:") ? "socket" : link;
 }
 
-void RunningCalls::describe(const ThreadSnapshot& thread, report::Id stack, std::string_view function, uint64_t pause,
+void RunningCalls::describe(const ThreadSnapshot& thread, report::Id stack, const Wrapper& wrapper, uint64_t pause,
                             report::Operation& operation) {
   constexpr int64_t kLeastInternalError = 512;
-  const std::optional<CallExit> exit = thread.call_exit ? thread.call_exit : find_call(thread, stack, function);
+  const std::optional<CallExit> exit = thread.call_exit ? thread.call_exit : find_call(thread, stack, wrapper);
   if (!exit) return;
   const SystemCall& call = exit->call;
   operation.call = call.name;

@@ -15,8 +15,14 @@ class RunningCalls {
  public:
   explicit RunningCalls(HostView& host) : host_(&host) {}
 
-  /// `stack` is the recording's id for the thread's stack, and `function` the innermost on it. `pause` counts up.
-  void describe(const ThreadSnapshot& thread, report::Id stack, std::string_view function, uint64_t pause,
+  /// The function that has asked for the call, if the thread is in one.
+  struct Wrapper {
+    std::string_view name;
+    bool is_innermost;  ///< Else a helper makes the call for it.
+  };
+
+  /// `stack` is the recording's id for the thread's stack. `pause` counts up.
+  void describe(const ThreadSnapshot& thread, report::Id stack, const Wrapper& wrapper, uint64_t pause,
                 report::Operation& operation);
 
   /// For a recording that has been emptied.
@@ -39,7 +45,7 @@ class RunningCalls {
   };
 
   std::string path_at(const ThreadSnapshot& thread, MemoryRange range, report::Id stack, uint64_t pause);
-  std::optional<CallExit> find_call(const ThreadSnapshot& thread, report::Id stack, std::string_view function);
+  std::optional<CallExit> find_call(const ThreadSnapshot& thread, report::Id stack, const Wrapper& wrapper);
   [[nodiscard]] std::string_view name_in_kernel(std::span<const uint64_t> kernel_stack) const;
   [[nodiscard]] std::string descriptor_text(const ThreadSnapshot& thread, const SystemCall& call) const;
 

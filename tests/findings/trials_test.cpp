@@ -34,6 +34,11 @@ TEST(Trials, TheCauseAndItsCureLead) {
       {"php-session-cleanup", "kernel", {"fstatat", "session_start"}},
       {"go-opens-fifo", "blocked", {"control", "a named pipe"}},
       {"crowded-client", "queued", {"(waits)"}},
+      {"puma-busy-redis", "waiting", {"16 connections", "app.rb:8", "keysCommand"}, "More workers would only wait"},
+      {"puma-many-threads", "waiting", {"20 clients", "20 threads", "keysCommand"}, "Ask less of that process"},
+      {"puma-reactor", "waiting", {"20 clients", "20 threads"}},
+      {"python-nested-pool", "blocked", {"Each of a pool's 4 workers", "thumbs.py:14"}, "a pool of their own"},
+      {"one-sample", "hot", {"only 1 sample"}},
       {"php-offset-paging", "waiting", {"(postgres)", "OFFSET"}},
   };
   for (const Trial& trial : trials) {
@@ -55,6 +60,26 @@ TEST(Trials, NoHealthyTwinIsGivenACureOrCalledSick) {
     ++twins;
   }
   EXPECT_EQ(twins, 14);
+}
+
+TEST(Trials, ASeriesOfSlowAnswersIsNoStall) {
+  for (const char* name : {"trial-puma-busy-redis", "trial-puma-many-threads"}) replay(name).expect_none({"stall"});
+}
+
+TEST(Trials, ACallIsNamedByItsWrapperAndNotByGlibcsHelper) {
+  EXPECT_THAT(replay("trial-perl-scan").text(), testing::ContainsRegex("in the kernel: [a-z_]*pread"));
+}
+
+TEST(Trials, AroundPassesOverBareAddressesAndCountsUnreadCallsApart) {
+  EXPECT_THAT(pausestack_text({"report", corpus_file("trial-perl-scan-plain"), "--around", "reconcile.pl:8"}),
+              testing::AllOf(HasSubstr(" 1% with nothing called, 17% unknown"), HasSubstr("XS_DBI_dispatch")));
+}
+
+TEST(Trials, TheNextCommandHasSudoIfThisOneHad) {
+  SKIP_UNLESS_ROOT();
+  const Arguments report = {"report", corpus_file("trial-perl-scan")};
+  EXPECT_THAT(pausestack_text(report, {.environment = {"SUDO_UID=1000"}}), HasSubstr("Next: sudo pausestack report"));
+  EXPECT_THAT(pausestack_text(report), HasSubstr("Next: pausestack report"));
 }
 
 TEST(Trials, TheTextOfTheNamedLineFollowsTheFinding) {

@@ -51,7 +51,7 @@ TEST(Tables, SortBySelf) {
 TEST(Tables, AnnotateLeadsWithTheCostliestFunctions) {
   write_long_chain();
   const std::string text = pausestack_text({"annotate", "--top", "3"});
-  EXPECT_THAT(text, AllOf(ContainsRegex("wall time.\n\nscan: 30% with nothing called"), HasSubstr("\ncopy: 20%"),
+  EXPECT_THAT(text, AllOf(ContainsRegex("wall time.\n\nscan: 30% in itself or a library"), HasSubstr("\ncopy: 20%"),
                           Not(HasSubstr("pass7")), HasSubstr("21 more functions")));
 }
 

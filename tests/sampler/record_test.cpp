@@ -249,6 +249,10 @@ TEST(Errors, Usage) {
   expect_error({"diff", "one"}, 2, "diff needs two recordings");
   expect_error({"diff", "one", "two", "three"}, 2, "diff needs two recordings");
   expect_error({"reprot", "one"}, 2, "'reprot' is none of pausestack's commands");
+  expect_error({"reprot"}, 2, "Did you mean report?");
+  expect_error({"1", "--durration", "1s"}, 2, "Did you mean --duration?");
+  expect_error({"report", "--arond=main"}, 2, "Did you mean --around?");
+  EXPECT_THAT(pausestack({"report", "--nonsense"}).err, Not(HasSubstr("launch")));
   expect_error({"report", "--by", "func"}, 2, "See `pausestack report --help`");
   expect_error({"one.jsonl"}, 1, "use `pausestack report one.jsonl`");
   expect_error({"-o", "/no/such/folder/x", "--", "touch", "ran"}, 1, "cannot write /no/such/folder/x");

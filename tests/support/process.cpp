@@ -70,6 +70,7 @@ std::string contents(const unwind::FileDescriptor& file) {
   constexpr uid_t kNobody = 65534;
   setpgid(0, 0);
   for (const int signal : {SIGINT, SIGQUIT, SIGPIPE, SIGTSTP}) std::signal(signal, SIG_DFL);
+  unsetenv("SUDO_UID");
   for (std::string& entry : setup.environment) putenv(entry.data());
   if (chdir(scratch().c_str()) != 0) _exit(126);
   if (setup.before_exec) setup.before_exec();

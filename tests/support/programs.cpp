@@ -14,11 +14,9 @@ namespace {
 
 // Each word of a command that needs an optional program, and that program.
 const std::map<std::string, std::string> kOptionalPrograms = [] {
-  std::map<std::string, std::string> programs = {{"-fuse-ld=gold", "ld.gold"},
-                                                 {"-fuse-ld=lld", "ld.lld"},
-                                                 {"-extldflags=-fuse-ld=lld", "ld.lld"},
-                                                 {"-fuse-ld=mold", "mold"},
-                                                 {"cpack", "rpmbuild"}};
+  std::map<std::string, std::string> programs = {{"-fuse-ld=gold", "ld.gold"}, {"dwp", "dwp"},
+                                                 {"-fuse-ld=lld", "ld.lld"},   {"-extldflags=-fuse-ld=lld", "ld.lld"},
+                                                 {"-fuse-ld=mold", "mold"},    {"cpack", "rpmbuild"}};
   std::istringstream names(
       "callgrind_annotate clang clang++ debuginfod debuginfod-find dwz go initdb java javac llvm-symbolizer lz4 man "
       "musl-gcc nginx node python3-config redis-server runc rustc sqlite3 tmux zsh zstd");

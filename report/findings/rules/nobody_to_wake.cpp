@@ -103,7 +103,7 @@ const MemoryLimit* limit_that_killed(const Evidence& evidence, Id process) {
   return survey != nullptr && survey->memory && survey->memory->kills > 0 ? &*survey->memory : nullptr;
 }
 
-// A launcher only joins the thread that runs the program. A runtime has timers and signal handlers of its own, which
+// A launcher only joins the thread that runs the program. A runtime has timers of its own, which
 // wake none of the program's threads. False if we cannot tell its threads from those.
 bool leave_out_runtime(const Evidence& evidence, found::Nobody& what) {
   const auto is_of_runtime = [&](const Stay& stay) { return evidence.activities.housekeeper(stay) != nullptr; };
@@ -113,15 +113,29 @@ bool leave_out_runtime(const Evidence& evidence, found::Nobody& what) {
   const int pid = evidence.recording.process_of(what.joined->thread).pid;
   std::erase_if(what.enclosure.endless,
                 [&](const Stay& stay) { return evidence.recording.threads[stay.thread].tid == pid; });
-  const Survey* survey = evidence.profile.last_survey(what.enclosure.processes.front());
-  constexpr uint64_t kProgramsSignals = (1ULL << (SIGUSR1 - 1)) | (1ULL << (SIGALRM - 1)) | (1ULL << (SIGIO - 1));
-  what.enclosure.may_be_signalled =
-      survey == nullptr || survey->started == Duration() || (survey->caught_signals & kProgramsSignals) != 0;
   const Id stack = evidence.stack_of(*what.joined);
   what.has_main_ended = stack != kNone && evidence.places.stacks_with(Role::kAfterMain)[stack];
   what.main = std::exchange(what.joined, std::nullopt);
   // A program may leave its timers running when its main function ends.
   return !what.has_main_ended || what.enclosure.timers.empty();
+}
+
+// Threads that were started in one function are taken for one pool.
+std::vector<Stay> find_starved_pool(const Evidence& evidence, std::span<const Stay> endless) {
+  const auto pool_of = [&](const Stay& stay) {
+    const Id stack = evidence.stack_of(stay);
+    return std::pair(evidence.process_of(stay.thread),
+                     stack != kNone ? evidence.places.key(evidence.places.job_frame(stack), Grain::kFunction) : kNone);
+  };
+  const auto awaits_future = [&](const Stay& stay) {
+    return awaits_future_in_pool(evidence.places, evidence.stack_of(stay));
+  };
+  const auto first = std::ranges::find_if(endless, awaits_future);
+  if (first == endless.end()) return {};
+  std::vector<Stay> pool;
+  std::ranges::copy_if(endless, std::back_inserter(pool),
+                       [&](const Stay& stay) { return pool_of(stay) == pool_of(*first); });
+  return std::ranges::all_of(pool, awaits_future) ? pool : std::vector<Stay>();
 }
 
 std::optional<Finding> find_for_thread(const Evidence& evidence, const Stay& main) {
@@ -169,7 +183,10 @@ std::optional<Finding> find_for_thread(const Evidence& evidence, const Stay& mai
   const bool may_be_oom_kill = what.lost && what.lost->status.value_or(SIGKILL) == SIGKILL;
   if (may_be_oom_kill) what.killing_limit = limit_that_killed(evidence, process);
   const Cure of_death = what.killing_limit != nullptr ? Cure::kAvoidOomKill : Cure::kNoticeDeadWorker;
-  const Cure of_hang = what.has_main_ended ? Cure::kShutDownThreads : Cure::kWakeAllWaiters;
+  what.starved_pool = find_starved_pool(evidence, what.enclosure.endless);
+  const Cure of_hang = !what.starved_pool.empty() ? Cure::kDoNotWaitInPool
+                       : what.has_main_ended      ? Cure::kShutDownThreads
+                                                  : Cure::kWakeAllWaiters;
   const Cure cure = what.lost ? of_death : is_hung ? of_hang : Cure::kUnknown;
   const Stay waiter = what.main.value_or(main);
   return Finding{.details = std::move(what),

@@ -76,8 +76,8 @@ bool waits_for_workers(const Evidence& evidence, const Stay& stay) {
 Finding ending_finding(const Evidence& evidence, const Stay& stay, Ending ending) {
   std::vector<Id> involved = evidence.owner_threads(stay);
   involved.push_back(stay.thread);
-  const WaitTotal total{.activity = evidence.activities.of(stay), .typical = stay, .stays = {stay}};
-  return {.details = found::StuckEnding{total, ending == Ending::kExit, find_suspects(evidence, stay)},
+  WaitTotal total{.activity = evidence.activities.of(stay), .typical = stay, .stays = {stay}};
+  return {.details = found::StuckEnding{std::move(total), ending == Ending::kExit, find_suspects(evidence, stay)},
           .kind = FindingKind::kBlocked,
           .aspect = Aspect::kHang,
           .threads = {stay.thread},

@@ -152,6 +152,7 @@ Finding wait_finding(const Evidence& evidence, WaitTotal total) {
       is_blocked && !is_in_request && own->demand() == 0 && is_parked_in_event_loop(evidence, total);
   if (may_be_long_poll) finding.kind = FindingKind::kUnknown;
   found::HeldUp what{std::move(total), is_in_request, is_followed, is_unanswered, may_be_long_poll};
+  if (finding.cure == Cure::kRaiseDiskLimit) what.disk_limit = disk_limit_on(evidence, what.total);
   const auto lacks_holder = [&](const Stay& stay) { return evidence.profile.wait_of(stay)->lacks_holder; };
   if (is_blocked && what.total.objects == 1 && std::ranges::all_of(what.total.stays, lacks_holder))
     look_for_holder(evidence, what, finding);
