@@ -86,7 +86,11 @@ class Walk {
   Step find_caller(RawFrame& frame) {
     const Site& site = code_.site(frame.point);
     frame.point.exact |= site.is_trampoline;
-    if (site.is_root) return WalkEnd::kComplete;
+    if (std::exchange(is_callbacks_entry_, false)) {
+      const std::optional<RawFrame> caller = run_to_return(frame);
+      return caller ? Step(*caller) : WalkEnd::kBadReturnAddress;
+    }
+    if (site.is_root) return leave_root(frame, site);
     if (site.may_start_thread && frame.registers.get(architecture_.result_register) == 0) return WalkEnd::kComplete;
     if (site.switches_stack && before_callback_) return std::exchange(before_callback_, std::nullopt).value();
     if (site.switches_stack) return cross_stacks(frame, site);
@@ -103,6 +107,23 @@ class Walk {
     const bool may_be_wrong = frame.point.exact && std::get<WalkEnd>(step) == WalkEnd::kBadReturnAddress;
     const std::optional<RawFrame> caller = may_be_wrong ? run_to_return(frame) : std::nullopt;
     return caller ? Step(*caller) : step;
+  }
+
+  // With a link register, Go's CFI calls the start of its signal handler a root too. Its return address lies where that
+  // of every Go function does.
+  Step leave_root(RawFrame& frame, const Site& site) {
+    if (!architecture_.link_register || !site.rule || site.rule->offset == 0 || !site.region->module->is_go())
+      return WalkEnd::kComplete;
+    FrameRule rule = *site.rule;
+    rule.is_root = false;
+    rule.saved.push_back({.reg = architecture_.program_counter, .offset = -rule.offset});
+    RawFrame trial = frame;
+    Step step = apply_rule(rule, trial);
+    const auto* caller = std::get_if<RawFrame>(&step);
+    const Site* outer = caller != nullptr ? &code_.site(caller->point) : nullptr;
+    if (outer == nullptr || !outer->rule || !outer->rule->is_signal_frame) return WalkEnd::kComplete;
+    frame = trial;
+    return step;
   }
 
   // Go's signal handler keeps the link register in a small frame of its own making.
@@ -252,16 +273,23 @@ class Walk {
   // goroutine's stack may have been moved since.
   Step leave_callback(RawFrame& frame, const FrameRule& rule) {
     RawFrame on_system_stack = frame;
-    const Step in_c = apply_rule(instructions_.frame_pointer_rule(), on_system_stack);
+    // With a link register, a Go frame's record lies just below it, and says nothing of its size.
+    const bool has_link = architecture_.link_register.has_value();
+    const std::optional<uint64_t> fp = frame.registers.get(architecture_.frame_pointer);
+    if (has_link && (frame.point.exact || !fp)) return WalkEnd::kBadReturnAddress;
+    if (has_link) on_system_stack.registers.set(architecture_.stack_pointer, fp.value_or(0) + architecture_.word_size);
+    const Step in_c = apply_rule(has_link ? rule : instructions_.frame_pointer_rule(), on_system_stack);
     Step in_go = apply_rule(rule, frame);
     auto* mark = std::get_if<RawFrame>(&in_go);
     const auto* caller = std::get_if<RawFrame>(&in_c);
     const bool has_not_switched = mark != nullptr && caller != nullptr && mark->point.pc == caller->point.pc;
+    is_callbacks_entry_ = has_link && has_not_switched;
     if (mark == nullptr || has_not_switched) return in_go;
     // The runtime has left an address there that no call returns to. On a thread that C has started, it is a root.
     mark->point.exact = true;
     const Step before = find_caller(*mark);
     if (const auto* found = std::get_if<RawFrame>(&before)) before_callback_ = *found;
+    is_callbacks_entry_ = has_link && caller != nullptr;
     return caller != nullptr ? in_c : WalkEnd::kStackSwitch;
   }
 
@@ -450,6 +478,8 @@ class Walk {
   std::optional<RawFrame> before_callback_;  // The Go frame that called the C code which the walk is in.
   int64_t budget_ = kSearchBudget;
   int searches_ = 0;
+  // The next frame is that of the routine by which C enters Go. With a link register its CFI is wrong.
+  bool is_callbacks_entry_ = false;
   bool has_runtime_given_up_ = false;  // At the last frame.
 };
 
