@@ -4,6 +4,7 @@
 
 #include "report/text.h"
 #include "tests/support/incident.h"
+#include "tests/support/programs.h"
 #include "tests/support/runtimes.h"
 
 namespace pausestack::test {
@@ -219,18 +220,29 @@ TEST(PythonReadsAlone, WithoutAStopTornFramesAreDroppedAndCounted) {
 
 class PythonAlone : public testing::TestWithParam<std::string> {};
 
-TEST_P(PythonAlone, SharesAreThoseOfItsOwnClock) {
-  Target target(python_script(GetParam(), "work.py", "shares"));
-  const std::string mode = geteuid() == 0 ? "auto" : "running";
+void expect_shares_of_its_own_clock(const std::string& python, double bound, const Setup& setup = {}) {
+  Target target(python_script(python, "work.py", "shares"), setup);
   const Json report = pausestack_json(
-      {"record", "--stop", mode, "--max-hold", "50", "--by", "function", "-n", "7000", "-i", "1ms", target.id()});
+      {"record", "--max-hold", "50", "--by", "function", "-n", "7000", "-i", "1ms", target.id()}, setup);
   const Json spent = target.finish();
-  const double bound = share_bound(report["pauses"]);
+  if (report["notes"].dump().find("Without perf events") != std::string::npos)
+    skip_test("needs perf events, as stops misjudge turns of a quarter of a millisecond");
   const auto share = [&](const std::string& name) {
     return row_of(report["groups"][0], name)["fraction"].get<double>();
   };
   for (const std::string name : {"in_c", "called_back", "nap"}) EXPECT_NEAR(share(name), spent[name], bound) << name;
   EXPECT_NEAR(1 - share("in_c") - share("called_back") - share("nap"), spent["compute"], bound);
+}
+
+TEST_P(PythonAlone, SharesAreThoseOfItsOwnClock) {
+  SKIP_UNLESS_ROOT();
+  expect_shares_of_its_own_clock(GetParam(), share_bound(7000));
+}
+
+// Its helper mostly gets the core when the script has gone to sleep, and that is no sample of its running.
+TEST(PythonReadsAlone, APlainUserFindsAScriptThatNapsWhereItRuns) {
+  constexpr double kPlainUsersBound = 0.05;
+  expect_shares_of_its_own_clock("/usr/bin/python3", kPlainUsersBound, {.unprivileged = true});
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, PythonAlone, testing::ValuesIn(pythons()), runtime_name);

@@ -286,6 +286,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Perl, testing::ValuesIn(interpreters("perl")), ru
 class Bash : public testing::TestWithParam<std::string> {};
 
 TEST_P(Bash, ASubshellHasItsParentsFunctionsAndThatItsOwnLine) {
+  SKIP_IF_YAMA_HIDES_CHILDREN();
   const Target target(interpreted_script({GetParam()}, "stacks", "subshell"));
   wait_for_success("pgrep -x sleep -P $(pgrep -P " + target.id() + ")");
   const Json dump = dump_at_rest(target, {"--children"});
@@ -313,6 +314,7 @@ TEST_P(Bash, APipelineAndATrapHaveTheirLines) {
 }
 
 TEST_P(Bash, ALineOrATextThatIsNotTheCommandsIsNotShown) {
+  SKIP_IF_YAMA_HIDES_CHILDREN();
   const Target loop(interpreted_script({GetParam()}, "stacks", "redirected"));
   EXPECT_THAT(lines_in(dump_at_rest(loop)["threads"][0], "stacks.sh"),
               ElementsAre(mark("scripts/stacks.sh", "redirected")));

@@ -38,7 +38,9 @@ TEST(Operations, TheFileAndTheSizeOfAWrite) {
 
 TEST(Operations, ThePathAndTheErrorOfAnOpen) {
   const Target target({"overheads", "find_settings"});
-  EXPECT_TRUE(has_operation({"-i", "1ms", "-d", "1s", target.id()}, [](const Operation& operation) {
+  // A path on the heap takes many samples in the call, and perf may show a plain user none in the kernel.
+  const char* const mode = geteuid() == 0 ? "auto" : "running";
+  EXPECT_TRUE(has_operation({"--stop", mode, "-i", "1ms", "-d", "1s", target.id()}, [](const Operation& operation) {
     return operation.object == "settings-of-the-shop.conf" && operation.error == "ENOENT";
   }));
 }

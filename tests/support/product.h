@@ -65,5 +65,10 @@ std::vector<Json> all_samples(const std::string& recording = "pausestack.jsonl")
 
 }  // namespace pausestack::test
 
+/// For a test that samples children which cannot give leave for that themselves.
+#define SKIP_IF_YAMA_HIDES_CHILDREN()                                             \
+  if (geteuid() != 0 && read_text("/proc/sys/kernel/yama/ptrace_scope") == "1\n") \
+  GTEST_SKIP() << "needs root under Yama"
+
 #define SKIP_UNLESS_ROOT() \
   if (geteuid() != 0) GTEST_SKIP() << "needs root"

@@ -258,6 +258,7 @@ static void hold_orders_over_fork(void) {
 static void run_in_child(void (*body)(void)) {
   const pid_t child = fork();
   if (child == 0) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // Under Yama, a child does not inherit that.
     body();
     rest();
   }

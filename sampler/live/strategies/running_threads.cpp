@@ -58,6 +58,7 @@ bool RunningThreads::read_on_its_core(Capture& capture, BusyThread& busy) {
   constexpr int kMostTries = 3;
   constexpr int kLately = 50;  // Pauses.
   constexpr Duration kBriefPreemption = 2ms;
+  constexpr Duration kWayIntoSleep = 10us;
   const std::optional<Stat> stat = capture.thread->probe().read_stat();
   if (!stat || stat->is_real_time || !busy.switches || preemptions_ == kMostPreemptions) return false;
   ++preemptions_;
@@ -81,7 +82,9 @@ bool RunningThreads::read_on_its_core(Capture& capture, BusyThread& busy) {
     if (is_read && last && last->time > due) {
       // The way into a sleep is time on the core too, but no timer can preempt it. The thread also sets the core's
       // timer there, which in a virtual machine puts off a helper's that is about to fire.
-      if (last->phase == Phase::kAsleep) capture.phase = Phase::kOnCore;
+      // A helper that may not preempt, though, gets the core only once the thread sleeps, however much later that is.
+      const bool is_on_time = tools_.access == PerfAccess::kAll || last->time - due < kWayIntoSleep;
+      if (last->phase == Phase::kAsleep && is_on_time) capture.phase = Phase::kOnCore;
       // Its own work ended at the timer's interrupt, which came somewhere between these times.
       capture.sampled_at = due + (last->time - due) / 2;
     }

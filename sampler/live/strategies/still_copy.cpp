@@ -45,13 +45,15 @@ std::optional<Switch> copy_off_core(Capture& capture, BusyThread& busy, CopyBudg
   return departure;
 }
 
-std::unique_ptr<ScriptStack> copy_script_off_core(const Capture& capture, const BusyThread& busy) {
+std::unique_ptr<ScriptStack> copy_script_off_core(Capture& capture, const BusyThread& busy) {
   if (!busy.switches) return nullptr;
   const uint64_t position = busy.switches->position();
   const std::optional<Switch> departure = busy.switches->latest();
   if (!departure || departure->phase == Phase::kOnCore) return nullptr;
   std::unique_ptr<ScriptStack> stack = capture.copy_script();
-  return busy.switches->position() == position ? std::move(stack) : nullptr;
+  if (busy.switches->position() != position) return nullptr;
+  if (stack && stack->is_known_thread() && departure->phase == Phase::kAsleep) capture.phase = Phase::kWoken;
+  return stack;
 }
 
 unwind::CopiedMemory copy_outer_stack(const Capture& capture, const unwind::Registers& registers, CopyBudget& budget) {

@@ -13,7 +13,8 @@ CallSite call_site_of(const Capture& capture, const unwind::Registers& registers
 std::optional<Switch> copy_off_core(Capture& capture, BusyThread& busy, CopyBudget& budget);
 
 /// The script's frames of a thread that is off its core, which need no registers. Null if it was not, throughout.
-std::unique_ptr<ScriptStack> copy_script_off_core(const Capture& capture, const BusyThread& busy);
+/// Those of a thread that has not run since a sleep are of that sleep, and the capture's phase then says so.
+std::unique_ptr<ScriptStack> copy_script_off_core(Capture& capture, const BusyThread& busy);
 
 /// The stack of a running thread from `registers` outwards, as it is now. Only its outer part can be trusted.
 unwind::CopiedMemory copy_outer_stack(const Capture& capture, const unwind::Registers& registers, CopyBudget& budget);
