@@ -10,6 +10,7 @@
 #include "tests/fuzz/java_memory.h"
 #include "tests/support/cores.h"
 #include "tests/support/incident.h"
+#include "tests/support/programs.h"
 #include "tests/support/runtimes.h"
 
 namespace pausestack::test {
@@ -252,6 +253,7 @@ TEST(JavaBuilds, NativeCodeWithoutUnwindInformationLosesNoJavaFrame) {
 
 TEST(JavaBuilds, InAContainerWithAJdkThatTheHostDoesNotHave) {
   SKIP_UNLESS_ROOT();
+  require_program("java");
   const std::string home = std::filesystem::canonical(kDebianJava).parent_path().parent_path();
   std::filesystem::create_directory(scratch() / "jdk");
   Arguments command = java_program(scratch() / "jdk/bin/java", kCycles);

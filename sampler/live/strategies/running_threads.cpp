@@ -113,6 +113,8 @@ Duration RunningThreads::time_for_kernel(const Capture& capture, BusyThread& bus
   if (tools_.access == PerfAccess::kAll) return Duration::max();
   const Stat& stat = capture.thread->last_sample().stat;
   busy.kernel_share.update(stat.user_ticks, stat.system_ticks);
+  // A host can hold its guest up for any time. Once the thread is really in a call, the next tick shows that.
+  if (busy.kernel_share.value() == 0.0) return Duration::max();
   const double share = busy.kernel_share.value().value_or(0);
   busy.kernel_allowance = std::clamp(busy.kernel_allowance + kRoomForError * share, -kMostAllowance, kMostAllowance);
   const bool may_be_in_kernel = share >= kLeastKernelShare && busy.kernel_allowance >= kLeastAllowance;
