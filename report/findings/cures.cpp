@@ -36,21 +36,19 @@ bool is_queued_at_peer(const Evidence& evidence, const WaitTotal& total) {
   if (wait.far_end != FarEnd::kServer || wait.writing || evidence.is_brief()) return false;
   std::set<const Wait*> seen;
   std::set<Id> owners;
+  std::set<int> unsampled;  // A process for each connection may have been left out of the sampling.
   for (const Stay& stay : total.stays) {
-    if (!seen.insert(evidence.profile.wait_of(stay)).second) continue;
+    const Wait* one = evidence.profile.wait_of(stay);
+    if (!seen.insert(one).second) continue;
+    for (const Owner& owner : one->owners) unsampled.insert(owner.pid);
     const std::vector<Id> threads = evidence.owner_threads(stay);
     owners.insert(threads.begin(), threads.end());
   }
-  // A process for each connection may have been left out of the sampling.
-  std::set<int> pids;
-  for (const Wait* one : seen) {
-    for (const Owner& owner : one->owners) pids.insert(owner.pid);
-  }
-  for (const Id thread : owners) pids.erase(evidence.recording.process_of(thread).pid);
+  for (const Id thread : owners) unsampled.erase(evidence.recording.process_of(thread).pid);
   const Tally peer = evidence.of_threads(std::vector(owners.begin(), owners.end()));
   const double running = evidence.mean_threads(peer[Activity::kRunning]);
   const double at_work = running + evidence.mean_threads(peer[Activity::kMidWork]);
-  return pids.empty() && running >= threshold::kBusyPart &&
+  return unsampled.empty() && running >= threshold::kBusyPart &&
          at_work <= threshold::kMost * evidence.mean_threads(total.weight);
 }
 

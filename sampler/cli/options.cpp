@@ -452,10 +452,8 @@ std::string intended_command(CLI::App& app, Text word) {
   return find_intended(word, names);
 }
 
-// For words that no flag has taken. `first` is the first of all, unless that is a command.
-std::string advice_on_extras(CLI::App& app, Text first) {
-  if (const std::string command = intended_command(app, first); !command.empty())
-    return "'" + first + "' is none of pausestack's commands. Did you mean " + command + "?";
+// For words that no flag has taken.
+std::string advice_on_extras(CLI::App& app) {
   const CLI::App& command = *app.get_subcommands().front();
   std::vector<std::string> flags;
   for (const CLI::Option* option : command.get_options()) {
@@ -497,6 +495,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   }
   const std::string first = own.empty() ? "" : own.front();
   const bool has_command = is_command(app, first);
+  const std::string intended = has_command ? "" : intended_command(app, first);
   if (!has_command && first != "-h" && first != "--help" && first != "-V" && first != "--version")
     own.insert(own.begin(), "record");
   try {
@@ -510,14 +509,15 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     app.exit(request);
     return std::nullopt;
   } catch (const CLI::ExtrasError& error) {
-    const std::string advice = advice_on_extras(app, has_command ? "" : first);
+    const std::string advice = intended.empty()
+                                   ? advice_on_extras(app)
+                                   : "'" + first + "' is none of pausestack's commands. Did you mean " + intended + "?";
     throw std::invalid_argument(error.what() + (advice.empty() ? "" : ". " + advice));
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }
-  if (const std::string command = has_command ? "" : intended_command(app, first);
-      !command.empty() && !sampler::is_any_process_named(first))
-    throw std::invalid_argument("no process or command is named '" + first + "'. Did you mean " + command + "?");
+  if (!intended.empty() && !sampler::is_any_process_named(first))
+    throw std::invalid_argument("no process or command is named '" + first + "'. Did you mean " + intended + "?");
   if (!options.is_live()) {
     options.files.insert(options.files.end(), options.launch.begin(), options.launch.end());
     options.launch.clear();
